@@ -1,0 +1,3 @@
+from fusewise.cli import main
+
+main(prog_name="fusewise")

@@ -1,0 +1,1 @@
+"""What is remembered between windows: health, swaps and state."""

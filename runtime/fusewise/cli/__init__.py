@@ -1,0 +1,56 @@
+"""The `fusewise` command. A subcommand's module is imported only when it is asked for."""
+
+import logging
+from pkgutil import resolve_name
+from typing import Any
+
+import click
+
+from fusewise.errors import UserError
+
+DEVICE_COMMANDS = ("deploy", "doctor", "monitor", "probe", "record", "replay", "run")
+EXTRAS = {"demo": "demo", "study": "study"}  # every other added command needs `train`
+
+
+def _added_commands() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    return {point.name: point.value for point in entry_points(group="fusewise.commands")}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted([*DEVICE_COMMANDS, *_added_commands()])
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        target = f"fusewise.cli.{name}:{name}" if name in DEVICE_COMMANDS else _added_commands().get(name)
+        return resolve_name(target) if target else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UserError as error:
+            message = str(error)
+        except ModuleNotFoundError as error:
+            name = ctx.invoked_subcommand or ""
+            if name in DEVICE_COMMANDS:
+                raise
+            extra = EXTRAS.get(name, "train")
+            message = (
+                f"`{name}` needs {error.name}, from the {extra} extra. "
+                f"In a checkout of fusewise: pip install '.[{extra}]'"
+            )
+        click.echo(f"fusewise: {message}", err=True)
+        ctx.exit(2)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="fusewise")
+def main() -> None:
+    """Sensor fusion that stays right when a sensor goes wrong.
+
+    The usual path is probe, record, train, deploy, monitor. To see it work with no hardware, run demo.
+    """
+    logging.basicConfig(format="%(message)s")
+    for package in ("fusewise", "fusewise_training"):
+        logging.getLogger(package).setLevel(logging.INFO)

@@ -1,0 +1,15 @@
+"""The section that says how decisions become a state."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from fusewise.config.section import Section
+
+Seconds = Annotated[float, Meta(ge=0, lt=1e9)]
+
+
+class StateSettings(Section):
+    hold_s: Seconds | None = None  # how long a new answer must last; left out, two windows
+    class_hold_s: dict[str, Seconds] = {}  # noqa: RUF012  (msgspec copies it)
+    min_confidence: Annotated[float, Meta(ge=0, le=1)] = 0.5

@@ -1,0 +1,1 @@
+"""Putting fusewise on a device."""

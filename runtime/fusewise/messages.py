@@ -1,0 +1,90 @@
+"""What a device says. Each message is JSON on its `topic`, under `fusewise/<name>/`."""
+
+from typing import ClassVar
+
+from msgspec import Struct, field
+
+UNKNOWN = "unknown"
+
+
+class Message(Struct):
+    topic: ClassVar[str]
+
+
+class Decision(Message, gc=False):
+    topic = "decision"
+    boot: str
+    seq: int
+    time: float
+    label: str
+    confidence: float
+    architecture: str
+    novel: bool
+    degraded: bool
+
+
+class State(Message):
+    topic = "state"
+    time: float
+    state: str
+    reason: str | None = None
+
+
+class Event(Message, tag_field="event_type"):
+    """`seq` is that of the next decision."""
+
+    topic = "event"
+    boot: str
+    seq: int
+    time: float
+
+
+class Swap(Event, tag="swap"):
+    previous: str = field(name="from")
+    to: str
+    reason: str
+
+
+class SensorFault(Event, tag="sensor_fault"):
+    sensor: str
+    condition: str
+
+
+class SensorRecovered(Event, tag="sensor_recovered"):
+    sensor: str
+
+
+class StateChanged(Event, tag="state_changed"):
+    previous: str = field(name="from")
+    to: str
+    reason: str | None
+
+
+class NoData(Event, tag="no_data"):
+    pass
+
+
+class Info(Message):
+    topic = "info"
+    boot: str
+    bundle: str  # the start of the bundle's SHA-256
+    classes: list[str]
+    architectures: list[str]
+    sensors: list[str]
+
+
+class Health(Message):
+    """The pipeline fills in what it knows; the daemon adds the fields that have defaults."""
+
+    topic = "health"
+    time: float
+    architecture: str
+    pinned: bool
+    sensors: dict[str, str]  # each sensor's condition, "ok" when healthy
+    rate_hz: dict[str, float | None]  # measured, by source
+    bad_lines: int
+    warnings: list[str]  # such as a wrong unit or rate
+    latency_ms: float | None = None
+    backlog: int = 0
+    dropped: int = 0
+    last_error: str | None = None

@@ -1,0 +1,1 @@
+"""The bundle, and the model that it loads into."""

@@ -1,0 +1,23 @@
+"""One ONNX graph, ready to run."""
+
+import onnxruntime as ort
+
+from fusewise.samples import Array
+
+
+class Graph:
+    """Called with its inputs in order; returns its only output."""
+
+    def __init__(self, onnx: bytes) -> None:
+        options = ort.SessionOptions()
+        options.intra_op_num_threads = 1  # more threads spin, and burn a core between windows
+        options.enable_cpu_mem_arena = False  # an arena per graph would keep each one's largest batch
+        options.log_severity_level = 4  # errors are raised; they need not be printed too
+        # Loaded from bytes, a graph cannot refer to other files.
+        self._session = ort.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
+        self.inputs: list[str] = [put.name for put in self._session.get_inputs()]
+        self.outputs: list[str] = [put.name for put in self._session.get_outputs()]
+
+    def __call__(self, *inputs: Array) -> Array:
+        result: Array = self._session.run(self.outputs, dict(zip(self.inputs, inputs, strict=True)))[0]
+        return result

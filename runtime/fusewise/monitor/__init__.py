@@ -1,0 +1,1 @@
+"""Watching devices through a broker."""

@@ -1,0 +1,31 @@
+"""What flows from the sources to the model."""
+
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+class Block(NamedTuple):
+    """Consecutive samples of one source."""
+
+    source: int  # index into the config's sources
+    times: Array  # float64 [n], seconds
+    values: Array  # float32 [n, that source's channels in the config's order]; NaN where missing
+
+
+class Windows(NamedTuple):
+    """N consecutive windows of one length T, over all C channels of all S sensors in the config's order."""
+
+    values: Array  # float32 [N, C, T], always finite; T is 1 where every sensor is of kind `features`
+    present: Array  # float32 [N, S], the share of each sensor's samples that arrived rather than being filled
+    baseline: Array  # float32 [N, C], each gas channel's resting level; zero for other channels
+    times: Array  # float64 [N], when each window ended
+
+
+class Pause(NamedTuple):
+    """Windows have stopped coming, and why. Sent once per pause."""
+
+    time: float
+    reason: str  # "no_data" or "warming_up", or "idle" between triggered windows

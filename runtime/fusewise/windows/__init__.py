@@ -1,0 +1,1 @@
+"""Samples to windows, on the device and in training alike."""

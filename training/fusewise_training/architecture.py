@@ -1,0 +1,41 @@
+"""An architecture is some members and a fuser."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from spox import Var
+
+from fusewise.samples import Array
+from fusewise_training.table import View
+
+Rule = Callable[[Var, Var], Var]  # (probabilities[N, M, C], weights[N, M]) -> probabilities[N, C]
+
+
+@dataclass(frozen=True)
+class Member:
+    """A classifier over a view. Equal members are fitted once, so one name must mean one classifier."""
+
+    name: str
+    view: View = field(repr=False)
+    make: Callable[[int], Any] = field(compare=False, repr=False)  # seed -> a scikit-learn classifier
+    hardened: bool = False  # trained on injected faults too
+
+
+@dataclass(frozen=True)
+class Fuser:
+    """`fit(probabilities[N, M, C], y[N], seed)` sees out-of-fold outputs and returns the rule as a graph."""
+
+    name: str
+    fit: Callable[[Array, Array, int], Rule] = field(compare=False, repr=False)
+    trained: bool
+    soft: bool  # uses ranks or scores, not labels alone
+    class_conscious: bool  # a class's result depends only on the members' support for that class
+    maskable: bool = True  # a member of weight zero has no effect
+
+
+@dataclass(frozen=True)
+class Architecture:
+    name: str
+    members: tuple[Member, ...]
+    fuser: Fuser

@@ -1,0 +1,1 @@
+"""Commands that need the training extra. Each imports its work only when it runs."""

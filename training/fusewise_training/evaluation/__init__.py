@@ -1,0 +1,1 @@
+"""Measuring architectures and bundles."""

@@ -1,0 +1,1 @@
+"""Fitted things to checked ONNX graphs, and graphs to a bundle."""

@@ -1,0 +1,56 @@
+"""Helpers for writing ONNX graphs with spox."""
+
+from collections.abc import Callable
+
+import numpy as np
+import spox
+import spox.opset.ai.onnx.v21 as op
+from numpy.typing import ArrayLike
+from spox import Var
+
+Shape = tuple[int | str, ...]
+
+IR_VERSION = 10  # onnx writes a newer one than onnxruntime reads
+
+
+def build(function: Callable[..., Var], output: str, **inputs: Shape) -> bytes:
+    """The graph of `function`, whose float32 inputs have these names and shapes."""
+    arguments = {name: spox.argument(spox.Tensor(np.float32, shape)) for name, shape in inputs.items()}
+    result = function(*arguments.values())
+    model = spox.build(arguments, {output: result})
+    model.ir_version = IR_VERSION
+    onnx: bytes = model.SerializeToString()
+    return onnx
+
+
+def floats(value: ArrayLike) -> Var:
+    return op.const(np.asarray(value, np.float32))
+
+
+def ints(*values: int) -> Var:
+    return op.const(np.asarray(values, np.int64))
+
+
+def take(x: Var, indices: ArrayLike, axis: int = 1) -> Var:
+    return op.gather(x, op.const(np.asarray(indices, np.int64)), axis=axis)
+
+
+def total(x: Var, axis: int, keep: bool = False) -> Var:
+    return op.reduce_sum(x, ints(axis), keepdims=keep)
+
+
+def mean(x: Var, axis: int, keep: bool = False) -> Var:
+    return op.reduce_mean(x, ints(axis), keepdims=keep)
+
+
+def largest(x: Var, axis: int, keep: bool = False) -> Var:
+    return op.reduce_max(x, ints(axis), keepdims=keep)
+
+
+def smallest(x: Var, axis: int, keep: bool = False) -> Var:
+    return op.reduce_min(x, ints(axis), keepdims=keep)
+
+
+def ratio(top: Var, bottom: Var) -> Var:
+    """A division that is safe where a non-negative `bottom` is zero."""
+    return op.div(top, op.max([bottom, floats(1e-12)]))

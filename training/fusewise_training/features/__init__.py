@@ -1,0 +1,1 @@
+"""The ONNX graphs that turn a sensor's window into features."""

@@ -1,0 +1,1 @@
+"""Rules that turn members' outputs into one answer."""

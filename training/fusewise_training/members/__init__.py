@@ -1,0 +1,1 @@
+"""Classifiers over views of the features."""

@@ -1,0 +1,1 @@
+"""Signatures, meta-datasets and recommenders."""

@@ -1,0 +1,53 @@
+"""Labelled rows of features, and what their columns are."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from fusewise.samples import Array
+
+View = tuple[int, ...]  # some feature columns
+
+
+@dataclass(frozen=True)
+class Layout:
+    """For each feature column, the sensor that it comes from and the family that it belongs to."""
+
+    sensors: tuple[str, ...]
+    owners: tuple[int, ...]
+    families: tuple[str, ...]  # every sensor has a "paper" family: the papers' features
+
+    @classmethod
+    def plain(cls, **widths: int) -> "Layout":
+        """Ready-made features: so many columns for each sensor."""
+        owners = tuple(index for index, width in enumerate(widths.values()) for _ in range(width))
+        return cls(tuple(widths), owners, ("paper",) * len(owners))
+
+    def view(self, *families: str, sensors: Collection[int] | None = None) -> View:
+        """The columns of these families and sensors; either left out means all."""
+        return tuple(
+            column
+            for column, (owner, family) in enumerate(zip(self.owners, self.families, strict=True))
+            if (not families or family in families) and (sensors is None or owner in sensors)
+        )
+
+    def sensors_of(self, view: View) -> tuple[int, ...]:
+        return tuple(sorted({self.owners[column] for column in view}))
+
+
+@dataclass(frozen=True)
+class Table:
+    layout: Layout
+    classes: tuple[str, ...]
+    x: Array  # float32 [N, F]
+    y: Array  # [N], indices into classes
+    groups: Array  # [N]; a group is never on both sides of a split
+    faulty: tuple[Array, ...] = ()  # copies of x in which every sensor has some injected fault
+
+    def rows(self, rows: Array) -> "Table":
+        faulty = tuple(copy[rows] for copy in self.faulty)
+        return Table(self.layout, self.classes, self.x[rows], self.y[rows], self.groups[rows], faulty)
+
+    def columns(self, view: View) -> Array:
+        return np.take(self.x, view, axis=1)
