@@ -1,0 +1,76 @@
+"""The one store of out-of-fold predictions: it serves fusers, calibration, episodes and scores."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from fusewise.model.graph import Graph
+from fusewise.samples import Array
+from fusewise_training.architecture import Architecture, Member
+from fusewise_training.export.fusers import export_fuser
+from fusewise_training.members.fitting import Fitted, fit_member
+from fusewise_training.table import Table
+
+
+class Store:
+    """Each member is fitted once per fold, whichever architectures share it. `folds[N]` is each row's fold."""
+
+    def __init__(self, table: Table, folds: Array, seed: int, jobs: int = -1) -> None:
+        self.table, self.seed, self.jobs = table, seed, jobs
+        self.tests = [folds == fold for fold in np.unique(folds)]
+        self.fitted: dict[Member, list[Fitted]] = {}
+        self._outputs: dict[Member, Array] = {}
+        self._fusers: dict[Architecture, list[Graph]] = {}
+
+    def fit(self, members: Iterable[Member], done: Callable[[], object] = lambda: None) -> None:
+        """Fit those that are new. `done` is called after each fit."""
+        new = [member for member in dict.fromkeys(members) if member not in self.fitted]
+        if not new:
+            return
+        with threadpool_limits(1):  # so that results do not depend on the number of cores
+            for test in self.tests:
+                rest = self.table.rows(~test)
+                jobs = (delayed(fit_member)(member, rest, self.seed) for member in new)
+                for fitted in Parallel(self.jobs, prefer="threads", return_as="generator")(jobs):
+                    self.fitted.setdefault(fitted.member, []).append(fitted)
+                    done()
+        self._outputs |= {member: self.predict(member, self.table.x) for member in new}
+
+    def predict(self, member: Member, x: Array) -> Array:
+        """[N, C] for any version of the table's rows, each from the fit that never saw its group."""
+        result = np.empty((len(x), len(self.table.classes)), np.float32)
+        for fitted, test in zip(self.fitted[member], self.tests, strict=True):
+            result[test] = fitted.probabilities(x[test])
+        return result
+
+    def outputs(self, members: Sequence[Member]) -> Array:
+        """[N, M, C] for the table's own rows."""
+        self.fit(members)
+        return np.stack([self._outputs[member] for member in members], axis=1)
+
+    def fuser(self, architecture: Architecture, rows: Array | slice = slice(None)) -> bytes:
+        """The architecture's fuser as a graph, fitted on the out-of-fold outputs for these rows."""
+        return export_fuser(
+            architecture.fuser, self.outputs(architecture.members)[rows], self.table.y[rows], self.seed
+        )
+
+    def fused(
+        self, architecture: Architecture, outputs: Array | None = None, weights: Array | None = None
+    ) -> Array:
+        """[N, C], each row through a fuser that was fitted without its group."""
+        if outputs is None:
+            outputs = self.outputs(architecture.members)
+        if weights is None:
+            weights = np.ones(outputs.shape[:2], np.float32)
+        if architecture not in self._fusers:
+            self._fusers[architecture] = (
+                [Graph(self.fuser(architecture, ~test)) for test in self.tests]
+                if architecture.fuser.trained
+                else [Graph(self.fuser(architecture))] * len(self.tests)
+            )
+        result = np.empty_like(outputs[:, 0])
+        for graph, test in zip(self._fusers[architecture], self.tests, strict=True):
+            result[test] = graph(outputs[test], weights[test])
+        return result
