@@ -1,0 +1,121 @@
+"""Fitted scikit-learn models as graphs, and the check that the two agree."""
+
+from typing import Any
+
+import numpy as np
+import spox
+import spox.opset.ai.onnx.v21 as op
+from sklearn.ensemble import AdaBoostClassifier, ExtraTreesClassifier, RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+from spox import Var
+
+from fusewise.model.graph import Graph
+from fusewise.samples import Array
+from fusewise_training.export.graphs import build, floats, ints, take
+from fusewise_training.export.trees import forest
+from fusewise_training.members.fitting import Fitted
+
+TOLERANCE = 1e-3  # in probability; float32 sums in another order stay well inside it
+
+
+class ExportError(Exception):
+    """A graph does not compute what the model that it came from does."""
+
+
+def classifier(estimator: Any, x: Var, classes: int) -> Var:
+    """[N, classes]. A class that the estimator never saw gets zero.
+
+    An estimator may bring its own `graph(x) -> [N, len(classes_)]`.
+    """
+    seen = op.clip(_probabilities(estimator, x), floats(0), floats(1))
+    if len(estimator.classes_) == classes:
+        return seen
+    return op.matmul(seen, floats(np.eye(classes)[estimator.classes_]))
+
+
+def regressor(estimator: Any, x: Var) -> Var:
+    """[N, K] from a regression tree or forest with K targets."""
+    return forest(estimator, x)
+
+
+def export_member(fitted: Fitted, width: int) -> bytes:
+    """From all `features[N, width]` to `probabilities[N, C]`."""
+    view = fitted.member.view
+
+    def member(features: Var) -> Var:
+        x = features if view == tuple(range(width)) else take(features, view)
+        return classifier(fitted.estimator, x, fitted.classes)
+
+    return build(member, "probabilities", features=("N", width))
+
+
+def check_member(fitted: Fitted, onnx: bytes, x: Array) -> None:
+    check(f"member {fitted.member.name}", Graph(onnx)(x), fitted.probabilities(x))
+
+
+def check_classifier(name: str, estimator: Any, x: Array, classes: int) -> None:
+    """For a model that is part of a larger graph."""
+    onnx = build(lambda rows: classifier(estimator, rows, classes), "probabilities", x=("N", x.shape[1]))
+    check(name, Graph(onnx)(x)[:, estimator.classes_], estimator.predict_proba(x))
+
+
+def check(name: str, exported: Array, expected: Array) -> None:
+    gaps = np.abs(exported - expected).max(axis=1)
+    if wrong := np.count_nonzero(~(gaps <= TOLERANCE)):
+        raise ExportError(
+            f"{name}: ONNX and scikit-learn differ on {wrong} of {len(gaps)} rows, by up to {gaps.max():.2g}"
+        )
+
+
+def one_hot(labels: Var, classes: int) -> Var:
+    """From indices that keep a last axis of 1."""
+    return op.cast(op.equal(labels, ints(*range(classes))), to=np.float32)
+
+
+def _probabilities(estimator: Any, x: Var) -> Var:
+    match estimator:
+        case _ if hasattr(estimator, "graph"):
+            own: Var = estimator.graph(x)
+            return own
+        case Pipeline():
+            for _, step in estimator.steps[:-1]:
+                x = _transformed(step, x)
+            return _probabilities(estimator[-1], x)
+        case RandomForestClassifier() | ExtraTreesClassifier() | DecisionTreeClassifier():
+            return forest(estimator, x)
+        case AdaBoostClassifier():
+            return _boosted(estimator, x)
+        case LogisticRegression():
+            scores = op.gemm(x, floats(estimator.coef_.T), floats(estimator.intercept_))
+            return op.softmax(op.mul(scores, floats([0, 1])) if len(estimator.coef_) == 1 else scores)
+    return _converted(estimator, x, zipmap=False)["probabilities"]
+
+
+def _transformed(step: Any, x: Var) -> Var:
+    if isinstance(step, StandardScaler) and step.with_mean and step.with_std:
+        return op.div(op.sub(x, floats(step.mean_)), floats(step.scale_))
+    return next(iter(_converted(step, x).values()))
+
+
+def _boosted(estimator: Any, x: Var) -> Var:
+    """SAMME: each round votes for its label and, by as much in all, against the others."""
+    classes = int(estimator.n_classes_)
+    others = max(classes - 1, 1)
+    shares = estimator.estimator_weights_ / estimator.estimator_weights_.sum() * classes / others**2
+    votes = []
+    for each, share in zip(estimator.estimators_, shares, strict=False):
+        # Rounding must not break a tie that scikit-learn gives to the first class.
+        scores = op.sub(_probabilities(each, x), floats(np.arange(classes) * 1e-6))
+        votes.append(op.mul(one_hot(op.arg_max(scores, axis=1), classes), floats(share)))
+    return op.softmax(op.sum(votes))
+
+
+def _converted(estimator: Any, x: Var, **options: bool) -> dict[str, Var]:
+    from skl2onnx import to_onnx  # a second to import, and the default members do without it
+
+    example = np.zeros((1, estimator.n_features_in_), np.float32)
+    model = to_onnx(estimator, example, options=options or None, target_opset={"": 21, "ai.onnx.ml": 3})
+    return spox.inline(model)(x)
