@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.argument("config", type=click.Path(path_type=Path))
+@click.option(
+    "--state",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Folder for the outbox and the last good bundle.  [default: beside the bundle, ending in .state]",
+)
+def run(config: Path, state: Path | None) -> None:
+    """Read the sensors, decide and publish, until stopped.
+
+    Without an [mqtt] section, messages go to standard output. SIGHUP loads a new bundle.
+    """
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin while numpy is imported
+    from fusewise.config import load_config
+    from fusewise.daemon.loop import Daemon
+
+    settings = load_config(config)
+    Daemon(settings, state or settings.bundle.with_suffix(".state")).run()

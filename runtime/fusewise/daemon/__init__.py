@@ -1,0 +1,1 @@
+"""The long-running process: ports in, pipeline, messages out."""

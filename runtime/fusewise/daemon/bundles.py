@@ -1,0 +1,53 @@
+"""The bundle in the config, and a copy of the last one that worked."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from fusewise.config import Config
+from fusewise.errors import UserError
+from fusewise.model.loading import load_model
+from fusewise.model.model import Model
+
+
+class Bundles:
+    def __init__(self, config: Config, folder: Path, report: Callable[[str], None]) -> None:
+        self._config, self._copy, self._report = config, folder / "last-good.fusewise", report
+
+    def load(self) -> Model:
+        """The config's bundle, self-tested. The very bytes that passed become the last good copy."""
+        try:
+            data = self._config.bundle.read_bytes()
+        except OSError:
+            return load_model(self._config)  # which explains what is wrong
+        model = load_model(self._config, data)
+        try:
+            self._keep(data)
+        except OSError as error:
+            self._report(f"cannot keep a copy of the bundle in {self._copy.parent}: {error.strerror}")
+        return model
+
+    def load_or_fall_back(self) -> Model:
+        try:
+            return self.load()
+        except UserError as refusal:
+            try:
+                model = load_model(self._config, self._copy.read_bytes())
+            except (OSError, UserError):
+                raise refusal from None
+            self._report(f"running the last good bundle, {model.digest}, because {refusal}")
+            return model
+
+    def _keep(self, data: bytes) -> None:
+        if self._copy.exists() and self._copy.read_bytes() == data:
+            return
+        self._copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        partial = self._copy.with_suffix(".partial")
+        try:
+            with partial.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(self._copy)
+        finally:
+            partial.unlink(missing_ok=True)

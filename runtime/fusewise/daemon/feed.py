@@ -1,0 +1,73 @@
+"""One source, kept open for as long as it can be."""
+
+import logging
+import math
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from contextlib import suppress
+
+from fusewise.background import Bell
+from fusewise.errors import UserError
+from fusewise.sources import Port
+
+log = logging.getLogger(__name__)
+
+RETRY_S = 0.5
+FULL_READ = 2048  # after a read this large there may be more
+GULP = 65536  # the most that is read at once, so that other sources get their turn
+
+
+class Feed:
+    def __init__(self, name: str, open_port: Callable[[], Port], bell: Bell, report: Callable[[str], None]):
+        self.name, self._open, self._bell, self._report = name, open_port, bell, report
+        self.port: Port | None = None
+        self.ended = False
+        self.retry_at = math.inf
+        self._opening: Future[Port] | None = bell.after(open_port)
+
+    def await_first_attempt(self, seconds: float) -> None:
+        """A mistake in the config ends the daemon now. Later, nothing does."""
+        assert self._opening
+        if wait([self._opening], seconds).done and isinstance(error := self._opening.exception(), UserError):
+            raise error
+
+    def tend(self, now: float) -> bool:
+        """Work towards an open port. True when it has just been opened."""
+        if now >= self.retry_at:
+            self._opening, self.retry_at = self._bell.after(self._open), math.inf
+        elif self._opening and self._opening.done():
+            opening, self._opening = self._opening, None
+            try:
+                self.port = opening.result()
+            except (OSError, UserError) as error:
+                self._lost(error, now)
+            else:
+                log.info("Reading %s", self.name)
+                return True
+        return False
+
+    def read(self, now: float) -> bytes:
+        assert self.port
+        data = b""
+        try:
+            data = chunk = self.port.read()
+            while len(chunk) >= FULL_READ and len(data) < GULP:
+                chunk = self.port.read()
+                data += chunk
+        except EOFError:
+            self.close()
+            self.ended = True
+        except OSError as error:
+            self.close()
+            self._lost(error, now)
+        return data
+
+    def close(self) -> None:
+        if self.port:
+            with suppress(OSError):
+                self.port.close()
+            self.port = None
+
+    def _lost(self, error: Exception, now: float) -> None:
+        self._report(f"waiting for {self.name}: {error}")
+        self.retry_at = now + RETRY_S

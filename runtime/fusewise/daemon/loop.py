@@ -1,0 +1,182 @@
+"""The daemon's one loop. Whatever can block (opening, loading, the network, the disk) happens elsewhere."""
+
+import logging
+import secrets
+import select
+import signal
+import time
+from collections import deque
+from concurrent.futures import Future
+from functools import partial
+from pathlib import Path
+
+from fusewise.background import Bell
+from fusewise.config import Config
+from fusewise.daemon.bundles import Bundles
+from fusewise.daemon.feed import Feed
+from fusewise.daemon.notify import notify
+from fusewise.daemon.pace import Pace
+from fusewise.daemon.trouble import Trouble
+from fusewise.errors import UserError
+from fusewise.messages import Decision, Health, Message
+from fusewise.model.memory import trim
+from fusewise.model.model import Model
+from fusewise.pipeline import Pipeline
+from fusewise.publishing.outlet import open_outlet
+from fusewise.publishing.requests import Request
+from fusewise.sources import open_source
+
+log = logging.getLogger(__name__)
+
+TICK_S = 0.5  # how often the pipeline is told the time while no data comes
+HEALTH_S = 10.0
+
+
+def wall(now: float) -> float:
+    """Unix time is only ever written into payloads, so a jump of the clock changes no decision."""
+    return time.time() - time.monotonic() + now
+
+
+class Daemon:
+    def __init__(self, config: Config, folder: Path) -> None:
+        """`folder` takes the outbox and the last good bundle."""
+        self._config, self._bell, self._trouble = config, Bell(), Trouble()
+        self._stopping = False
+        self._requests: deque[Request] = deque()
+        self._reloading: tuple[Future[Model], list[Request]] | None = None
+        self._next_reload: list[Request | None] = []  # None stands for SIGHUP
+        self._listen()
+        self._bundles = Bundles(config, folder, self._trouble.report)
+        self._pipeline = Pipeline(config, self._bundles.load_or_fall_back(), secrets.token_hex(4), wall)
+        self._outlet = open_outlet(config, folder, self._trouble.report, self._ask)
+        self._feeds = [
+            Feed(source.url, partial(open_source, source, config), self._bell, self._trouble.report)
+            for source in config.sources
+        ]
+        self._pace = Pace(time.monotonic())
+        self._health_at = 0.0
+        self._told: str | None = None  # the last error that has been published
+        self._latency_ms: float | None = None
+
+    def run(self) -> None:
+        """Until SIGTERM, SIGINT or the end of every source."""
+        try:
+            for feed in self._feeds:  # so that nothing sent after `online` is missed
+                feed.await_first_attempt(1.0)
+            self._introduce()
+            self._outlet.start()
+            notify("READY=1")
+            log.info("Ready: %s, with bundle %s", self._config.name, self._pipeline.info().bundle)
+            wake_at = 0.0
+            while not self._stopping and not all(feed.ended for feed in self._feeds):
+                self._attend(time.monotonic())
+                wake_at = self._read(self._wait(wake_at))
+            self._read([index for index, feed in enumerate(self._feeds) if feed.port])
+        finally:
+            notify("STOPPING=1")
+            for feed in self._feeds:
+                feed.close()
+            self._outlet.close()
+
+    def _listen(self) -> None:
+        def stop(*_: object) -> None:
+            self._stopping = True
+
+        signal.signal(signal.SIGTERM, stop)
+        signal.signal(signal.SIGINT, stop)
+        signal.signal(signal.SIGHUP, lambda *_: self._next_reload.append(None))
+        signal.set_wakeup_fd(self._bell.rope, warn_on_full_buffer=False)
+
+    def _wait(self, wake_at: float) -> list[int]:
+        """Sleep until `wake_at`, then until a source has data. Gives the sources that have some."""
+        nap = wake_at - time.monotonic()
+        if nap > 0 and select.select([self._bell], [], [], nap)[0]:
+            self._bell.clear()
+            return [index for index, feed in enumerate(self._feeds) if feed.port]
+        ports = {feed.port.fileno(): index for index, feed in enumerate(self._feeds) if feed.port}
+        bell = self._bell.fileno()
+        ready = select.select([bell, *ports], [], [], TICK_S)[0]
+        if bell in ready:
+            self._bell.clear()
+        return [ports[number] for number in ready if number != bell]
+
+    def _read(self, sources: list[int]) -> float:
+        """Pass what has arrived through the pipeline. Gives the time until which the daemon may nap."""
+        messages: list[Message] = []
+        now, size = time.monotonic(), 0
+        for index in sources:
+            if chunk := self._feeds[index].read(now):
+                size += len(chunk)
+                messages += self._pipeline.feed(index, chunk, now)
+        messages += self._pipeline.tick(now)
+        decided = any(isinstance(message, Decision) for message in messages)
+        if decided:
+            self._latency_ms = round((time.monotonic() - now) * 1000, 2)
+        if messages:
+            self._publish(messages)
+        return now + (self._pace.nap(now, size, self._pipeline.intake.due(now), decided) if size else 0)
+
+    def _attend(self, now: float) -> None:
+        """Everything but the data."""
+        for index, feed in enumerate(self._feeds):
+            if not feed.port and feed.tend(now):
+                self._pipeline.intake.reset(index)
+        while self._requests:
+            self._answer(self._requests.popleft())
+        if self._reloading and self._reloading[0].done():
+            self._finish_reload()
+        if self._next_reload and not self._reloading:
+            asked, self._next_reload = self._next_reload, []
+            self._reloading = self._bell.after(self._bundles.load), [request for request in asked if request]
+        if now >= self._health_at or self._trouble.last != self._told:
+            self._health_at = now + HEALTH_S
+            self._publish([self._pipeline.health(now)])
+            notify("WATCHDOG=1")
+
+    def _introduce(self) -> None:
+        now = time.monotonic()
+        self._publish([self._pipeline.info(), self._pipeline.state(now), self._pipeline.health(now)])
+        self._health_at = now + HEALTH_S
+        trim()
+
+    def _publish(self, messages: list[Message]) -> None:
+        for message in messages:
+            if isinstance(message, Health):
+                message.latency_ms, message.backlog = self._latency_ms, self._outlet.backlog
+                message.dropped = self._outlet.dropped
+                message.last_error = self._told = self._trouble.last
+        self._outlet.publish(messages)
+
+    def _ask(self, request: Request) -> None:
+        """Called by the publisher's thread."""
+        self._requests.append(request)
+        self._bell.ring()
+
+    def _answer(self, request: Request) -> None:
+        if request.problem:
+            self._outlet.respond(request, error=request.problem)
+        elif request.action == "reload":
+            self._next_reload.append(request)
+        else:
+            name = request.body.architecture if request.action == "pin" else None
+            try:
+                self._pipeline.pin(name)
+            except UserError as error:
+                self._outlet.respond(request, error=str(error))
+            else:
+                self._outlet.respond(request, {"pinned": name})
+                self._health_at = 0
+
+    def _finish_reload(self) -> None:
+        assert self._reloading
+        (loading, asked), self._reloading = self._reloading, None
+        if error := loading.exception():
+            self._trouble.report(f"the new bundle was refused: {error}")
+        else:
+            self._pipeline.replace(loading.result())
+            log.info("Now running bundle %s", self._pipeline.info().bundle)
+            self._introduce()
+        for request in asked:
+            self._outlet.respond(
+                request, {"bundle": self._pipeline.info().bundle}, str(error) if error else None
+            )

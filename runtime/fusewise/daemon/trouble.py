@@ -1,0 +1,27 @@
+"""Problems that the daemon outlives."""
+
+import logging
+import threading
+import time
+
+log = logging.getLogger(__name__)
+
+QUIET_S = 60.0
+
+
+class Trouble:
+    """Logs each problem at most once a minute, and keeps the last for `health`. Safe from any thread."""
+
+    def __init__(self) -> None:
+        self.last: str | None = None
+        self._said: dict[str, float] = {}
+        self._lock = threading.Lock()
+
+    def report(self, problem: str) -> None:
+        now = time.monotonic()
+        with self._lock:
+            self._said = {said: when for said, when in self._said.items() if now - when < QUIET_S}
+            if problem in self._said:
+                return
+            self._said[problem], self.last = now, problem
+        log.warning("%s", problem[0].upper() + problem[1:])

@@ -1,0 +1,59 @@
+"""How a device introduces itself to Home Assistant."""
+
+import hashlib
+import re
+from typing import Any
+
+from fusewise.messages import UNKNOWN, Info
+
+EVENTS = ["swap", "sensor_fault", "sensor_recovered", "state_changed", "no_data"]
+
+
+def discovery_topic(prefix: str, name: str) -> str:
+    return f"{prefix}/device/{_identifier(name)}/config"
+
+
+def discovery(name: str, info: Info) -> dict[str, Any]:
+    base, device = f"fusewise/{name}", f"fusewise_{_identifier(name)}"
+
+    def entity(platform: str, title: str, topic: str, value: str | None, **more: Any) -> dict[str, Any]:
+        template = {"value_template": f"{{{{ {value} }}}}"} if value else {}
+        return {"platform": platform, "name": title, "state_topic": f"{base}/{topic}", **template, **more}
+
+    # Home Assistant reads "None" as unknown, so a class of that name is shown with a mark.
+    options = [f"{label}." if label == "None" else label for label in info.classes if label != UNKNOWN]
+    state = f"{{'{UNKNOWN}': 'None', 'None': 'None.'}}.get(value_json.state, value_json.state)"
+    diagnostic: dict[str, Any] = {"entity_category": "diagnostic"}
+    components = {
+        "state": entity(
+            "sensor", "State", "state", state, device_class="enum", options=options,
+            json_attributes_topic=f"{base}/state",
+            json_attributes_template="{{ {'reason': value_json.reason} | tojson }}",
+        ),
+        "event": entity("event", "Event", "event", None, event_types=EVENTS),
+        # Off until asked for: Home Assistant would store a row for every window.
+        "confidence": entity(
+            "sensor", "Confidence", "decision", "(value_json.confidence * 100) | round",
+            unit_of_measurement="%", state_class="measurement", enabled_by_default=False,
+        ),
+        "architecture": entity("sensor", "Architecture", "health", "value_json.architecture", **diagnostic),
+        "backlog": entity("sensor", "Backlog", "health", "value_json.backlog", **diagnostic),
+    }  # fmt: skip
+    for index, sensor in enumerate(info.sensors):
+        # By position, so that a sensor's name never becomes part of a template.
+        faulty = f"'OFF' if (value_json.sensors.values() | list)[{index}] == 'ok' else 'ON'"
+        components[f"sensor_{_identifier(sensor)}"] = entity(
+            "binary_sensor", sensor, "health", faulty, device_class="problem", **diagnostic
+        )
+    return {
+        "device": {"identifiers": [device], "name": name, "model": "fusewise", "sw_version": info.bundle},
+        "origin": {"name": "fusewise"},
+        "availability_topic": f"{base}/availability",
+        "components": {key: {**part, "unique_id": f"{device}_{key}"} for key, part in components.items()},
+    }
+
+
+def _identifier(name: str) -> str:
+    """Only letters, digits, `_` and `-`, yet different for different names."""
+    plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    return name if plain == name else f"{plain}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"

@@ -1,0 +1,72 @@
+"""The outbox's file: a bounded queue in SQLite."""
+
+import shutil
+import sqlite3
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+FORMAT = 1
+PAGE = 4096
+RESERVE = 4 * 2**20  # disk left free, for the write-ahead log and for everyone else
+
+
+class Letter(NamedTuple):
+    id: int
+    topic: str
+    payload: bytes
+
+
+class Spool:
+    """`count` letters with consecutive ids, ending at `last`. Methods raise sqlite3.Error or OSError."""
+
+    def __init__(self, path: Path, limit_bytes: float) -> None:
+        self._folder, self._limit = path.parent, limit_bytes
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._db = sqlite3.connect(path, timeout=0, check_same_thread=False)
+        try:
+            self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
+            version = self._number("PRAGMA user_version")
+            if version > FORMAT:
+                raise sqlite3.NotSupportedError("it was written by a later release of fusewise")
+            self._db.executescript(
+                f"""PRAGMA page_size = {PAGE}; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+                PRAGMA wal_autocheckpoint = 128; PRAGMA cache_size = 64; PRAGMA secure_delete = OFF;
+                CREATE TABLE IF NOT EXISTS letters (id INTEGER PRIMARY KEY, topic TEXT, payload BLOB);"""
+            )
+            if version < FORMAT:
+                self._db.execute(f"PRAGMA user_version = {FORMAT}")
+            self.last = self._number("SELECT max(id) FROM letters")
+            self.count = self._number("SELECT count(*) FROM letters")
+        except sqlite3.Error:
+            self._db.close()
+            raise
+
+    def read(self, after: int, count: int) -> list[Letter]:
+        query = "SELECT id, topic, payload FROM letters WHERE id > ? ORDER BY id LIMIT ?"
+        return list(map(Letter._make, self._db.execute(query, (after, count))))
+
+    def remove(self, up_to: int) -> None:
+        with self._db:
+            removed = self._db.execute("DELETE FROM letters WHERE id <= ?", (up_to,)).rowcount
+        self.count -= removed
+
+    def append(self, letters: Sequence[Letter]) -> bool:
+        """Store all of them durably, or none if the limit or the disk leaves no room."""
+        room = self._number("PRAGMA page_count") * PAGE + shutil.disk_usage(self._folder).free - RESERVE
+        self._db.execute(f"PRAGMA max_page_count = {max(1, int(min(room, self._limit)) // PAGE)}")
+        try:
+            with self._db:
+                self._db.executemany("INSERT INTO letters VALUES (?, ?, ?)", letters)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_FULL:
+                raise
+            return False
+        self.last, self.count = letters[-1].id, self.count + len(letters)
+        return True
+
+    def close(self) -> None:
+        self._db.close()
+
+    def _number(self, query: str) -> int:
+        return self._db.execute(query).fetchone()[0] or 0

@@ -1,0 +1,111 @@
+"""Real brokers on free loopback ports, and a subscriber that keeps what it hears."""
+
+import getpass
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from fusewise.config.outputs import Mqtt
+from fusewise.publishing.subscription import subscribe
+from fusewise_training.demo.broker import embedded_broker, free_port
+
+
+def program(name):
+    return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/usr/local/sbin")
+
+
+def needs(name):
+    return pytest.mark.skipif(not program(name), reason=f"{name} is not installed")
+
+
+def until(condition, seconds=60):
+    """Wait for `condition()` to be true, and give its value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+    return value
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Mosquitto:
+    """Can be killed, frozen and started again on the same port, which `settings` calls `{port}`."""
+
+    OPEN = "listener {port} 127.0.0.1\nallow_anonymous true\nmax_queued_messages 0\nset_tcp_nodelay true\n"
+
+    def __init__(self, folder, settings=OPEN):
+        self.port = free_port()
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+        self.file, self.log = folder / f"mosquitto-{self.port}.conf", folder / f"mosquitto-{self.port}.log"
+        self.file.write_text(f"user {getpass.getuser()}\n" + settings.replace("{port}", str(self.port)))
+        self.process = None
+
+    def start(self):
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen([program("mosquitto"), "-c", self.file], stdout=log, stderr=log)
+        until(lambda: self.process.poll() is not None or listening(self.port))
+        assert self.process.poll() is None, self.log.read_text()
+        return self
+
+    def stop(self, how=signal.SIGTERM):
+        if self.process:
+            self.process.send_signal(how)
+            self.thaw()
+            self.process.wait()
+
+    def kill(self):
+        self.stop(signal.SIGKILL)
+
+    def freeze(self):
+        self.process.send_signal(signal.SIGSTOP)
+
+    def thaw(self):
+        self.process.send_signal(signal.SIGCONT)
+
+    __enter__ = start
+
+    def __exit__(self, *_):
+        self.kill()
+
+
+@contextmanager
+def broker(folder):
+    """Gives the URL of mosquitto where it is installed, else of the embedded broker."""
+    if program("mosquitto"):
+        with Mosquitto(folder) as server:
+            yield server.url
+    else:
+        with embedded_broker() as port:
+            yield f"mqtt://127.0.0.1:{port}"
+
+
+class Transcript(list):
+    """`transcript.on("decision")` is every payload so far on that topic, parsed."""
+
+    client = None
+
+    def on(self, topic):
+        payloads = [heard.payload for heard in self[:] if heard.topic == topic and heard.payload]
+        return [payload.decode() if topic == "availability" else json.loads(payload) for payload in payloads]
+
+    def wait(self, topic, count=1):
+        until(lambda: sum(heard.topic == topic for heard in self[:]) >= count)
+        return self.on(topic)
+
+
+@contextmanager
+def listen(url, device="+", **login):
+    transcript = Transcript()
+    with subscribe(Mqtt(url, **login), transcript.append, device) as transcript.client:
+        yield transcript
