@@ -1,1 +1,1 @@
-"""Putting fusewise on a device."""
+"""Putting a device to work, and finding out why it does not."""

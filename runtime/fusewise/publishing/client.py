@@ -3,6 +3,7 @@
 import os
 import socket
 import ssl
+from pathlib import Path
 from typing import Any
 
 from paho.mqtt.client import Client
@@ -35,7 +36,7 @@ def make_client(mqtt: Mqtt, client_id: str = "") -> Client:
 def read_password(mqtt: Mqtt) -> str | None:
     if mqtt.password_file:
         try:
-            return mqtt.password_file.read_text(encoding="utf-8-sig").rstrip("\r\n")
+            return _credential(mqtt.password_file).read_text(encoding="utf-8-sig").rstrip("\r\n")
         except OSError as error:
             raise UserError(f"cannot read password_file {mqtt.password_file}: {error.strerror}") from None
         except UnicodeError:
@@ -48,18 +49,25 @@ def read_password(mqtt: Mqtt) -> str | None:
 
 def _tls(mqtt: Mqtt) -> ssl.SSLContext:
     try:
-        context = ssl.create_default_context(cafile=mqtt.ca_file)
+        context = ssl.create_default_context(cafile=mqtt.ca_file and _credential(mqtt.ca_file))
     except OSError as error:
         raise UserError(f"cannot use ca_file {mqtt.ca_file} as a PEM certificate: {error.strerror}") from None
     if mqtt.cert_file:
         try:
-            context.load_cert_chain(mqtt.cert_file, mqtt.key_file, password="")  # never prompt
+            key = mqtt.key_file and _credential(mqtt.key_file)
+            context.load_cert_chain(_credential(mqtt.cert_file), key, password="")  # never prompt
         except OSError as error:
             raise UserError(
                 f"cannot use cert_file {mqtt.cert_file} with its key: {error.strerror}. "
                 "Both must be PEM files, and the key must have no passphrase"
             ) from None
     return context
+
+
+def _credential(path: Path) -> Path:
+    """A deployed device's `credentials` folder is root's alone; systemd hands the service copies."""
+    copies = os.environ.get("CREDENTIALS_DIRECTORY")
+    return Path(copies, path.name) if copies and path.parent.name == "credentials" else path
 
 
 def _send_at_once(_client: Client, _userdata: None, sock: Any) -> None:

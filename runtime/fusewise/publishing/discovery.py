@@ -10,11 +10,11 @@ EVENTS = ["swap", "sensor_fault", "sensor_recovered", "state_changed", "no_data"
 
 
 def discovery_topic(prefix: str, name: str) -> str:
-    return f"{prefix}/device/{_identifier(name)}/config"
+    return f"{prefix}/device/{identifier(name)}/config"
 
 
 def discovery(name: str, info: Info) -> dict[str, Any]:
-    base, device = f"fusewise/{name}", f"fusewise_{_identifier(name)}"
+    base, device = f"fusewise/{name}", f"fusewise_{identifier(name)}"
 
     def entity(platform: str, title: str, topic: str, value: str | None, **more: Any) -> dict[str, Any]:
         template = {"value_template": f"{{{{ {value} }}}}"} if value else {}
@@ -42,7 +42,7 @@ def discovery(name: str, info: Info) -> dict[str, Any]:
     for index, sensor in enumerate(info.sensors):
         # By position, so that a sensor's name never becomes part of a template.
         faulty = f"'OFF' if (value_json.sensors.values() | list)[{index}] == 'ok' else 'ON'"
-        components[f"sensor_{_identifier(sensor)}"] = entity(
+        components[f"sensor_{identifier(sensor)}"] = entity(
             "binary_sensor", sensor, "health", faulty, device_class="problem", **diagnostic
         )
     return {
@@ -53,7 +53,7 @@ def discovery(name: str, info: Info) -> dict[str, Any]:
     }
 
 
-def _identifier(name: str) -> str:
+def identifier(name: str) -> str:
     """Only letters, digits, `_` and `-`, yet different for different names."""
     plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)
     return name if plain == name else f"{plain}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
