@@ -9,6 +9,7 @@ import socket
 import subprocess
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -109,3 +110,40 @@ def listen(url, device="+", **login):
     transcript = Transcript()
     with subscribe(Mqtt(url, **login), transcript.append, device) as transcript.client:
         yield transcript
+
+
+def example_settings(folder, users):
+    """deploy/mosquitto.conf moved into `folder`, with a password of NAME-secret for each user.
+
+    Gives the settings, whose plain listener is `{port}`, and the port of the TLS listener.
+    """
+    examples, tls_port = Path(__file__).parents[2] / "deploy", free_port()
+    (folder / "certs").mkdir()
+    certificate(folder / "certs", "broker")
+    shutil.copy(examples / "mosquitto.acl", folder)
+    (folder / "passwords").write_text("".join(f"{user}:{user}-secret\n" for user in users))
+    subprocess.run([program("mosquitto_passwd"), "-U", folder / "passwords"], check=True, capture_output=True)
+    settings = (examples / "mosquitto.conf").read_text()
+    for old, new in {
+        "listener 8883": f"listener {tls_port} 127.0.0.1",
+        "listener 1883": "listener {port}",
+        "/etc/mosquitto": str(folder),
+        "/var/lib/mosquitto": str(folder),
+    }.items():
+        assert old in settings
+        settings = settings.replace(old, new)
+    return settings, tls_port
+
+
+def certificate(folder, name):
+    """Self-signed, for 127.0.0.1 alone."""
+    crt, key = folder / f"{name}.crt", folder / f"{name}.key"
+    command = "openssl req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1"
+    subject = ["-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([*command.split(), *subject, "-out", crt, "-keyout", key], check=True, capture_output=True)
+    return crt, key
+
+
+def login(folder, user):
+    (folder / f"{user}.password").write_text(f"{user}-secret\r\n")
+    return {"username": user, "password_file": folder / f"{user}.password"}

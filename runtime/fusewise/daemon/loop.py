@@ -76,7 +76,7 @@ class Daemon:
             notify("STOPPING=1")
             for feed in self._feeds:
                 feed.close()
-            self._outlet.close()
+            self._outlet.close(hurry=self._stopping)
 
     def _listen(self) -> None:
         def stop(*_: object) -> None:

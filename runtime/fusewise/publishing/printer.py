@@ -26,5 +26,5 @@ class Printer:
     def respond(self, request: Request, data: object = None, error: str | None = None) -> None:
         """Nobody can ask."""
 
-    def close(self) -> None:
+    def close(self, hurry: bool = True) -> None:
         pass

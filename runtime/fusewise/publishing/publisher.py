@@ -80,13 +80,20 @@ class Publisher:
         self._inbox.append((f"response/{request.action}", request.response(data, error)))
         self._bell.ring()
 
-    def close(self) -> None:
-        """Send what the broker will take in a moment, say `offline`, and leave the rest on disk."""
+    def close(self, hurry: bool = True) -> None:
+        """Send what the broker will take, in a moment if in a `hurry`. Say `offline`; leave the rest on disk."""
         self._close_by = time.monotonic() + FAREWELL_S
         self._bell.ring()
-        if self._thread.is_alive():
-            self._thread.join()
+        owed = math.inf
+        while self._thread.is_alive():
+            self._thread.join(FAREWELL_S / 2)
+            if not hurry and len(self._outbox) < owed:
+                owed, self._close_by = len(self._outbox), time.monotonic() + FAREWELL_S
         self._outbox.close()
+        if self._outbox:
+            log.warning(
+                "%d messages were not delivered; the next run sends those in the outbox", len(self._outbox)
+            )
 
     def _run(self) -> None:
         readable = False
@@ -94,10 +101,10 @@ class Publisher:
             closing = self._close_by < math.inf  # read first: by then the inbox holds everything
             now = time.monotonic()
             self._sort(now)
-            if self._link:
-                self._serve(self._link, readable, closing)
             if not self._link:
                 self._dial(now)
+            if self._link:
+                self._serve(self._link, readable, closing)
             self._outbox.save(now)
             if closing and (now >= self._close_by or self._finished()):
                 break
@@ -146,11 +153,12 @@ class Publisher:
 
     def _serve(self, link: Link, readable: bool, closing: bool) -> None:
         greeted = link.accepted
-        if link.step(readable):
+        alive = link.step(readable)
+        self._outbox.settle(link.acknowledged)
+        if alive:
             if link.accepted and not greeted:
                 self._greet(link)
             self._send(link, closing)
-        self._outbox.settle(link.acknowledged)
         if link.client.socket() is None:
             self._link = None
             if link.refusal:

@@ -1,0 +1,161 @@
+import http.client
+import io
+import json
+import random
+import subprocess
+import sys
+from urllib.parse import urlsplit
+
+import msgspec
+import pytest
+from rich.console import Console
+
+from fusewise.config.outputs import Mqtt
+from fusewise.messages import Decision, Health, Info, SensorFault, State, Swap
+from fusewise.monitor.fleet import Fleet
+from fusewise.monitor.lines import text_line
+from fusewise.monitor.sequence import Sequence
+from fusewise.monitor.table import render
+from fusewise.monitor.web import web_monitor
+from fusewise.publishing.subscription import Heard
+from support.broker import broker, free_port, listen, needs, program
+
+MONITOR = [sys.executable, "-m", "fusewise", "monitor"]
+MARKUP = "<img src=x onerror=\"document.title='run'\">[bold]{{7*7}}"
+
+
+def story(label="walking", sensor="gyro", architecture="without-gyro"):
+    """Decisions 0, 1, 1 and 4: one repeat and two holes."""
+    decide = lambda seq, using: Decision("b", seq, 1e9 + seq, label, 0.87, using, False, False)  # noqa: E731
+    return [
+        Info("b", "abc", [label], ["all", architecture], ["acc", sensor]),
+        State(1e9, label),
+        decide(0, "all"),
+        SensorFault("b", 1, 1e9, sensor, "frozen"),
+        Swap("b", 1, 1e9, "all", architecture, f"{sensor} is frozen"),
+        *(decide(seq, architecture) for seq in (1, 1, 4)),
+        Health(1e9, architecture, False, {"acc": "ok", sensor: "frozen"}, {"port": 50.0}, 0, [label]),
+    ]
+
+
+def tell(url, name, messages):
+    with listen(url, "nobody") as teller:
+        for message in messages:
+            teller.client.publish(
+                f"fusewise/{name}/{message.topic}", msgspec.json.encode(message), 1
+            ).wait_for_publish()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_repeats_and_holes_are_counted_in_any_order(seed):
+    chance, sequence = random.Random(seed), Sequence()
+    arrivals = [("a", 0), *((chance.choice("ab"), chance.randrange(60)) for _ in range(90))]
+    assert sum(sequence.is_new(*arrival) for arrival in arrivals) == len(set(arrivals))
+    assert sequence.repeats == len(arrivals) - len(set(arrivals))
+    made = sum(1 + max(seq for boot, seq in arrivals if boot == which) for which in "ab")
+    assert sequence.holes == made - len(set(arrivals))
+
+
+def test_joining_late_is_no_hole():
+    sequence = Sequence()
+    sequence.is_new("a", 1000)
+    assert sequence.holes == 0
+
+
+@pytest.mark.parametrize(
+    "payload", [b"", b"\xff", b"[]", b'{"time": 1e300, "state": "x"}', b'{"x":' + b"[" * 50_000]
+)
+def test_rubbish_is_ignored(payload):
+    fleet = Fleet()
+    for topic in ("decision", "state", "event", "health", "info", "availability", "other"):
+        assert fleet.hear(Heard("a", topic, payload, False)) is None
+    assert not fleet.devices
+
+
+def test_no_device_can_drive_the_terminal():
+    fleet, lines = Fleet(), []
+    for message in story(label="[red]\x1b[2J\x9b\n", sensor="\x1b]0;x\x07"):
+        heard = fleet.hear(Heard("waist", message.topic, msgspec.json.encode(message), True))
+        lines.append(text_line(fleet.devices["waist"], heard, True) or "")
+    console = Console(file=io.StringIO(), width=200)
+    console.print(render(fleet, 30, True))
+    table = console.file.getvalue()
+    for text in ("".join(lines), table.replace("\n", "")):
+        assert text.isprintable()
+        assert r"[red]\x1b[2J" in text
+        assert "swap: all → without-gyro" in text
+    assert "1 repeats, 2 holes" in table
+
+
+def test_json_lines_from_the_command(tmp_path):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with broker(tmp_path) as url, subprocess.Popen([*MONITOR, url, "--json"], **pipes) as monitor:
+        try:
+            assert "Listening" in monitor.stderr.readline()
+            tell(url, "waist", story())
+            lines = [json.loads(monitor.stdout.readline()) for _ in story()]
+        finally:
+            monitor.terminate()
+        assert monitor.stderr.read() == "1 repeats, 2 holes\n"
+    assert monitor.returncode == 0
+    assert [line["topic"] for line in lines] == [message.topic for message in story()]
+    assert {"device": "waist", "seq": 4, "repeats": 1, "holes": 2}.items() <= lines[-2].items()
+
+
+def test_an_absent_broker_is_one_message():
+    done = subprocess.run([*MONITOR, f"mqtt://127.0.0.1:{free_port()}"], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "cannot be reached" in done.stderr
+
+
+def test_the_server_gives_only_its_own_files_under_its_own_name(tmp_path):
+    with broker(tmp_path) as url, web_monitor(Mqtt(url)) as address:
+        assert urlsplit(address).hostname == "127.0.0.1"
+        for path, host, status in [
+            ("/", "localhost", 200),
+            ("/../web.py", "localhost", 404),
+            ("/", "a.example", 403),
+        ]:
+            connection = http.client.HTTPConnection(urlsplit(address).netloc)
+            connection.request("GET", path, headers={"Host": host})
+            assert connection.getresponse().status == status
+            connection.close()
+
+
+@needs("chromium")
+def test_the_page_in_a_browser(tmp_path):
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=30_000)
+    with broker(tmp_path) as url, web_monitor(Mqtt(url)) as address, sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program("chromium")).new_page()
+        requests, errors = [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda message: errors.append(message.text))
+        page.goto(address)
+        expect(page.get_by_text("Waiting for a device")).to_be_visible()
+
+        tell(url, "waist", story())
+        expect(page.locator("#now .bad")).to_have_text("gyro · frozen")
+        expect(page.locator(".answer")).to_have_text("walking")
+        expect(page.locator(".gauge")).to_contain_text("87%")
+        expect(page.locator("#events .swap")).to_contain_text("gyro is frozen")
+        expect(page.locator("#totals")).to_contain_text("2 holes")
+        expect(page.locator(".bars i")).to_have_count(3)
+        expect(page.locator(".marker")).to_have_count(1)
+
+        tell(url, f"z{MARKUP}", story(MARKUP * 9, MARKUP, MARKUP))
+        page.locator(".card", has_text=MARKUP).click()
+        expect(page.locator(".warning")).to_have_text(MARKUP * 9)
+        expect(page.locator(".answer")).to_have_text(MARKUP * 9)
+        assert page.locator("main img").count() == 0
+        assert page.title() == "fusewise monitor"
+
+        page.set_viewport_size({"width": 360, "height": 740})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        page.fill("#search", "WAI")
+        expect(page.locator(".card")).to_have_count(1)
+        assert not errors
+        assert all(request.startswith(address) for request in requests)
+        page.context.browser.close()

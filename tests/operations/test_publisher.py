@@ -1,0 +1,148 @@
+import json
+from contextlib import contextmanager
+
+import pytest
+
+from fusewise.config.outputs import Mqtt
+from fusewise.messages import Decision, Info, State
+from fusewise.publishing.client import make_client
+from fusewise.publishing.publisher import Publisher
+from fusewise.publishing.requests import parse_request
+from fusewise.publishing.retire import retire
+from fusewise_training.demo.broker import embedded_broker
+from support.broker import Mosquitto, broker, listen, needs, until
+
+INFO = Info("boot", "abc", ["walking", "lying"], ["aggregation"], ["acc"])
+
+
+def decisions(numbers):
+    return [Decision("boot", seq, 1.0, "walking", 0.9, "aggregation", False, False) for seq in numbers]
+
+
+@contextmanager
+def publishing(url, folder, **settings):
+    said, asked = [], []
+    publisher = Publisher("waist", Mqtt(url, **settings), folder / "state", said.append, asked.append)
+    publisher.said, publisher.asked = said, asked
+    publisher.publish([INFO, State(1.0, "walking")])
+    publisher.start()
+    try:
+        yield publisher
+    finally:
+        publisher.close()
+
+
+def seqs(transcript):
+    return [decision["seq"] for decision in transcript.on("decision")]
+
+
+def test_the_contract_holds_on_the_embedded_broker(tmp_path):
+    with embedded_broker() as port, listen(url := f"mqtt://127.0.0.1:{port}") as heard:
+        with publishing(url, tmp_path) as publisher:
+            publisher.publish(decisions(range(150)))
+            heard.wait("decision", 150)
+        assert heard.wait("availability", 2) == ["online", "offline"]
+        assert seqs(heard) == list(range(150))
+
+
+def test_only_the_retained_topics_greet_a_latecomer_until_retired(tmp_path):
+    with broker(tmp_path) as url:
+        with listen(url) as heard, publishing(url, tmp_path) as publisher:
+            publisher.publish(decisions([0]))
+            heard.wait("decision")
+        with listen(url) as late:
+            until(lambda: len(late) >= 3)
+            assert {message.topic for message in late} == {"info", "state", "availability"}
+        retire(Mqtt(url), "waist")
+        with listen(url) as later:
+            later.client.publish("fusewise/other/state", b"{}")
+            until(lambda: later)
+            assert [message.device for message in later] == ["other"]
+
+
+@needs("mosquitto")
+def test_a_backlog_survives_a_restart_and_never_overwrites_state(tmp_path):
+    with Mosquitto(tmp_path) as server:
+        server.stop()
+        with publishing(server.url, tmp_path) as publisher:
+            publisher.publish([State(2.0, "stale"), *decisions(range(500))])
+            until(lambda: publisher.backlog == 500 and publisher.said)
+        assert "cannot be reached" in publisher.said[0]
+        server.start()
+        with listen(server.url) as heard, publishing(server.url, tmp_path) as publisher:
+            publisher.publish(decisions(range(500, 510)))
+            heard.wait("decision", 510)
+            assert seqs(heard) == list(range(510))
+            assert [state["state"] for state in heard.on("state")] == ["walking"]
+            until(lambda: publisher.backlog == 0)
+
+
+@needs("mosquitto")
+def test_what_a_frozen_broker_took_to_its_grave_is_sent_again(tmp_path):
+    with Mosquitto(tmp_path) as server, publishing(server.url, tmp_path) as publisher:
+        with listen(server.url) as heard:
+            heard.wait("availability")
+        server.freeze()
+        publisher.publish(decisions(range(300)))
+        until(lambda: publisher.backlog == 300)
+        server.kill()
+        server.start()
+        until(lambda: publisher.backlog == 0)
+        with listen(server.url) as heard:  # the new broker had no retained messages
+            assert heard.wait("state")[0]["state"] == "walking"
+            assert heard.wait("availability") == ["online"]
+        assert publisher.dropped == 0
+
+
+def test_home_assistant_is_told_again_when_it_restarts(tmp_path):
+    with broker(tmp_path) as url, listen(url) as heard:
+        found = []
+        heard.client.message_callback_add("homeassistant/#", lambda *call: found.append(call[2]))
+        heard.client.subscribe("homeassistant/device/+/config")
+        with publishing(url, tmp_path):
+            until(lambda: found and heard.on("availability"))
+            heard.client.publish("homeassistant/status", "online")
+            until(lambda: len(found) == 2 and len(heard.on("state")) == 2)
+    assert found[0].topic == "homeassistant/device/waist/config"
+    assert json.loads(found[0].payload)["components"]["state"]["options"] == ["walking", "lying"]
+
+
+@pytest.mark.parametrize("allowed", [(), ("unpin",), ("pin", "unpin")])
+def test_only_live_and_allowed_requests_are_passed_on(tmp_path, allowed):
+    with broker(tmp_path) as url, listen(url) as heard:
+        ask = lambda action, **how: heard.client.publish(f"fusewise/waist/request/{action}", b"{}", 1, **how)  # noqa: E731
+        ask("unpin", retain=True).wait_for_publish()
+        with publishing(url, tmp_path, requests=allowed) as publisher:
+            heard.wait("availability")
+            for action in ("reload", "pin", "unpin"):
+                ask(action)
+            heard.client.publish("homeassistant/status", "online", 1)  # answered after all of those
+            heard.wait("state", 2)
+    assert tuple(request.action for request in publisher.asked) == allowed
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [b"", b"{}", b"[]", b"\xff", b'{"architecture": 1}', b'{"path": "x"}', b"[" * 1000, b" " * 2000],
+)
+def test_a_bad_request_has_a_problem(payload):
+    assert parse_request("pin", payload).problem
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"url": "mqtt://me:hunter2@host"},
+        {"url": "host"},
+        {"url": "http://host"},
+        {"url": "mqtt://host:port"},
+        {"url": "mqtt://host?password=hunter2"},
+        {"url": "mqtt://a..b"},
+        {"url": "mqtt://host", "ca_file": "ca.crt"},
+        {"url": "mqtt://host", "password_env": "hunter2"},
+    ],
+)
+def test_bad_settings_are_refused_without_repeating_a_secret(settings):
+    with pytest.raises(ValueError) as refusal:
+        make_client(Mqtt(**settings))
+    assert "hunter2" not in str(refusal.value)
