@@ -1,26 +1,84 @@
 """The sections that say where samples come from and how they are cut."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal
 
-from fusewise.config.section import Positive, Section
+from msgspec import Meta
+
+from fusewise import units
+from fusewise.config.section import Name, Positive, Section
 
 Kind = Literal["accelerometer", "gyroscope", "magnetometer", "gas", "generic", "features"]
+Trigger = Literal["motion", "burst", "onset", "exposure"]
+Rate = Annotated[float, Meta(gt=0, le=100_000)]
+
+SCHEMES = ("tcp", "mqtt", "mqtts", "iio", "file")
+_HOST = r"(?:[\w-]{1,63}(?:\.[\w-]{1,63})*|\[[\da-fA-F:]+\])"
+_PORT = r":(?:[1-5]?\d{1,4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5])"
+_TOPIC = (rf"{_HOST}(?:{_PORT})?/(?:(?:[^/+#]*|\+)/)*(?:[^/+#]+|[+#])", "host:1883/topic")
+_FORMS = {"tcp": (rf"{_HOST}{_PORT}/?", "host:port"), "mqtt": _TOPIC, "mqtts": _TOPIC, "iio": (".+", "chip")}
 
 
-class Source(Section):
-    url: str
-    name: str | None = None
-    baud: int = 115200
+class Source(Section, frozen=True):
+    url: Annotated[str, Meta(min_length=1)]
+    name: Name | None = None
+    baud: Annotated[int, Meta(gt=0, le=20_000_000)] = 115200
+    format: Literal["text", "witmotion"] = "text"
     columns: tuple[str, ...] = ()
+    rate_hz: Rate | None = None  # where it differs from the device's
+    time: str | None = None  # the column of the board's own clock; "" to ignore one
+    scan: str | None = None  # the column that numbers the steps of a heater scan
+    warmup_s: Annotated[float, Meta(ge=0, lt=1e9)] = 0
+    timeout_s: Positive | None = None
+
+    def __post_init__(self) -> None:
+        if self.scheme not in (*SCHEMES, "stdin", "path"):
+            choices = ", ".join(f"{scheme}://" for scheme in SCHEMES)
+            raise ValueError(f"url {self.url!r} must be a port, a file, - or start with one of {choices}")
+        if (form := _FORMS.get(self.scheme)) and not re.fullmatch(form[0], self.url.partition("://")[2]):
+            raise ValueError(f"url must look like {self.scheme}://{form[1]}, with no login")
+
+    @property
+    def scheme(self) -> str:
+        """One of SCHEMES, "stdin", or "path" for a serial port or a file."""
+        match = re.match(r"(\w+)://", self.url)
+        return match[1].lower() if match else "stdin" if self.url in ("-", "stdin") else "path"
+
+    @property
+    def title(self) -> str:
+        """What messages call it. A password in the URL is left out."""
+        return self.name or re.sub(r"(?<=://)[^/]*@", "", self.url)
 
 
-class Sensor(Section):
-    name: str
+class Sensor(Section, frozen=True):
+    name: Name
     kind: Kind
-    channels: tuple[str, ...]
+    channels: Annotated[tuple[Annotated[str, Meta(min_length=1)], ...], Meta(min_length=1)]
     unit: str | None = None
+    limits: tuple[float, float] | None = None  # readings outside are impossible
+    threshold: Positive | None = None  # the change that sets off a trigger
+
+    def __post_init__(self) -> None:
+        if self.limits and not self.limits[0] < self.limits[1]:
+            raise ValueError(f"limits must be [lowest, highest], got {list(self.limits)}")
+        unit = units.find(self.unit)
+        if unit and self.kind in ("accelerometer", "gyroscope") and unit.kind not in (self.kind, "voltage"):
+            raise ValueError(f"{self.unit} is not a unit for the kind {self.kind}")
+
+    @property
+    def possible(self) -> tuple[float, float]:
+        size = units.full_scale(self.kind, self.unit)
+        low, high = self.limits or (-size, size)
+        return max(low, -units.LARGEST), min(high, units.LARGEST)
+
+    @property
+    def motion(self) -> float | None:
+        """The change that counts as motion; None if this sensor cannot tell."""
+        return None if self.kind == "gas" else self.threshold or units.motion(self.kind, self.unit)
 
 
-class Window(Section):
+class Window(Section, frozen=True):
     length_s: Positive
     hop_s: Positive | None = None
+    trigger: Trigger | None = None
+    baseline_s: Positive = 600  # how slowly a gas sensor's resting level is followed

@@ -1,0 +1,67 @@
+"""WitMotion's binary frames: 0x55, a type, four little-endian int16 and a sum."""
+
+import math
+import struct
+from collections.abc import Sequence
+
+import numpy as np
+
+from fusewise.decoding.decoder import Decoder
+from fusewise.names import key
+from fusewise.samples import Array
+
+FRAME = 11
+FRAMES = {  # for each type of frame: names, scale, unit
+    0x51: (("ax", "ay", "az"), 16 / 32768, "g"),
+    0x52: (("gx", "gy", "gz"), 2000 / 32768, "deg/s"),
+    0x53: (("roll", "pitch", "yaw"), 180 / 32768, "deg"),
+    0x54: (("mx", "my", "mz"), 1.0, ""),
+}
+NAMES = [name for names, _, _ in FRAMES.values() for name in names]
+
+
+class WitMotionDecoder(Decoder):
+    """A sample is one round of frames, which come in order of type."""
+
+    def __init__(self, wanted: Sequence[str]) -> None:
+        super().__init__()
+        self._picks = [NAMES.index(key(name)) for name in wanted] + [len(NAMES)]
+        self._last_type = min(FRAMES) + max(self._picks[:-1]) // 3
+        self._types = {min(FRAMES) + pick // 3 for pick in self._picks[:-1]}
+        self.reset()
+
+    def reset(self) -> None:
+        self._tail = b""
+        self._round: dict[int, list[float]] = {}
+        self._started = False
+        self._lost = False
+
+    def feed(self, chunk: bytes) -> Array:
+        data, at = self._tail + chunk, 0
+        rows: list[list[float]] = []
+        while at + FRAME <= len(data):
+            if data[at] == 0x55 and data[at + 1] >> 4 == 5 and sum(data[at : at + 10]) & 255 == data[at + 10]:
+                self._lost = False
+                if data[at + 1] in self._types:
+                    self._frame(data[at + 1], struct.unpack_from("<3h", data, at + 2), rows)
+                at += FRAME
+                continue
+            if not self._lost:
+                self._lost, self.complaint = True, "bytes that are no WitMotion frame"
+                self.skipped += 1
+            following = data.find(0x55, at + 1)
+            at = following if following >= 0 else len(data)
+        self._tail = data[at:]
+        return np.array(rows).reshape(-1, len(NAMES) + 1).take(self._picks, axis=1)
+
+    def _frame(self, kind: int, counts: tuple[int, ...], rows: list[list[float]]) -> None:
+        if self._round and kind <= max(self._round):
+            self._flush(rows)
+        self._round[kind] = [count * FRAMES[kind][1] for count in counts]
+        if kind == self._last_type:
+            self._flush(rows)
+
+    def _flush(self, rows: list[list[float]]) -> None:
+        if self._started or len(self._round) == len(self._types):
+            rows.append([v for kind in FRAMES for v in self._round.get(kind, [math.nan] * 3)] + [math.nan])
+        self._started, self._round = True, {}

@@ -1,0 +1,142 @@
+"""From bytes to windows, for all of a device's sources. It does no I/O, and the clock is passed in."""
+
+import numpy as np
+
+from fusewise.config import Config
+from fusewise.inlet import Inlet
+from fusewise.samples import Array, Block, Pause
+from fusewise.windows.aligning import Aligner, Track
+from fusewise.windows.triggers import make_windower
+from fusewise.windows.windower import Cuts, Windower
+
+LONGEST_NAP_S = 1.5  # under the silence that makes a gap, so that no gap hides inside one read
+SHARED_NAP_S = 0.05  # several sources are lined up by when their samples arrive
+LONGEST_LEAD_S = 600.0  # a source this far behind the others is not waited for
+
+
+class Intake:
+    def __init__(self, config: Config, windower: Windower | None = None) -> None:
+        self._inlets = [Inlet(config, index) for index in range(len(config.sources))]
+        self._windower = windower or make_windower(config)
+        self._step = 1 / (config.rate_hz or 1)
+        window_s = config.window.length_s if config.window else 0
+        self._aligner = Aligner([inlet.track for inlet in self._inlets], 1 / self._step, window_s)
+        self._alone = len(self._inlets) == 1
+        self._quiet = "idle" if config.trigger == "burst" else "no_data"
+        self._paused: str | None = None
+        self._flowing = False  # rows have reached the windower since it last finished
+        self._reopened = False
+        self._time: float | None = None  # of the last of those rows
+
+    @property
+    def bad_lines(self) -> int:
+        return sum(inlet.decoder.skipped + inlet.dropped for inlet in self._inlets)
+
+    def rates(self) -> dict[str, float | None]:
+        """Samples a second, as measured; None for a source that is silent or has only just begun."""
+        return {
+            inlet.source.title: round(inlet.meter.rate, 2)
+            if inlet.meter.seconds > 1 and not inlet.silent
+            else None
+            for inlet in self._inlets
+        }
+
+    def warnings(self) -> list[str]:
+        return [warning for inlet in self._inlets for warning in inlet.warnings()]
+
+    def feed(self, source: int, chunk: bytes, now: float) -> Cuts:
+        """Take bytes as they came from a source."""
+        inlet = self._inlets[source]
+        parts = inlet.decode(chunk)
+        count = sum(map(len, parts))
+        cuts: Cuts = []
+        if count and (inlet.hear(count, now) or self._reopened) and self._alone:
+            cuts += self._gap(self._quiet)
+            self._reopened = False
+        for index, rows in enumerate(parts):
+            if index and self._alone:
+                cuts += self._finish()
+            run = inlet.admit(rows, now)
+            if run is None:
+                continue
+            if run.times is None:
+                cuts += self._cut(run.values, now)
+            else:
+                inlet.track.add(run.times, run.values)
+                cuts += self._align(self._awaited(), now - run.times[-1] if self._alone else 0.0)
+        if inlet.warming and count and all(other.warming or other.silent for other in self._inlets):
+            cuts += self._pause(now, "warming_up")
+        return cuts
+
+    def push(self, block: Block) -> Cuts:
+        """Take samples that have their times already. An empty block ends a recording."""
+        if not len(block.times):
+            cuts = self._align([]) + self._finish()
+            self._aligner.restart()
+            return cuts
+        inlet, times, values = self._inlets[block.source], block.times, np.array(block.values, np.float32)
+        if (keep := inlet.screen.keep(values)) is not None:
+            inlet.dropped += int((~keep).sum())
+            values[~keep] = np.nan
+        inlet.track.add(times, values)
+        return self._align([inlet.track for inlet in self._inlets])
+
+    def tick(self, now: float) -> Cuts:
+        """Notice sources that have gone silent. Call it after feeding whatever is waiting."""
+        cuts: Cuts = []
+        for inlet in self._inlets:
+            if inlet.heard is None:
+                inlet.heard = now
+            elif not inlet.silent and now - inlet.heard > inlet.patience:
+                inlet.silent = True
+                inlet.interrupt()
+                cuts += [] if self._alone else self._align(self._awaited())
+                if all(other.silent for other in self._inlets):
+                    cuts += self._finish() + self._pause(now, self._quiet)
+        return cuts
+
+    def reset(self, source: int) -> None:
+        """The source was opened anew: half a line is dropped, and a gas sensor warms up again."""
+        self._inlets[source].reopen()
+        self._reopened = True
+
+    def due(self, now: float) -> float:
+        """How long the caller may sleep without looking at its sources, and delay no window."""
+        seconds = (self._windower.needed - 1) * self._step * 0.98
+        naps = [LONGEST_NAP_S if self._alone else SHARED_NAP_S]
+        for inlet in self._inlets:
+            if inlet.heard is not None and not inlet.silent:
+                naps.append(inlet.heard + inlet.longest_nap(seconds * (inlet.rate_hz or 0)) - now)
+        return max(0.0, min(naps)) if len(naps) > 1 and self._flowing and self._quiet != "idle" else 0.0
+
+    def _awaited(self) -> list[Track]:
+        newest = max(inlet.track.latest for inlet in self._inlets)
+        return [
+            inlet.track
+            for inlet in self._inlets
+            if not (inlet.silent or inlet.warming)
+            and not -np.inf < inlet.track.latest < newest - LONGEST_LEAD_S
+        ]
+
+    def _align(self, awaited: list[Track], shift: float = 0.0) -> Cuts:
+        cuts: Cuts = []
+        for stretch in self._aligner.drain(awaited):
+            if stretch.after_gap:
+                cuts += self._gap(self._quiet)
+            cuts += self._cut(stretch.values, stretch.start + (len(stretch.values) - 1) * self._step + shift)
+        return cuts
+
+    def _cut(self, rows: Array, time: float) -> Cuts:
+        self._flowing, self._paused, self._time = True, None, time
+        return self._windower.push(rows, time)
+
+    def _finish(self) -> Cuts:
+        self._flowing = False
+        return self._windower.finish()
+
+    def _gap(self, reason: str) -> Cuts:
+        return [] if self._time is None or self._paused else self._finish() + self._pause(self._time, reason)
+
+    def _pause(self, time: float, reason: str) -> Cuts:
+        announced, self._paused = self._paused == reason, reason
+        return [] if announced else [Pause(time, reason)]

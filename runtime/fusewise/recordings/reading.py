@@ -1,0 +1,154 @@
+"""Recordings as `train`, `inspect` and `replay` read them."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from fusewise.config import Config
+from fusewise.errors import UserError
+from fusewise.recordings.loading import Piece, load
+from fusewise.recordings.origins import GroupedBy, Origin, matching, origins
+from fusewise.recordings.takes import find_takes, list_files
+from fusewise.samples import Array, Block
+
+log = logging.getLogger(__name__)
+
+BLOCK_VALUES = 200_000  # in the windows that one block of `stream` completes, roughly
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """One unbroken stretch of one class and one group."""
+
+    name: str  # its file, or its folder where there is a file for each sensor
+    label: str
+    group: str
+    grouped_by: GroupedBy
+    held_out: bool
+    values: Array = field(repr=False)  # float32 [n, C] at the config's rate and units; NaN where missing
+    labelled_by: str = "column"
+    start: float = 0.0  # seconds into the file
+    rate_hz: float | None = None  # by the file's own time column
+    after_gap: bool = False
+    whole: bool = False  # it is all of its file
+
+
+def read_recordings(config: Config, path: Path | str, pattern: str | None = None) -> list[Recording]:
+    """Every recording in a folder or a file, in order of path and then of time."""
+    root = Path(path)
+    files = list_files(root)
+    takes = find_takes(config, matching(files, root, pattern) if pattern else files)
+    recordings = []
+    for take, origin in zip(takes, origins(takes, root, pattern), strict=True):
+        columns = ("label",) * (origin.labelled_by != "pattern") + ("group",) * (
+            origin.grouped_by != "pattern"
+        )
+        found = [
+            recording
+            for index, piece in enumerate(load(config, take, columns))
+            for recording in _split(config, piece, origin, after_gap=index > 0)
+        ]
+        if unnamed := [recording for recording in found if not recording.label or not recording.group]:
+            rows = sum(len(recording.values) for recording in unnamed)
+            log.warning("%s: left out %d rows whose label or group is empty", take[0].sheet.path, rows)
+        named = [recording for recording in found if recording.label and recording.group]
+        recordings += [replace(recording, whole=len(found) == 1) for recording in named]
+    if not recordings:
+        raise UserError(f"{root}: no row has a label; fill in the label column")
+    return _one_spelling(_one_spelling(recordings, "label"), "group")
+
+
+def _split(config: Config, piece: Piece, origin: Origin, after_gap: bool) -> Iterator[Recording]:
+    changes = np.zeros(len(piece.values), bool)
+    for cells in piece.texts.values():
+        changes[1:] |= cells[1:] != cells[:-1]
+    edges = [0, *np.flatnonzero(changes).tolist(), len(changes)]
+    runs: list[tuple[tuple[str, str], list[int]]] = []
+    merged: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for first, stop in pairwise(edges):
+        said = {name: " ".join(cells[first].split()) for name, cells in piece.texts.items()}
+        names = (said.get("label", origin.label), said.get("group", origin.group))
+        if not config.window:  # rows stand alone, so their order does not matter
+            merged[names] += range(first, stop)
+        elif runs and runs[-1][0] == names:
+            runs[-1][1][1] = stop
+        else:
+            runs.append((names, [first, stop]))
+    for (label, group), rows in runs or merged.items():
+        yield Recording(
+            origin.name,
+            label,
+            group,
+            "column" if "group" in piece.texts else origin.grouped_by,
+            origin.held_out,
+            piece.values[rows[0] : rows[1]] if runs else piece.values[rows],
+            "column" if "label" in piece.texts else origin.labelled_by,
+            piece.start + rows[0] / (config.rate_hz or 1),
+            piece.rate_hz,
+            after_gap and rows[0] == 0,
+        )
+
+
+def _one_spelling(recordings: list[Recording], what: str) -> list[Recording]:
+    """Walk and walk are one class, and Ann and ann one person. Single letters may differ in case."""
+    counts = Counter(getattr(one, what) for one in recordings if what == "label" or one.grouped_by != "file")
+    usual = {name.casefold(): name for name, _ in reversed(counts.most_common())}
+    respelt = {
+        name: usual[name.casefold()] for name in counts if len(name) > 1 and usual[name.casefold()] != name
+    }
+    for name, other in respelt.items():
+        log.warning("the %s %r is taken to be %r", what, name, other)
+    return [
+        replace(one, **{what: respelt[getattr(one, what)]}) if getattr(one, what) in respelt else one
+        for one in recordings
+    ]
+
+
+def describe(recordings: list[Recording]) -> list[str]:
+    """What each thing was taken to be."""
+
+    def listed(names: set[str]) -> str:
+        return ", ".join(sorted(names)[:12]) + (", ..." if len(names) > 12 else "")
+
+    labels, groups = {one.label for one in recordings}, {one.group for one in recordings}
+    by_file = all(one.grouped_by == "file" for one in recordings)
+    samples = sum(len(one.values) for one in recordings)
+    lines = [
+        f"{len({one.name for one in recordings})} recordings, {samples:,} samples",
+        f"{len(labels)} classes, by {listed({one.labelled_by for one in recordings})}: {listed(labels)}",
+        f"{len(groups)} groups, by {listed({one.grouped_by for one in recordings})}"
+        + ("" if by_file else f": {listed(groups)}"),
+    ]
+    if rates := {f"{one.rate_hz:.3g}" for one in recordings if one.rate_hz}:
+        lines.append(
+            f"by their time columns they are at {listed(rates)} Hz; all are brought to the config's rate"
+        )
+    if gaps := sum(one.after_gap for one in recordings):
+        lines.append(f"{gaps} gaps, which no window spans")
+    if held_out := {one.name for one in recordings if one.held_out}:
+        lines.append(f"{len(held_out)} recordings in test folders are held out")
+    return lines
+
+
+def stream(config: Config, path: Path | str) -> Iterator[Block]:
+    """The samples of a file or folder for `Intake.push`, whatever their labels. Times start at zero."""
+    step = 1 / (config.rate_hz or 1)
+    size = max(1, BLOCK_VALUES // (len(config.channels) * config.window_samples)) * config.hop_samples
+    columns = [list(config.columns_of(source)) for source in range(len(config.sources))]
+    offset = end = 0.0
+    for take in find_takes(config, list_files(Path(path))):
+        for piece in load(config, take):
+            start = max(offset + piece.start, end)
+            for first in range(0, len(piece.values), size):
+                values = piece.values[first : first + size]
+                times = start + np.arange(first, first + len(values)) * step
+                for source, own in enumerate(columns):
+                    yield Block(source, times, values[:, own] if columns[1:] else values)
+            yield Block(0, np.empty(0), piece.values[:0])
+            end = start + len(piece.values) * step
+        offset = end

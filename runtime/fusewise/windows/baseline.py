@@ -1,0 +1,52 @@
+"""The resting level of gas sensors."""
+
+import numpy as np
+
+from fusewise.config import Config
+from fusewise.samples import Array
+
+RISE = 0.05  # of the resting level: the least change that is an exposure
+NOISE = 6  # times the usual step between readings, if that is more
+RELUCTANCE = 10  # how much more slowly the level follows a reading that is not at rest
+
+
+class Baseline:
+    """Starts at the first reading, then follows creep but hardly an exposure."""
+
+    def __init__(self, config: Config, step: int) -> None:
+        gas = [sensor.kind == "gas" for sensor in config.sensors for _ in sensor.channels]
+        self.columns = np.flatnonzero(gas)
+        self.step = step  # rows to an update
+        self.level: Array = np.full(len(self.columns), np.nan)
+        thresholds = [sensor.threshold or np.nan for sensor in config.sensors for _ in sensor.channels]
+        self._threshold = np.array(thresholds)[self.columns]
+        self._automatic = np.isnan(self._threshold)
+        seconds = config.window.baseline_s if config.window else np.inf
+        self._pace = min(1.0, step / (config.rate_hz or 1) / seconds)
+        self._noise: Array = np.zeros(len(self.columns))
+        self._previous = self.level
+        self._updates = 0
+
+    def update(self, rows: Array) -> float:
+        """Take `step` rows. Returns how far the furthest channel is from rest: over 1 is an exposure."""
+        reading = rows[:, self.columns].sum(axis=0) / len(rows)
+        self.level = np.where(np.isnan(self.level), reading, self.level)
+        change = np.where(np.isnan(reading), 0, reading - self.level)
+        usual = np.fmax(RISE * np.abs(self.level), NOISE * self._noise + 1e-12)
+        distance = np.abs(change) / np.where(self._automatic, usual, self._threshold)
+        self.level = self.level + change * np.where(distance > 1, self._pace / RELUCTANCE, self._pace)
+        self._learn_noise(reading, distance)
+        return float(distance.max())
+
+    def settle(self) -> None:
+        """Take the next reading as the resting level."""
+        self.level = np.full(len(self.columns), np.nan)
+
+    def _learn_noise(self, reading: Array, distance: Array) -> None:
+        self._updates += 1
+        jitter = np.abs(reading - self._previous)
+        resting = ~np.isnan(jitter) & ((distance <= 1) | (self._updates <= 5))
+        self._noise = np.where(
+            resting, self._noise + (jitter - self._noise) / min(self._updates, 50), self._noise
+        )
+        self._previous = reading
