@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from functools import cache
+from importlib.metadata import entry_points
 
 import numpy as np
 
 from fusewise.errors import UserError
 from fusewise_training import robust
-from fusewise_training.architecture import Architecture
+from fusewise_training.architecture import Architecture, Fuser, Member
+from fusewise_training.fusers import beliefs, votes, weights
 from fusewise_training.fusers.mean import SOFT_VOTE
 from fusewise_training.fusers.stacking import stacked_forest
-from fusewise_training.fusers.votes import MAJORITY_VOTE
-from fusewise_training.members import forests
+from fusewise_training.fusers.trio import STACK_TRIO
+from fusewise_training.members import classic, forests
 from fusewise_training.table import Layout
 
 Builder = Callable[[Layout, int], Architecture]
@@ -27,6 +30,23 @@ FIRST_PAPER = {
     "adaboost": "AdaBoost over forests",
 }
 
+SECOND_PAPER = {
+    votes.MAJORITY_VOTE: "the class that most of eight classifiers name",
+    votes.HIGHEST_RANK: "the class with the best rank from any of the eight",
+    votes.BORDA_COUNT: "the class with the best sum of ranks from the eight",
+    beliefs.BAYES_BELIEF: "the product of beliefs from the eight's confusion matrices",
+    beliefs.KNOWLEDGE_SPACE: "what was true in training when the eight said the same",
+    weights.LOGISTIC_REGRESSION: "one weight for each of the eight, by logistic regression",
+    beliefs.FUZZY_INTEGRAL: "Sugeno's integral of the eight's scores",
+}
+BEYOND_SECOND_PAPER = {
+    weights.SINGLE_BEST: "the most accurate of the eight",
+    weights.GREEDY_AVERAGE: "a weighted mean of the eight, chosen greedily",
+    STACK_TRIO: "the mean of three stackers over the eight",
+}
+
+PLUGINS = "fusewise.architectures"  # entry points: functions that call `register`
+
 _rows: dict[str, tuple[Builder, str]] = {}
 
 
@@ -38,6 +58,7 @@ def register(name: str, builder: Builder, summary: str) -> None:
 
 
 def names() -> list[str]:
+    _load_plugins()
     return list(_rows)
 
 
@@ -47,6 +68,7 @@ def summary(name: str) -> str:
 
 def build(names: Iterable[str], layout: Layout, seed: int) -> list[Architecture]:
     """The architectures of these names, each once."""
+    _load_plugins()
     built = []
     for name in dict.fromkeys(names):
         if name not in _rows:
@@ -65,7 +87,7 @@ def first_paper(layout: Layout, seed: int, trees: int = forests.TREES) -> dict[s
         "views": forests.thirds(view, trees),
         "classifiers": forests.three_kinds(view, trees),
     }
-    fusers = {"vote": MAJORITY_VOTE, "stack": stacked_forest(trees)}
+    fusers = {"vote": votes.MAJORITY_VOTE, "stack": stacked_forest(trees)}
     rows = [
         Architecture("aggregation", (forests.forest(view, trees),), SOFT_VOTE),
         *(Architecture(f"{how}-{who}", teams[who], fusers[how]) for how in fusers for who in teams),
@@ -74,9 +96,30 @@ def first_paper(layout: Layout, seed: int, trees: int = forests.TREES) -> dict[s
     return {row.name: row for row in rows}
 
 
+@cache
+def _load_plugins() -> None:
+    for point in entry_points(group=PLUGINS):
+        point.load()()
+
+
 def _of_first_paper(name: str) -> Builder:
     return lambda layout, seed: first_paper(layout, seed)[name]
 
 
+def _over_eight(fuser: Fuser) -> Builder:
+    return lambda layout, _: Architecture(fuser.name, classic.eight(layout.view("paper")), fuser)
+
+
+def _alone(name: str) -> Builder:
+    def builder(layout: Layout, _: int) -> Architecture:
+        member = Member(name, layout.view("paper"), classic.CLASSIFIERS[name])
+        return Architecture(name, (member,), SOFT_VOTE)
+
+    return builder
+
+
 _rows |= {name: (_of_first_paper(name), text) for name, text in FIRST_PAPER.items()}
-_rows |= robust.ROWS
+_rows |= {each.name: (_over_eight(each), text) for each, text in (SECOND_PAPER | BEYOND_SECOND_PAPER).items()}
+_rows |= {name: (_alone(name), "one of the eight classifiers, alone") for name in classic.CLASSIFIERS}
+for _name, _row in robust.ROWS.items():
+    register(_name, *_row)

@@ -7,6 +7,7 @@ import spox
 import spox.opset.ai.onnx.v21 as op
 from sklearn.ensemble import AdaBoostClassifier, ExtraTreesClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -14,11 +15,13 @@ from spox import Var
 
 from fusewise.model.graph import Graph
 from fusewise.samples import Array
-from fusewise_training.export.graphs import build, floats, ints, take
+from fusewise_training.export.graphs import build, floats, take
 from fusewise_training.export.trees import forest
 from fusewise_training.members.fitting import Fitted
 
 TOLERANCE = 1e-3  # in probability; float32 sums in another order stay well inside it
+CHECKED_ROWS = 200
+TIE = 1e-6  # probabilities that differ by less are equal
 
 
 class ExportError(Exception):
@@ -57,7 +60,8 @@ def check_member(fitted: Fitted, onnx: bytes, x: Array) -> None:
 
 
 def check_classifier(name: str, estimator: Any, x: Array, classes: int) -> None:
-    """For a model that is part of a larger graph."""
+    """For a model inside a larger graph, on blends of its training rows: new to it, as live rows will be."""
+    x = (0.7 * x + 0.3 * x[::-1])[:: 1 + len(x) // CHECKED_ROWS]
     onnx = build(lambda rows: classifier(estimator, rows, classes), "probabilities", x=("N", x.shape[1]))
     check(name, Graph(onnx)(x)[:, estimator.classes_], estimator.predict_proba(x))
 
@@ -70,9 +74,10 @@ def check(name: str, exported: Array, expected: Array) -> None:
         )
 
 
-def one_hot(labels: Var, classes: int) -> Var:
-    """From indices that keep a last axis of 1."""
-    return op.cast(op.equal(labels, ints(*range(classes))), to=np.float32)
+def winners(probabilities: Var) -> Var:
+    """One for the best class on the last axis, zero for the rest. The first wins a tie, despite rounding."""
+    classes = np.arange(np.asarray(probabilities.unwrap_tensor().shape, object)[-1])
+    return op.hardmax(op.sub(probabilities, floats(classes * TIE)))
 
 
 def _probabilities(estimator: Any, x: Var) -> Var:
@@ -89,9 +94,18 @@ def _probabilities(estimator: Any, x: Var) -> Var:
         case AdaBoostClassifier():
             return _boosted(estimator, x)
         case LogisticRegression():
-            scores = op.gemm(x, floats(estimator.coef_.T), floats(estimator.intercept_))
-            return op.softmax(op.mul(scores, floats([0, 1])) if len(estimator.coef_) == 1 else scores)
+            return _softmax(op.gemm(x, floats(estimator.coef_.T), floats(estimator.intercept_)), estimator)
+        case MLPClassifier(activation="relu"):
+            for weights, bias in zip(estimator.coefs_, estimator.intercepts_, strict=True):
+                scores = op.gemm(x, floats(weights), floats(bias))
+                x = op.relu(scores)
+            return _softmax(scores, estimator)
     return _converted(estimator, x, zipmap=False)["probabilities"]
+
+
+def _softmax(scores: Var, estimator: Any) -> Var:
+    """Two classes come with one score, the second's."""
+    return op.softmax(op.mul(scores, floats([0, 1])) if len(estimator.classes_) == 2 else scores)
 
 
 def _transformed(step: Any, x: Var) -> Var:
@@ -105,11 +119,8 @@ def _boosted(estimator: Any, x: Var) -> Var:
     classes = int(estimator.n_classes_)
     others = max(classes - 1, 1)
     shares = estimator.estimator_weights_ / estimator.estimator_weights_.sum() * classes / others**2
-    votes = []
-    for each, share in zip(estimator.estimators_, shares, strict=False):
-        # Rounding must not break a tie that scikit-learn gives to the first class.
-        scores = op.sub(_probabilities(each, x), floats(np.arange(classes) * 1e-6))
-        votes.append(op.mul(one_hot(op.arg_max(scores, axis=1), classes), floats(share)))
+    rounds = zip(estimator.estimators_, shares, strict=False)  # boosting may have stopped early
+    votes = [op.mul(winners(_probabilities(each, x)), floats(share)) for each, share in rounds]
     return op.softmax(op.sum(votes))
 
 

@@ -1,0 +1,118 @@
+"""Architectures side by side on held-out groups, and whether fusion earns its place."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from msgspec import Struct
+from scipy import stats
+
+from fusewise.samples import Array
+from fusewise_training.architecture import Architecture, Member
+from fusewise_training.evaluation.scores import Scores, score
+from fusewise_training.evaluation.tables import points
+from fusewise_training.members.forests import forest
+from fusewise_training.meta.labelling import ALPHA, friedman, holm
+from fusewise_training.store import Store
+from fusewise_training.table import Layout
+
+
+class Entry(Scores):
+    name: str
+    fuses: bool  # it has more than one member
+    folds: list[float]  # the accuracy in each
+    spread: float  # their standard deviation
+    gain: float  # accuracy minus the best single classifier's
+    p_value: float  # of that gain: a paired t-test over groups, with Holm's correction
+
+
+class Comparison(Struct):
+    classes: tuple[str, ...]
+    architectures: list[Entry]  # the most accurate first
+    best_single: str
+    best_single_accuracy: float
+    friedman_p_value: float
+    sources: dict[str, float]  # the accuracy of aggregation's forest on some of the sensors
+    fusion_helps: bool
+    verdict: str
+    caveats: list[str]
+
+
+def parts_of(layout: Layout, sources: Mapping[str, Sequence[int]]) -> dict[str, Member]:
+    """A forest for each source and sensor alone, for the rest without each source, and for all of them."""
+    everyone = range(len(layout.sensors))
+    teams = {f"{name} alone": tuple(own) for name, own in sources.items() if own}
+    teams |= {f"without {name}": tuple(i for i in everyone if i not in own) for name, own in sources.items()}
+    teams |= {f"sensor {name} alone": (index,) for index, name in enumerate(layout.sensors)}
+    named = {tuple(everyone): "all together"}
+    for name, team in teams.items():
+        named.setdefault(team, name)
+    return {name: forest(layout.view("paper", sensors=team)) for team, name in named.items() if team}
+
+
+def compare(
+    store: Store,
+    architectures: Sequence[Architecture],
+    parts: Mapping[str, Member],
+    group_names: Sequence[str],
+    caveats: list[str],
+) -> Comparison:
+    """Every member is a candidate for best single classifier, so better features never pass for fusion."""
+    table = store.table
+    members = [*(member for each in architectures for member in each.members), *parts.values()]
+    members = [member for member in dict.fromkeys(members) if member.stands_in_for is None]
+    alone = dict(zip(members, table.y == store.outputs(members).argmax(axis=2).T, strict=True))
+    single = max(members, key=lambda member: alone[member].sum())
+
+    said = np.array([store.fused(each).argmax(axis=1) for each in architectures])
+    right = said == table.y
+    by_fold = np.stack([right[:, test].mean(axis=1) for test in store.tests], axis=1)
+    p_values = holm(np.array([_paired(each - 1.0 * alone[single], table.groups) for each in right]))
+    entries = [
+        Entry(
+            **score(table.y, labels, table.groups, table.classes, group_names),
+            name=each.name,
+            fuses=len(each.members) > 1 and each.fuser.name != "single-best",
+            folds=folds.tolist(),
+            spread=float(folds.std(ddof=1)),
+            gain=float(np.mean(labels == table.y) - alone[single].mean()),
+            p_value=float(p_value),
+        )
+        for each, labels, folds, p_value in zip(architectures, said, by_fold, p_values, strict=True)
+    ]
+    entries.sort(key=lambda entry: -entry.accuracy)
+    sensors = table.layout.sensors_of(single.view)
+    reads = ", ".join(table.layout.sensors[index] for index in sensors)
+    name = f"{single.name} (on {'all sensors' if len(sensors) == len(table.layout.sensors) else reads})"
+    return Comparison(
+        table.classes,
+        entries,
+        name,
+        float(alone[single].mean()),
+        friedman(by_fold.T),
+        {part: float(alone[member].mean()) for part, member in parts.items()},
+        *verdict(entries),
+        caveats,
+    )
+
+
+def verdict(entries: Sequence[Entry]) -> tuple[bool, str]:
+    """From entries with the most accurate first."""
+    fusing = [entry for entry in entries if entry.fuses]
+    if not fusing:
+        return False, "None of these architectures fuses classifiers, so there is nothing to judge."
+    proven = [entry for entry in fusing if entry.gain > 0 and entry.p_value < ALPHA]
+    best = (proven or fusing)[0]
+    facts = f"{best.name} is at {points(best.gain)} points from the best single classifier"
+    if proven:
+        return True, f"Fusion helps: {facts} (p = {best.p_value:.2g})."
+    if best.gain > 0:
+        return False, f"No clear gain from fusion: {facts}, which may be chance (p = {best.p_value:.2g})."
+    return False, f"Fusion does not help on these recordings: at best, {facts}."
+
+
+def _paired(leads: Array, groups: Array) -> float:
+    """Windows of one group are not independent, so each group counts once."""
+    sums = np.bincount(np.unique(groups, return_inverse=True)[1], leads)
+    if not np.ptp(sums):  # no spread to test against: a sign test instead
+        return min(1, 2 * 0.5 ** np.count_nonzero(sums))
+    return float(stats.ttest_1samp(sums, 0).pvalue)

@@ -1,0 +1,16 @@
+"""Writing results."""
+
+from pathlib import Path
+
+from fusewise.errors import UserError
+
+
+def write(path: Path, content: bytes) -> None:
+    """The file is whole or as it was, whenever this is interrupted."""
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(content)
+        partial.replace(path)
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}. Choose a folder that you can write to") from error

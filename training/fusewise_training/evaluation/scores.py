@@ -1,0 +1,61 @@
+"""Scores from true and predicted classes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from fusewise.samples import Array
+
+
+class Scores(Struct):
+    """All are shares of one. The four after accuracy are means over the classes that occur."""
+
+    accuracy: float
+    precision: float
+    recall: float
+    f_score: float
+    false_alarm_rate: float
+    per_class: dict[str, dict[str, float]]
+    per_group: dict[str, float]
+    confusion: list[list[int]]  # [true][said]
+
+
+def confusion(true: Array, said: Array, classes: int) -> Array:
+    """Counts [true, said]."""
+    return np.bincount(true * classes + said, minlength=classes**2).reshape(classes, classes)
+
+
+def per_class(counts: Array) -> dict[str, Array]:
+    """Precision, recall, F-score and false-alarm rate, each [C]; zero where there is nothing to divide by.
+
+    A class's false-alarm rate is the share of the other classes' windows that were taken for it.
+    """
+    right, true, said = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
+    return {
+        "precision": right / np.maximum(said, 1),
+        "recall": right / np.maximum(true, 1),
+        "f_score": 2 * right / np.maximum(true + said, 1),
+        "false_alarm_rate": (said - right) / np.maximum(counts.sum() - true, 1),
+    }
+
+
+def score(
+    true: Array, said: Array, groups: Array, classes: Sequence[str], group_names: Sequence[str]
+) -> dict[str, Any]:
+    """The fields of `Scores`, from indices into `classes` and `group_names`."""
+    counts, right = confusion(true, said, len(classes)), true == said
+    measures, occurring = per_class(counts), np.unique(true)
+    return {
+        "accuracy": float(right.mean()),
+        **{name: float(values[occurring].mean()) for name, values in measures.items()},
+        "per_class": {
+            classes[index]: {name: float(values[index]) for name, values in measures.items()}
+            for index in occurring
+        },
+        "per_group": {
+            group_names[group]: float(right[groups == group].mean()) for group in np.unique(groups)
+        },
+        "confusion": counts.tolist(),
+    }

@@ -1,0 +1,38 @@
+"""Tables of text, for a terminal and for Markdown."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+
+@dataclass(frozen=True)
+class Grid:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+    def markdown(self) -> str:
+        lines = [self.header, ["---"] * len(self.header), *self.rows]
+        cells = ([cell.replace("|", r"\|") for cell in line] for line in lines)
+        return f"### {self.title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in cells)
+
+
+def points(share: float) -> str:
+    return f"{100 * share:+z.2f}"
+
+
+def show(parts: Iterable[Grid | str]) -> None:
+    """Print to standard output. Users' names are never read as markup, and no figure is cut short."""
+    console = Console(markup=False, highlight=False, emoji=False, width=1000)
+    for part in parts:
+        if isinstance(part, str):
+            console.print(part, soft_wrap=True)
+            continue
+        table = Table(*map(Column, part.header), box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        for row in part.rows:
+            table.add_row(*row)
+        console.print(part.title, style="bold")
+        console.print(table)
