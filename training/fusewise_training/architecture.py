@@ -7,7 +7,7 @@ from typing import Any
 from spox import Var
 
 from fusewise.samples import Array
-from fusewise_training.table import View
+from fusewise_training.table import CLEAN, View
 
 Rule = Callable[[Var, Var], Var]  # (probabilities[N, M, C], weights[N, M]) -> probabilities[N, C]
 
@@ -19,7 +19,10 @@ class Member:
     name: str
     view: View = field(repr=False)
     make: Callable[[int], Any] = field(compare=False, repr=False)  # seed -> a scikit-learn classifier
-    hardened: bool = False  # trained on injected faults too
+    learns_from: tuple[str, ...] = (CLEAN,)  # which of the table's versions
+    stands_in_for: str | None = field(
+        default=None, compare=False
+    )  # silent unless its sensor is in this state
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from fusewise.samples import Array
 from fusewise_training.architecture import Architecture, Member
 from fusewise_training.export.fusers import export_fuser
 from fusewise_training.members.fitting import Fitted, fit_member
-from fusewise_training.table import Table
+from fusewise_training.table import CLEAN, Table
 
 
 class Store:
@@ -21,7 +21,7 @@ class Store:
         self.table, self.seed, self.jobs = table, seed, jobs
         self.tests = [folds == fold for fold in np.unique(folds)]
         self.fitted: dict[Member, list[Fitted]] = {}
-        self._outputs: dict[Member, Array] = {}
+        self._outputs: dict[tuple[Member, str], Array] = {}
         self._fusers: dict[Architecture, list[Graph]] = {}
 
     def fit(self, members: Iterable[Member], done: Callable[[], object] = lambda: None) -> None:
@@ -30,13 +30,11 @@ class Store:
         if not new:
             return
         with threadpool_limits(1):  # so that results do not depend on the number of cores
-            for test in self.tests:
-                rest = self.table.rows(~test)
-                jobs = (delayed(fit_member)(member, rest, self.seed) for member in new)
-                for fitted in Parallel(self.jobs, prefer="threads", return_as="generator")(jobs):
-                    self.fitted.setdefault(fitted.member, []).append(fitted)
-                    done()
-        self._outputs |= {member: self.predict(member, self.table.x) for member in new}
+            fit = delayed(fit_member)
+            jobs = (fit(member, self.table, self.seed, ~test) for test in self.tests for member in new)
+            for fitted in Parallel(self.jobs, prefer="threads", return_as="generator")(jobs):
+                self.fitted.setdefault(fitted.member, []).append(fitted)
+                done()
 
     def predict(self, member: Member, x: Array) -> Array:
         """[N, C] for any version of the table's rows, each from the fit that never saw its group."""
@@ -46,9 +44,13 @@ class Store:
         return result
 
     def outputs(self, members: Sequence[Member]) -> Array:
-        """[N, M, C] for the table's own rows."""
+        """[N, M, C] for the table's own rows; a stand-in answers for rows with the fault that it knows."""
         self.fit(members)
-        return np.stack([self._outputs[member] for member in members], axis=1)
+        keys = [(member, member.learns_from[-1] if member.stands_in_for else CLEAN) for member in members]
+        for member, version in keys:
+            if (member, version) not in self._outputs:
+                self._outputs[member, version] = self.predict(member, self.table.version(version))
+        return np.stack([self._outputs[key] for key in keys], axis=1)
 
     def fuser(self, architecture: Architecture, rows: Array | slice = slice(None)) -> bytes:
         """The architecture's fuser as a graph, fitted on the out-of-fold outputs for these rows."""
@@ -63,7 +65,8 @@ class Store:
         if outputs is None:
             outputs = self.outputs(architecture.members)
         if weights is None:
-            weights = np.ones(outputs.shape[:2], np.float32)
+            regular = [member.stands_in_for is None for member in architecture.members]
+            weights = np.tile(np.array(regular, np.float32), (len(outputs), 1))
         if architecture not in self._fusers:
             self._fusers[architecture] = (
                 [Graph(self.fuser(architecture, ~test)) for test in self.tests]

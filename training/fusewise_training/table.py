@@ -1,13 +1,16 @@
 """Labelled rows of features, and what their columns are."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from fusewise.samples import Array
 
 View = tuple[int, ...]  # some feature columns
+
+CLEAN = "clean"  # the rows as they were recorded
+WORN = "worn"  # as another healthy device might have recorded them
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,7 @@ class Layout:
     sensors: tuple[str, ...]
     owners: tuple[int, ...]
     families: tuple[str, ...]  # every sensor has a "paper" family: the papers' features
+    faults: tuple[tuple[str, ...], ...] = ()  # for each sensor, the faults that get a member of their own
 
     @classmethod
     def plain(cls, **widths: int) -> "Layout":
@@ -43,11 +47,14 @@ class Table:
     x: Array  # float32 [N, F]
     y: Array  # [N], indices into classes
     groups: Array  # [N]; a group is never on both sides of a split
-    faulty: tuple[Array, ...] = ()  # copies of x in which every sensor has some injected fault
+    altered: Mapping[str, Array] = field(default_factory=dict)  # x with every sensor worn, or with one fault
 
     def rows(self, rows: Array) -> "Table":
-        faulty = tuple(copy[rows] for copy in self.faulty)
-        return Table(self.layout, self.classes, self.x[rows], self.y[rows], self.groups[rows], faulty)
+        altered = {name: x[rows] for name, x in self.altered.items()}
+        return Table(self.layout, self.classes, self.x[rows], self.y[rows], self.groups[rows], altered)
+
+    def version(self, name: str) -> Array:
+        return self.altered.get(name, self.x)
 
     def columns(self, view: View) -> Array:
         return np.take(self.x, view, axis=1)

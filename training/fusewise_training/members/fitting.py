@@ -19,11 +19,17 @@ class Fitted:
     def probabilities(self, x: Array) -> Array:
         """[N, C] from rows of all features."""
         result = np.zeros((len(x), self.classes), np.float32)
-        result[:, self.estimator.classes_] = self.estimator.predict_proba(np.take(x, self.member.view, axis=1))
+        result[:, self.estimator.classes_] = self.estimator.predict_proba(
+            np.take(x, self.member.view, axis=1)
+        )
         return result
 
 
-def fit_member(member: Member, table: Table, seed: int) -> Fitted:
-    copies = (table.x, *table.faulty) if member.hardened else (table.x,)
-    x = np.concatenate([np.take(copy, member.view, axis=1) for copy in copies])
-    return Fitted(member, member.make(seed).fit(x, np.tile(table.y, len(copies))), len(table.classes))
+def fit_member(member: Member, table: Table, seed: int, rows: Array | None = None) -> Fitted:
+    """On all rows, or those of a mask. A member that learns from many versions sees each row in about two."""
+    chosen = np.arange(len(table.y)) if rows is None else np.flatnonzero(rows)
+    step = max(1, len(member.learns_from) // 2)
+    parts = [(name, chosen[index % step :: step]) for index, name in enumerate(member.learns_from)]
+    x = np.concatenate([table.version(name)[own].take(member.view, axis=1) for name, own in parts])
+    y = np.concatenate([table.y[own] for _, own in parts])
+    return Fitted(member, member.make(seed).fit(x, y), len(table.classes))

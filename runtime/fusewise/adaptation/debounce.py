@@ -1,0 +1,52 @@
+"""From a decision every window to a state that changes only when it should."""
+
+from fusewise.config.decisions import StateSettings
+from fusewise.messages import UNKNOWN
+
+Answer = tuple[str, str | None]  # a state, and the reason where it is unknown
+
+PATIENCE = 3  # in default holds: how long a state outlives its last support
+
+
+class Debouncer:
+    """A rival state gains credit while it is seen and loses it while it is not; it takes over at its hold.
+
+    `usual_s` is the hold where the config gives none.
+    """
+
+    def __init__(self, settings: StateSettings, usual_s: float) -> None:
+        self._holds = settings.class_hold_s
+        self._hold = usual_s if settings.hold_s is None else settings.hold_s
+        self._usual = usual_s
+        self.answer: Answer = (UNKNOWN, "starting")
+        self._credit: dict[str, float] = {}
+        self._agreed = self._away = 0.0
+
+    def step(self, answer: Answer, seconds: float) -> Answer:
+        seen = answer[0]
+        if seen == self.answer[0] and not self._credit and answer == self.answer:
+            return answer
+        self._credit = {
+            state: credit if state == seen else credit - seconds
+            for state, credit in self._credit.items()
+            if state == seen or credit > seconds
+        }
+        if seen == self.answer[0]:
+            self._agreed += seconds
+            self._away = 0.0
+            if self._agreed >= self._usual - 1e-6:  # whatever began has been called off
+                self.force(answer)
+            return self.answer
+        self._agreed = 0.0
+        self._away += seconds
+        self._credit[seen] = self._credit.get(seen, 0.0) + seconds
+        if self._credit[seen] >= self._holds.get(seen, self._hold) - 1e-6:
+            self.force(answer)
+        elif (
+            self._away > PATIENCE * max(self._hold, self._usual) and max(self._credit.values()) < self._usual
+        ):
+            self.force((UNKNOWN, "unsure"))
+        return self.answer
+
+    def force(self, answer: Answer) -> None:
+        self.answer, self._credit, self._agreed, self._away = answer, {}, 0.0, 0.0

@@ -1,0 +1,77 @@
+"""Telling a frozen sensor from one that is merely at rest."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+
+from fusewise.config.inputs import Sensor
+from fusewise.model.manifest import Habits
+from fusewise.samples import Array
+
+MOTION = ("accelerometer", "gyroscope", "magnetometer")
+NEARLY_FLAT = 3  # a span of so many rounding steps could as well have been none
+
+
+def channel_slices(sensors: Sequence[Sensor]) -> list[slice]:
+    ends = accumulate(len(sensor.channels) for sensor in sensors)
+    return [slice(end - len(sensor.channels), end) for sensor, end in zip(sensors, ends, strict=True)]
+
+
+def spans(values: Array, slices: Sequence[slice], previous: Array | None) -> Array:
+    """[N, S]: how far each sensor's liveliest channel moves. A window of one row moves from the row before."""
+    if values.shape[2] > 1:
+        moved = values.max(2) - values.min(2)
+    else:
+        moved = np.abs(np.diff(values, axis=0, prepend=np.inf if previous is None else previous[None]))[
+            ..., 0
+        ]
+    result: Array = np.maximum.reduceat(moved, [part.start for part in slices], axis=1)
+    return result
+
+
+def rounding(values: Array) -> float:
+    """The smallest step between two readings of one channel."""
+    steps = np.diff(np.sort(values))
+    return float(steps[steps > 0].min()) if steps.any() else 0.0
+
+
+class Flatness:
+    def __init__(self, sensors: Sequence[Sensor], habits: Sequence[Habits], hop_s: float) -> None:
+        self._sensors, self._habits, self._hop_s = sensors, habits, hop_s
+        self._slices = channel_slices(sensors)
+        self._previous: Array | None = None
+        self._flat_s = [0.0] * len(sensors)
+        self._coarse = [habit.rests for habit in habits]
+        self._frozen = [False] * len(sensors)
+
+    def frozen(self, values: Array) -> list[list[bool]]:
+        """For each window, which sensors are frozen. One stays so until it moves."""
+        moved = spans(values, self._slices, self._previous)
+        if moved.all() and not any(self._flat_s):
+            self._previous = values[-1]
+            return [[False] * len(self._sensors)] * len(values)
+        verdicts = []
+        for window, row in zip(values, moved.tolist(), strict=True):
+            for sensor, span in enumerate(row):
+                if span:
+                    self._flat_s[sensor], self._frozen[sensor] = 0.0, False
+                    continue
+                if not self._flat_s[sensor] and self._previous is not None:
+                    step = rounding(self._previous[self._slices[sensor]])
+                    habit = self._habits[sensor]
+                    self._coarse[sensor] = habit.rests or NEARLY_FLAT * step >= habit.quiet
+                self._flat_s[sensor] += self._hop_s
+                self._frozen[sensor] |= not self._excused(sensor, row)
+            self._previous = window
+            verdicts.append(self._frozen.copy())
+        return verdicts
+
+    def _excused(self, sensor: int, moved: list[float]) -> bool:
+        habit = self._habits[sensor]
+        if self._sensors[sensor].kind not in MOTION:
+            return habit.flat_s is None or self._flat_s[sensor] <= habit.flat_s
+        if self._coarse[sensor]:
+            return all(moved[other] <= most for other, most in habit.company.items())
+        # Training may never have seen the device this still.
+        return bool(habit.company) and all(0 < moved[o] < self._habits[o].quiet / 3 for o in habit.company)

@@ -1,0 +1,83 @@
+"""Every sensor's condition, window by window, with no labels."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fusewise import units
+from fusewise.adaptation.flatness import Flatness, channel_slices
+from fusewise.adaptation.watch import Watch
+from fusewise.model.choices import DEAD, FROZEN, MISSING, OK, SILENT, WRONG_UNIT
+from fusewise.model.manifest import Manifest
+from fusewise.samples import Array, Windows
+
+ENOUGH = 0.8  # of a window's samples; with fewer, a sensor is missing
+START_UP = 50  # windows in which a sensor of the wrong size is taken to be in the wrong unit
+UNITS = {"accelerometer": ("g", "m/s2", "mg"), "gyroscope": ("rad/s", "deg/s", "mdps")}
+
+
+class Standing(NamedTuple):
+    conditions: tuple[str, ...]
+    faulty: tuple[bool, ...]  # sure enough to tell people
+
+
+def sizes(values: Array) -> Array:
+    """The root mean square over the last two axes."""
+    result: Array = np.sqrt(np.square(values, dtype=np.float64).mean((-2, -1)))
+    return result
+
+
+class Vigil:
+    def __init__(self, manifest: Manifest, hop_s: float, pace: float) -> None:
+        self._manifest, self._pace = manifest, pace
+        self._watches = [Watch(manifest.conditions, habit.allowance, pace) for habit in manifest.habits]
+        self._flatness = Flatness(manifest.sensors, manifest.habits, hop_s)
+        self._slices = channel_slices(manifest.sensors)
+        self._seen = 0.0
+        self._units: dict[int, str] = {}
+        self.healthy = Standing((OK,) * len(self._watches), (False,) * len(self._watches))
+
+    def follow(self, windows: Windows, odds: Array) -> Iterator[Standing]:
+        rows = zip(
+            odds.tolist(), windows.present.tolist(), self._flatness.frozen(windows.values), strict=True
+        )
+        for index, (all_odds, present, frozen) in enumerate(rows):
+            self._seen += self._pace
+            well = True
+            for watch, its_odds, share, stuck in zip(self._watches, all_odds, present, frozen, strict=True):
+                dead = (MISSING if share else SILENT) if share < ENOUGH else FROZEN if stuck else None
+                watch.step(its_odds, dead)
+                well = well and watch.condition == OK
+            yield self.healthy if well and not self._units else self._standing(windows.values[index])
+
+    def warnings(self) -> list[str]:
+        sensors = self._manifest.sensors
+        return [
+            f"{sensors[index].name} seems to send {unit}, but the config and the bundle say "
+            f"{sensors[index].unit}; make the board send that, or change the unit and train again"
+            for index, unit in self._units.items()
+        ]
+
+    def _standing(self, window: Array) -> Standing:
+        for index, watch in enumerate(self._watches):
+            if watch.condition == OK or watch.condition in DEAD:
+                self._units.pop(index, None)
+            elif self._seen <= START_UP and (unit := self._other_unit(index, window[self._slices[index]])):
+                self._units[index] = unit
+        watches = list(enumerate(self._watches))
+        return Standing(
+            tuple(WRONG_UNIT if index in self._units else watch.condition for index, watch in watches),
+            tuple(watch.faulty or index in self._units for index, watch in watches),
+        )
+
+    def _other_unit(self, index: int, values: Array) -> str | None:
+        """The unit, if any, in which a window of an impossible size would be of an ordinary one."""
+        sensor, (least, most) = self._manifest.sensors[index], self._manifest.habits[index].size
+        size, known = float(sizes(values)), UNITS.get(sensor.kind, ())
+        if least / 3 <= size <= most * 3 or units.canonical(sensor.unit) not in known:
+            return None
+        fitting = (
+            unit for unit in known if least * 0.9 <= size * units.factor(unit, sensor.unit) <= most * 1.1
+        )
+        return next(fitting, None)

@@ -1,0 +1,82 @@
+"""Which architecture answers: the recommender's advice, under hysteresis."""
+
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from fusewise.model.choices import DEAD, OK, Choice, choose
+from fusewise.model.model import Model
+from fusewise.samples import Array
+
+HISTORY = 4  # windows in a signature
+PERIOD = 8  # windows between signatures, while no condition changes
+
+
+def health_rows(odds: Array, conditions: Sequence[str]) -> Array:
+    """What a signature sums up. From `odds[W, S, K]`, a row a window: each sensor's standing and how
+    healthy it looks, then what seems to be wrong with the suspects."""
+    dead = np.array([condition in DEAD for condition in conditions])
+    suspect = np.array([condition != OK for condition in conditions]) & ~dead
+    count = len(conditions)
+    rows = np.empty((len(odds), 2 * count + odds.shape[2]), np.float32)
+    rows[:, :count] = suspect + 2 * dead
+    rows[:, count : 2 * count] = odds[..., 0] * ~dead
+    rows[:, 2 * count :] = odds[:, suspect].sum(1) / max(suspect.sum(), 1)
+    return rows
+
+
+class Swapper:
+    """A change in a sensor's condition is acted on at once, in the same window. Otherwise a rival must be
+    ahead by the bundle's margin on two signatures running."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.choice: Choice | None = model.default  # None when nothing can work
+        self._conditions = (OK,) * len(model.sensors)
+        self._eligible = self._list_eligible()
+        self._recent: deque[Array] = deque(maxlen=HISTORY)
+        self._age = 0
+        self._rival: Choice | None = None
+
+    def step(self, odds: Array, conditions: tuple[str, ...]) -> Choice | None:
+        self._age += 1
+        if conditions != self._conditions:
+            self._conditions, self._age, self._rival = conditions, 0, None
+            self._eligible = self._list_eligible()
+            self._recent.clear()
+            self._recent.append(odds)
+            if set(conditions) == {OK}:
+                self.choice = self.model.default
+            else:
+                gains = self._gains()
+                self.choice = self._eligible[max(gains, key=gains.__getitem__)] if gains else None
+            return self.choice
+        self._recent.append(odds)
+        if self.choice and self.model.recommender and (self._rival or self._age % PERIOD == HISTORY - 1):
+            self._reconsider(self.choice)
+        return self.choice
+
+    def _reconsider(self, present: Choice) -> None:
+        gains = self._gains()
+        best = max(gains, key=gains.__getitem__)
+        now = max(gain for index, gain in gains.items() if self._eligible[index].name == present.name)
+        rival = self._eligible[best] if gains[best] > now + self.model.manifest.swap_margin else None
+        if rival and rival == self._rival:
+            self.choice, rival = rival, None
+        self._rival = rival
+
+    def _gains(self) -> dict[int, float]:
+        if not self.model.recommender:
+            return dict.fromkeys(self._eligible, 0.0)
+        rows = health_rows(np.array(self._recent), self._conditions)
+        gains = self.model.recommender(rows[None])[0].tolist()
+        return {index: gains[index] for index in self._eligible}
+
+    def _list_eligible(self) -> dict[int, Choice]:
+        model = self.model
+        choices = (
+            choose(model.designs[option.architecture], option.treatment, self._conditions, model.sensors)
+            for option in model.manifest.options
+        )
+        return {index: choice for index, choice in enumerate(choices) if choice}

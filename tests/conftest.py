@@ -1,0 +1,59 @@
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fusewise.config import load_config
+from fusewise_training.demo import simulation
+
+STRANGER = 100  # a simulated person who is not in the training data
+
+
+@dataclass
+class Device:
+    """A trained simulated IMU. Its folder is shared by all tests: use `copy` to change anything."""
+
+    config_path: Path
+    recordings: Path
+    trained: object
+
+    @property
+    def config(self):
+        return load_config(self.config_path)
+
+    @property
+    def bundle(self):
+        return self.config.bundle
+
+    def copy(self, folder, port="/dev/null", extra=""):
+        """A config in `folder`, with its own copy of the bundle and `extra` TOML at its end."""
+        (folder / self.bundle.name).write_bytes(self.bundle.read_bytes())
+        path = folder / "device.toml"
+        path.write_text(simulation.CONFIG.format(port=port) + extra)
+        return path
+
+    @staticmethod
+    def stream(each=6, person=STRANGER):
+        """Samples `[n, 6]` with `each` windows of every activity, and each window's true label."""
+        samples = np.vstack([simulation.simulate(name, each, person) for name in simulation.ACTIVITIES])
+        return samples, [name for name in simulation.ACTIVITIES for _ in range(each)]
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    from fusewise_training.train import train
+
+    folder = tmp_path_factory.mktemp("trained")
+    path = folder / "device.toml"
+    path.write_text(simulation.CONFIG.format(port="/dev/null"))
+    recordings = simulation.write_recordings(folder / "recordings", range(4), windows=14)
+    return Device(path, recordings, train(load_config(path), recordings))
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not (folder := os.environ.get("FUSEWISE_DATA")):
+        pytest.skip("FUSEWISE_DATA is not set, so the public datasets are not at hand")
+    return Path(folder)

@@ -1,0 +1,148 @@
+"""From recordings to a table of features: as recorded, worn, and with each fault."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from fusewise.adaptation.flatness import channel_slices
+from fusewise.config import Config
+from fusewise.model.graph import Graph
+from fusewise.pipeline import BATCH
+from fusewise.recordings.reading import describe, read_recordings
+from fusewise.samples import Array, Windows
+from fusewise_training.examples import Clip, cut_clips, split, thin, training_clips
+from fusewise_training.features.extraction import feature_graph
+from fusewise_training.meta.faults import FAULTS, faults_of, is_vector, worn
+from fusewise_training.progress import in_parallel, log
+from fusewise_training.table import CLEAN, WORN, Table
+
+
+@dataclass(frozen=True)
+class Dataset:
+    config: Config
+    table: Table
+    folds: Array  # [N]
+    clips: list[Clip]  # the table's rows, in order
+    overlap: int  # how many windows cover each sample
+    spread: Array  # [C], each channel's standard deviation, by which faults are sized
+    graph: bytes  # that made the features
+    group_names: list[str]
+    caveats: list[str]  # why scores may flatter
+    tests: list[Clip] = field(default_factory=list)  # from test folders; never trained on
+
+    @property
+    def faults(self) -> list[str]:
+        return [name for name in self.table.altered if name != WORN]
+
+    def altered(
+        self, windows: Windows, version: str, rng: np.random.Generator, only: int | None = None
+    ) -> Windows:
+        return alter(self.config, self.spread, windows, version, rng, only)
+
+
+def load_dataset(
+    config: Config,
+    recordings: Path | str,
+    features: str = "default",
+    pattern: str | None = None,
+    seed: int = 0,
+    faults: Collection[str] = tuple(FAULTS),
+) -> Dataset:
+    found = read_recordings(config, Path(recordings), pattern)
+    for line in describe(found):
+        log.info("%s", line)
+    kept = [recording for recording in found if not recording.held_out] or found
+    clips, overlap = training_clips(config, kept)
+    dataset = assemble(config, clips, overlap, features, seed, faults)
+    if not dataset.caveats and any(recording.grouped_by == "file" for recording in kept):
+        dataset.caveats.append(
+            "Scores are optimistic: the recordings name no person or day, so they were split by file. "
+            "A `group` column or --pattern gives an honest figure."
+        )
+    tests = [recording for recording in found if recording.held_out and kept is not found]
+    return replace(dataset, tests=cut_clips(config, tests))
+
+
+def assemble(
+    config: Config, clips: Sequence[Clip], overlap: int, features: str, seed: int, faults: Collection[str]
+) -> Dataset:
+    clips, folds, lonely = split(thin(clips, seed), overlap, seed)
+    counts = [len(clip) for clip in clips]
+    classes, y = np.unique([clip.label for clip in clips], return_inverse=True)
+    names, groups = np.unique([clip.group for clip in clips], return_inverse=True)
+    spread, scale = _magnitudes(config, clips)
+    onnx, layout = feature_graph(config.sensors, scale, config.window_samples, features == "paper", seed)
+    layout = replace(layout, faults=tuple(tuple(f for f in its if f in faults) for its in layout.faults))
+    possible = {fault for sensor in config.sensors for fault in faults_of(sensor)}
+    versions = [CLEAN, WORN, *(fault for fault in FAULTS if fault in possible and fault in faults)]
+    graph, chunks = Graph(onnx), list(batches(clips))
+
+    def extract(version: str) -> Array:
+        rng = np.random.default_rng([seed, versions.index(version)])
+        altered = (alter(config, spread, chunk, version, rng) for chunk in chunks)
+        return np.concatenate([graph(windows.values, windows.baseline) for windows in altered])
+
+    title = f"Computing {len(layout.owners)} features of {sum(counts)} windows"
+    x, *others = in_parallel(title, extract, versions)
+    altered = dict(zip(versions[1:], others, strict=True))
+    table = Table(layout, tuple(classes.tolist()), x, y.repeat(counts), groups.repeat(counts), altered)
+    caveats = [
+        f"Scores are optimistic: {', '.join(lonely[:8])} had only one recording or group, so training and "
+        "test windows came from the same one, split in time. Record again on another day for an honest figure."
+    ]
+    return Dataset(
+        config,
+        table,
+        folds.repeat(counts),
+        clips,
+        overlap,
+        spread,
+        onnx,
+        names.tolist(),
+        caveats[: len(lonely)],
+    )
+
+
+def batches(clips: Sequence[Clip]) -> Iterator[Windows]:
+    """The clips' windows in order, in batches of one length."""
+    for _, alike in groupby(clips, lambda clip: clip.windows.values.shape[2]):
+        joined = [np.concatenate(parts) for parts in zip(*(clip.windows for clip in alike), strict=True)]
+        for start in range(0, len(joined[0]), BATCH):
+            yield Windows(*(part[start : start + BATCH] for part in joined))
+
+
+def alter(
+    config: Config,
+    spread: Array,
+    windows: Windows,
+    version: str,
+    rng: np.random.Generator,
+    only: int | None = None,
+) -> Windows:
+    """Wear every sensor, or give it a fault if its kind can have that one; or `only` one sensor."""
+    values = windows.values.copy()
+    for index, (sensor, where) in enumerate(zip(config.sensors, channel_slices(config.sensors), strict=True)):
+        if only in (None, index) and version in (WORN, *faults_of(sensor)):
+            change = worn(sensor) if version == WORN else FAULTS[version]
+            values[:, where] = change(values[:, where], spread[where, None], rng)
+    return windows._replace(values=values)
+
+
+def _magnitudes(config: Config, clips: Sequence[Clip]) -> tuple[Array, Array]:
+    """Each channel's spread, and the power of two that stands for its unit."""
+    thinned = (clip.windows.values[..., :: max(1, clip.windows.values.shape[2] // 16)] for clip in clips)
+    samples = np.concatenate(
+        [values.transpose(1, 0, 2).reshape(len(config.channels), -1) for values in thinned], 1
+    )
+    spread = samples.std(1, dtype=np.float64)
+    scale = spread.copy()
+    for sensor, where in zip(config.sensors, channel_slices(config.sensors), strict=True):
+        if is_vector(sensor):
+            spread[where] = scale[where] = np.sqrt((spread[where] ** 2).mean())
+        elif sensor.kind in ("gas", "features"):
+            usual = np.median(np.abs(samples[where]), 1)
+            scale[where] = np.where(usual > 1e-3 * spread[where], usual, spread[where])
+    return spread.astype(np.float32), 2 ** np.round(np.log2(np.where(scale > 1e-12, scale, 1)))

@@ -1,0 +1,124 @@
+"""Labelled windows, and how they are split so that scores are honest."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+from sklearn.model_selection import StratifiedGroupKFold
+
+from fusewise.adaptation.health import ENOUGH
+from fusewise.config import Config
+from fusewise.errors import UserError
+from fusewise.recordings.cutting import cut
+from fusewise.recordings.reading import Recording
+from fusewise.samples import Array, Windows
+
+FOLDS = 5
+FEWEST_WINDOWS = 5  # of each class, not overlapping
+PLENTY = 4000  # windows; fewer are cut again with overlap
+MOST_OVERLAP = 6
+MOST_WINDOWS = 16_000  # more are thinned
+RUN = 16  # consecutive windows that thinning keeps together
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Consecutive windows of one class, one group and one length."""
+
+    label: str
+    group: str
+    windows: Windows
+
+    def __len__(self) -> int:
+        return len(self.windows.times)
+
+    def rows(self, rows: Array | slice) -> "Clip":
+        return Clip(self.label, self.group, Windows(*(part[rows] for part in self.windows)))
+
+
+def cut_clips(config: Config, recordings: Sequence[Recording], overlap: int = 1) -> list[Clip]:
+    """Through the device's own windower, but so that `overlap` windows cover each sample."""
+    if config.window and not config.trigger:
+        config = replace(config, window=replace(config.window, hop_s=config.window.length_s / overlap))
+    clips = (Clip(each.label, each.group, windows) for each in recordings for windows in cut(config, each))
+    whole = (clip.rows(clip.windows.present.min(1) >= ENOUGH) for clip in clips)
+    return [clip for clip in whole if len(clip)]
+
+
+def training_clips(config: Config, recordings: Sequence[Recording]) -> tuple[list[Clip], int]:
+    """As many windows as are worth training on, and their overlap."""
+    clips = cut_clips(config, recordings)
+    check_enough(config, clips, {recording.label for recording in recordings})
+    overlap = int(np.clip(PLENTY // sum(map(len, clips)), 1, min(MOST_OVERLAP, config.window_samples)))
+    if overlap > 1 and not config.trigger:
+        return cut_clips(config, recordings, overlap), overlap
+    return clips, 1
+
+
+def check_enough(config: Config, clips: Sequence[Clip], labels: set[str]) -> None:
+    if len(labels) < 2:
+        raise UserError(
+            f"training needs two classes or more, and the recordings have only {labels or 'none'}"
+        )
+    counts = Counter(dict.fromkeys(labels, 0))
+    for clip in clips:
+        counts[clip.label] += len(clip)
+    if short := [
+        f"{label!r} has {count}" for label, count in sorted(counts.items()) if count < FEWEST_WINDOWS
+    ]:
+        length = f" of {config.window.length_s:g} s" if config.window else ""
+        raise UserError(
+            f"each class needs at least {FEWEST_WINDOWS} whole windows{length}, but {', '.join(short[:8])}. "
+            "Record more, or shorten window.length_s"
+        )
+
+
+def thin(clips: Sequence[Clip], seed: int) -> list[Clip]:
+    """Keep at most MOST_WINDOWS, in short runs, at the expense of the largest classes."""
+    if sum(map(len, clips)) <= MOST_WINDOWS:
+        return list(clips)
+    runs = [clip.rows(slice(start, start + RUN)) for clip in clips for start in range(0, len(clip), RUN)]
+    seen: Counter[str] = Counter()
+    depth = np.empty(len(runs))
+    for index in np.random.default_rng(seed).permutation(len(runs)):
+        seen[runs[index].label] += len(runs[index])
+        depth[index] = seen[runs[index].label]
+    order = np.argsort(depth, kind="stable")
+    kept = order[np.cumsum([len(runs[index]) for index in order]) <= MOST_WINDOWS]
+    return [runs[index] for index in sorted(kept)]
+
+
+def split(clips: Sequence[Clip], overlap: int, seed: int) -> tuple[list[Clip], Array, list[str]]:
+    """The clips, each one's fold, and the classes that had to be split in time for want of a second group."""
+    groups: dict[str, set[str]] = {}
+    for clip in clips:
+        groups.setdefault(clip.label, set()).add(clip.group)
+    lonely = sorted(label for label, its in groups.items() if len(its) == 1)
+    grouped = [clip for clip in clips if clip.label not in lonely]
+    folds = _by_group(grouped, seed) if grouped else []
+    count = max(folds) + 1 if folds else FOLDS
+    for label in lonely:
+        own = [clip for clip in clips if clip.label == label]
+        place = np.arange(total := sum(map(len, own))) * count // total
+        for clip, its in zip(own, np.split(place, np.cumsum([len(clip) for clip in own])), strict=False):
+            # The first windows of a piece share samples with the piece before, and are left out.
+            clear = its == its[np.maximum(np.arange(len(its)) - overlap + 1, 0)]
+            for fold in np.unique(its[clear]):
+                grouped.append(clip.rows(clear & (its == fold)))
+                folds.append(int(fold))
+    return grouped, np.array(folds), lonely
+
+
+def _by_group(clips: Sequence[Clip], seed: int) -> list[int]:
+    labels, groups = [clip.label for clip in clips], [clip.group for clip in clips]
+    pairs = sorted(set(zip(labels, groups, strict=True)))
+    count = min(FOLDS, max(Counter(label for label, _ in pairs).values()))
+    y, names = map(np.array, zip(*pairs, strict=True))
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # a class in fewer groups than folds
+        splits = StratifiedGroupKFold(count, shuffle=True, random_state=seed).split(y, y, names)
+        tests = [test for _, test in splits if len(test)]
+    fold_of = {name: fold for fold, test in enumerate(tests) for name in names[test]}
+    return [fold_of[group] for group in groups]

@@ -1,0 +1,89 @@
+"""Everything that was fitted, as one bundle."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from fusewise.model.bundle import pack
+from fusewise.model.graph import Graph
+from fusewise.model.manifest import FORMAT, Calibration, GraphRecord, Habits, Manifest, Option, Signal
+from fusewise.samples import Array, Windows
+from fusewise_training.architecture import Architecture, Member
+from fusewise_training.dataset import Dataset
+from fusewise_training.export.classifiers import check, export_member
+from fusewise_training.export.designs import design_of, graph_name
+from fusewise_training.health.panel import Panel
+from fusewise_training.members.fitting import Fitted
+from fusewise_training.store import Store
+
+KNOWN_ROWS = 2  # in each graph's self-test
+
+
+@dataclass(frozen=True)
+class Parts:
+    dataset: Dataset
+    store: Store
+    panel: Panel
+    habits: tuple[Habits, ...]
+    architectures: list[Architecture]  # the first is for healthy sensors
+    calibration: dict[str, Calibration]
+    strange_above: float
+    options: tuple[Option, ...]
+    recommender: tuple[bytes, Array] | None  # with an input for its self-test
+    swap_margin: float
+
+
+def make_bundle(
+    parts: Parts, members: dict[Member, Fitted], unseen: Windows, fold: int | None = None
+) -> bytes:
+    """With a `fold`, from what was fitted without it. Exports are checked on the `unseen` windows."""
+    dataset, store = parts.dataset, parts.store
+    graphs: dict[str, bytes] = {}
+    records: dict[str, GraphRecord] = {}
+
+    def add(name: str, onnx: bytes, *inputs: Array) -> Array:
+        graph = Graph(onnx)
+        output = graph(*inputs)
+        given = tuple(map(_signal, graph.inputs, inputs))
+        graphs[name] = onnx
+        records[name] = GraphRecord(
+            hashlib.sha256(onnx).hexdigest(), given, _signal(graph.outputs[0], output)
+        )
+        return output
+
+    x = add("features", dataset.graph, unseen.values, unseen.baseline)
+    add("health", parts.panel.export(fold, x), x)
+    outputs = {}
+    for member, fitted in members.items():
+        outputs[member] = add(graph_name(member), export_member(fitted, x.shape[1]), x)
+        check(f"member {member.name}", outputs[member], fitted.probabilities(x))
+    designs = tuple(design_of(architecture, dataset.table.layout) for architecture in parts.architectures)
+    for architecture, design in zip(parts.architectures, designs, strict=True):
+        stacked = np.stack([outputs[member] for member in architecture.members], axis=1)
+        fuser = store.fuser(architecture, slice(None) if fold is None else ~store.tests[fold])
+        add(design.fuser, fuser, stacked, np.ones(stacked.shape[:2], np.float32))
+    if parts.recommender:
+        add("recommender", *parts.recommender)
+    config = dataset.config
+    manifest = Manifest(
+        format=FORMAT,
+        sensors=config.sensors,
+        rate_hz=config.rate_hz,
+        window=config.window,
+        classes=dataset.table.classes,
+        conditions=parts.panel.conditions,
+        habits=parts.habits,
+        architectures=designs,
+        calibration=parts.calibration,
+        strange_above=parts.strange_above,
+        options=parts.options,
+        swap_margin=parts.swap_margin,
+        graphs=records,
+    )
+    return pack(manifest, graphs)
+
+
+def _signal(name: str, rows: Array) -> Signal:
+    known = rows[:KNOWN_ROWS].astype("<f4")
+    return Signal(name, known.shape, known.tobytes())

@@ -1,0 +1,26 @@
+"""An architecture as the manifest records it."""
+
+import hashlib
+
+from fusewise.model.manifest import Design, Seat
+from fusewise_training.architecture import Architecture, Member
+from fusewise_training.table import Layout
+
+
+def graph_name(member: Member) -> str:
+    return f"members/{_digest((member.name, member.view, member.learns_from))}"
+
+
+def design_of(architecture: Architecture, layout: Layout) -> Design:
+    seats = tuple(
+        Seat(member.name, graph_name(member), layout.sensors_of(member.view), member.stands_in_for)
+        for member in architecture.members
+    )
+    return Design(
+        architecture.name, seats, f"fusers/{_digest(architecture.name)}", architecture.fuser.maskable
+    )
+
+
+def _digest(thing: object) -> str:
+    """Names are the user's text, which is kept out of paths."""
+    return hashlib.sha256(repr(thing).encode()).hexdigest()[:10]

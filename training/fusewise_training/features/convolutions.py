@@ -1,0 +1,48 @@
+"""Random convolutions: a bank of filters at every time scale, with nothing fitted."""
+
+import numpy as np
+import spox.opset.ai.onnx.v21 as op
+from spox import Var
+
+from fusewise.samples import Array
+from fusewise_training.export.graphs import floats, mean
+from fusewise_training.features.statistics import centred, rms
+
+TAPS = 9
+MOST_SCALES = 5
+
+
+def dilations(length: int) -> list[int]:
+    """From neighbouring samples up to a kernel that spans most of the window."""
+    widest = max(1, (length - 1) // (TAPS - 1))
+    doublings = int(np.log2(widest))
+    return sorted({round(d) for d in np.geomspace(1, 2**doublings, min(doublings + 1, MOST_SCALES))})
+
+
+def kernels(count: int, channels: int, mixing: float, rng: np.random.Generator) -> Array:
+    """Each sums to zero, so is blind to offsets. Half are smooth, and so look at the lower frequencies."""
+    taps = rng.normal(size=(count, channels, TAPS))
+    taps = 0.7 * taps + np.cumsum(taps, 2) * (rng.random((count, 1, 1)) < 0.5)
+    used = rng.random((count, channels, 1)) < mixing
+    used[np.arange(count), np.arange(count) % channels] = True
+    taps = (taps - taps.mean(2, keepdims=True)) * used
+    result: Array = taps / np.sqrt((taps**2).sum((1, 2), keepdims=True))
+    return result
+
+
+def texture(values: Var, banks: dict[int, Array], floor: float) -> list[Var]:
+    """For each filter's output: its energy (a random spectrum), how bursty it is, and how lopsided."""
+    wobble = centred(values)
+    energy, bursts, lean = [], [], []
+    for dilation, bank in banks.items():
+        output = op.conv(wobble, floats(bank), dilations=[dilation], pads=[dilation * (TAPS // 2)] * 2)
+        size = op.abs(output)
+        energy.append(rms(output, floor))
+        bursts.append(mean(size, 2))
+        lean.append(mean(op.mul(output, size), 2))
+    level = op.concat(energy, axis=1)
+    return [
+        op.log(level),
+        op.div(op.concat(bursts, axis=1), level),
+        op.div(op.concat(lean, axis=1), op.mul(level, level)),
+    ]

@@ -1,0 +1,91 @@
+"""Plain statistics of each channel, and the vital signs that betray a broken sensor."""
+
+import numpy as np
+import spox.opset.ai.onnx.v21 as op
+from spox import Var
+
+from fusewise_training.export.graphs import floats, ints, largest, mean, ratio, smallest, take, total
+
+END = 2**31
+
+
+def during(values: Var, start: int, end: int) -> Var:
+    return op.slice(values, ints(start), ints(end), ints(2))
+
+
+def centred(values: Var) -> Var:
+    """Exactly zero for a frozen channel, which rounding would not give without the first sample taken off."""
+    shifted = op.sub(values, during(values, 0, 1))
+    return op.sub(shifted, mean(shifted, 2, keep=True))
+
+
+def steps(values: Var) -> Var:
+    return op.sub(during(values, 1, END), during(values, 0, -1))
+
+
+def rms(values: Var, floor: float) -> Var:
+    return op.add(op.sqrt(mean(op.mul(values, values), 2)), floats(floor))
+
+
+def signed_log(values: Var) -> Var:
+    return op.mul(op.sign(values), op.log(op.add(op.abs(values), floats(1))))
+
+
+def share(condition: Var) -> Var:
+    return mean(op.cast(condition, to=np.float32), 2)
+
+
+def shape(values: Var, floor: float) -> list[Var]:
+    """Each channel's level, spread, skew, peakedness and extremes."""
+    wobble = centred(values)
+    spread = rms(wobble, floor)
+    z = op.div(wobble, op.unsqueeze(spread, ints(2)))
+    squared = op.mul(z, z)
+    peakedness = op.log(op.add(mean(op.mul(squared, squared), 2), floats(1)))
+    skew = mean(op.mul(squared, z), 2)
+    return [
+        mean(values, 2),
+        spread,
+        op.log(spread),
+        skew,
+        peakedness,
+        largest(values, 2),
+        smallest(values, 2),
+    ]
+
+
+def posture(values: Var) -> list[Var]:
+    """Products of the three axes' levels, so that a linear member can draw curves between directions."""
+    level = mean(values, 2)
+    return [op.mul(level, level), op.mul(level, take(level, [1, 2, 0]))]
+
+
+def unturned(values: Var) -> Var:
+    """Two signals that turning a three-axis sensor leaves alone: its size, and its size across its mean."""
+    level = mean(values, 2, keep=True)
+    direction = ratio(level, op.sqrt(total(op.mul(level, level), 1, keep=True)))
+    across = op.sub(values, op.mul(direction, total(op.mul(values, direction), 1, keep=True)))
+    return op.sqrt(op.concat([total(op.mul(part, part), 1, keep=True) for part in (values, across)], axis=1))
+
+
+def vitals(values: Var, floor: float) -> list[Var]:
+    """Signs that say little about the class and much about the sensor, for its worst and its best channel."""
+    wobble = centred(values)
+    step = steps(wobble)
+    jitter = steps(step)
+    spread, pace, roughness = (op.log(rms(part, floor)) for part in (wobble, step, jitter))
+    at_limit = op.or_(op.equal(values, largest(values, 2, True)), op.equal(values, smallest(values, 2, True)))
+    lively = op.sigmoid(op.mul(op.sub(spread, floats(np.log(50 * floor))), floats(3)))  # rounding repeats too
+    signs = [
+        op.mul(share(op.equal(step, floats(0))), lively),
+        op.mul(share(at_limit), lively),
+        spread,
+        roughness,
+        op.sub(pace, spread),
+        op.sub(roughness, pace),
+        op.sub(op.log(op.add(largest(op.abs(jitter), 2), floats(floor))), roughness),
+    ]
+    ends = [end(sign, 1, keep=True) for sign in signs for end in (largest, smallest)]
+    level = mean(values, 2)
+    size = op.log(op.add(op.sqrt(total(op.mul(level, level), 1, keep=True)), floats(floor)))
+    return [*ends, op.sub(ends[6], ends[7]), size, op.sub(size, ends[4])]

@@ -1,0 +1,60 @@
+"""Weighted geometric means of the members' probabilities."""
+
+import numpy as np
+import spox.opset.ai.onnx.v21 as op
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+from spox import Var
+
+from fusewise.samples import Array
+from fusewise_training.architecture import Fuser, Rule
+from fusewise_training.export.graphs import floats, ints, ratio, total
+
+DOUBT = 1e-4  # added to every probability, so that no member has a veto
+STIFFNESS = 0.02  # the pull towards equal powers, which are what survives a change in the data
+
+
+def fit_powers(logs: Array, y: Array, stiffness: float = 0.0) -> Array:
+    """The non-negative power for each member of `logs[N, M, C]` that makes their product likeliest."""
+    rows, members, classes = logs.shape
+    truth = (np.eye(classes)[y] * rows + 1) / (rows + classes)  # a perfect record still proves only so much
+    logs = logs.astype(np.float64).transpose(1, 0, 2).reshape(members, -1)
+
+    def loss(powers: Array) -> tuple[float, Array]:
+        fused = log_softmax((powers @ logs).reshape(rows, classes), axis=1)
+        spread = powers - powers.mean()
+        value = -(truth * fused).sum() / rows + stiffness * (spread**2).sum()
+        return value, logs @ (np.exp(fused) - truth).ravel() / rows + 2 * stiffness * spread
+
+    start = np.full(members, 1 / members)
+    powers: Array = minimize(loss, start, jac=True, bounds=[(1e-3, 100)] * members, tol=1e-5).x
+    return powers
+
+
+def _pool(powers: Array, shares: Array) -> Rule:
+    def rule(probabilities: Var, weights: Var) -> Var:
+        present = op.mul(weights, floats(shares))
+        exponents = op.mul(ratio(present, total(present, 1, keep=True)), floats(powers))
+        logs = op.log(op.add(probabilities, floats(DOUBT)))
+        return op.softmax(total(op.mul(logs, op.unsqueeze(exponents, ints(2))), 1))
+
+    return rule
+
+
+def _fit_together(probabilities: Array, y: Array, _seed: int) -> Rule:
+    powers = fit_powers(np.log(probabilities + DOUBT), y, STIFFNESS)
+    return _pool(np.full(len(powers), powers.sum()), powers)
+
+
+FITTED_PRODUCT = Fuser("fitted-product", _fit_together, trained=True, soft=True, class_conscious=True)
+
+
+def calibrated_product(shares: tuple[float, ...]) -> Fuser:
+    """Each member is calibrated alone, so any of them can be left out, or stand in for another."""
+
+    def fit(probabilities: Array, y: Array, _seed: int) -> Rule:
+        logs = np.log(probabilities + DOUBT)
+        powers = np.concatenate([fit_powers(logs[:, [member]], y) for member in range(len(shares))])
+        return _pool(powers, np.array(shares))
+
+    return Fuser("calibrated-product", fit, trained=True, soft=True, class_conscious=True)

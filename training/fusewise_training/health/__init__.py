@@ -1,0 +1,1 @@
+"""Learning what a healthy sensor looks like."""

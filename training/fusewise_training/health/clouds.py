@@ -1,0 +1,43 @@
+"""How far a row lies from each of several clouds of training rows."""
+
+import numpy as np
+import spox.opset.ai.onnx.v21 as op
+from spox import Var
+
+from fusewise.model.graph import Graph
+from fusewise.samples import Array
+from fusewise_training.export.graphs import build, floats, ints, mean
+
+MOST_DIMENSIONS = 64
+RIDGE = 0.01  # of the overall variance, so that no direction is ever trusted to be exact
+
+
+class Clouds:
+    """A Gaussian for each label. One with few rows borrows its shape from all of them."""
+
+    def __init__(self, x: Array, labels: Array, count: int) -> None:
+        x = x.astype(np.float64)
+        self.centre = x.mean(0)
+        basis = np.diag(1 / np.maximum(x.std(0), 1e-4 * np.abs(self.centre) + 1e-6))
+        z = (x - self.centre) @ basis
+        if z.shape[1] > MOST_DIMENSIONS:
+            axes = np.linalg.eigh(z.T @ z)[1][:, -MOST_DIMENSIONS:]
+            basis, z = basis @ axes, z @ axes
+        size = z.shape[1]
+        clouds = [z[labels == label] if (labels == label).any() else z for label in range(count)]
+        means = np.array([cloud.mean(0) for cloud in clouds])
+        scatters = np.array([(cloud - at).T @ (cloud - at) for cloud, at in zip(clouds, means, strict=True)])
+        rows = np.array([len(cloud) for cloud in clouds])[:, None, None]
+        shapes = (scatters + size * scatters.sum(0) / rows.sum()) / (rows + size) + RIDGE * np.eye(size)
+        whiten = np.linalg.inv(np.linalg.cholesky(shapes)).transpose(0, 2, 1)
+        self.weights = np.hstack(list(basis @ whiten))
+        self.bias = -np.einsum("li,lij->lj", means, whiten)
+
+    def distances(self, x: Array) -> Array:
+        return Graph(build(self.graph, "distances", x=("N", x.shape[1])))(x)
+
+    def graph(self, x: Var) -> Var:
+        """[N, count]: the logarithm of the mean squared Mahalanobis distance."""
+        z = op.gemm(op.sub(x, floats(self.centre)), floats(self.weights), floats(self.bias.ravel()))
+        z = op.reshape(op.clip(z, floats(-1e6), floats(1e6)), ints(-1, *self.bias.shape))
+        return op.log(op.add(mean(op.mul(z, z), 2), floats(1e-3)))

@@ -1,0 +1,94 @@
+"""The health graph: from a row of features to each sensor's condition, and its distance from each class."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import spox.opset.ai.onnx.v21 as op
+from sklearn.ensemble import ExtraTreesClassifier
+from spox import Var
+
+from fusewise.model.choices import OK, UNLIKE
+from fusewise.samples import Array
+from fusewise_training.dataset import Dataset
+from fusewise_training.export.classifiers import classifier
+from fusewise_training.export.graphs import build, floats, ints, smallest, take, total
+from fusewise_training.health.clouds import Clouds
+from fusewise_training.meta.faults import faults_of
+from fusewise_training.table import CLEAN, WORN
+
+TREES = 24
+LEAVES = 1000  # of one tree for each sensor, together
+HEALTHY_ROWS, FAULTY_ROWS = 1500, 500  # of each version, for the forest
+CLOUD_ROWS = 3000
+UNFAMILIAR = 0.6  # how far past the training rows, in log distance, a window is unlike them
+
+
+def conditions(dataset: Dataset) -> tuple[str, ...]:
+    return (OK, *dataset.faults, UNLIKE)
+
+
+class Diagnoser:
+    """A forest tells one sensor's injected faults from health. Its verdict holds only near the rows that
+    taught it; the rest of the probability goes to "unlike training", which needs no example of the fault."""
+
+    def __init__(self, dataset: Dataset, sensor: int, rows: Array, seed: int) -> None:
+        table, layout = dataset.table, dataset.table.layout
+        self.view = layout.view("vitals", "shape", "log", "relative", sensors=[sensor])
+        self.view = self.view or layout.view(sensors=[sensor])
+        self.vitals = layout.view("vitals", sensors=[sensor]) or self.view
+        self.names = conditions(dataset)[:-1]
+        possible = faults_of(dataset.config.sensors[sensor])
+        versions = [(CLEAN, WORN) if name == OK else (name,) * (name in possible) for name in self.names]
+        rng = np.random.default_rng([seed, sensor])
+
+        def sample(names: Sequence[str], view: Sequence[int], most: int) -> tuple[Array, Array]:
+            picks = [rng.permutation(rows)[:most] for _ in names]
+            x = [table.version(name)[np.ix_(pick, view)] for name, pick in zip(names, picks, strict=True)]
+            return np.concatenate(x), table.y[np.concatenate(picks)]
+
+        faulty_rows = min(FAULTY_ROWS, len(rows) // 2 + 1)
+        taught = {
+            index: sample(names, self.view, faulty_rows if index else HEALTHY_ROWS)[0]
+            for index, names in enumerate(versions)
+            if names
+        }
+        leaves = int(np.clip(LEAVES // len(layout.sensors), 60, 500))
+        self.forest = ExtraTreesClassifier(
+            TREES, min_samples_leaf=3, max_features=0.25, max_leaf_nodes=leaves, random_state=seed
+        ).fit(
+            np.concatenate(list(taught.values())), np.repeat(list(taught), [len(x) for x in taught.values()])
+        )
+
+        classes = len(table.classes)
+        self.classes = Clouds(*sample(versions[0], self.view, CLOUD_ROWS), classes)
+        self.familiar: list[tuple[Clouds, float]] = []
+        for names in versions:
+            x, y = sample(names or versions[0], self.vitals, CLOUD_ROWS)
+            clouds = Clouds(x, y, classes)
+            self.familiar.append((clouds, float(np.quantile(clouds.distances(x).min(1), 0.99)) + UNFAMILIAR))
+
+    def graph(self, features: Var) -> Var:
+        """[N, K + C]."""
+        x, vitals = take(features, self.view), take(features, self.vitals)
+        nearest = op.concat([smallest(clouds.graph(vitals), 1, True) for clouds, _ in self.familiar], axis=1)
+        slack = op.sub(floats([edge for _, edge in self.familiar]), nearest)
+        known = op.mul(classifier(self.forest, x, len(self.names)), op.sigmoid(op.mul(slack, floats(8))))
+        return op.concat(
+            [known, op.relu(op.sub(floats(1), total(known, 1, True))), self.classes.graph(x)], axis=1
+        )
+
+
+def health_graph(
+    diagnosers: Sequence[Diagnoser], width: int, usual: tuple[Array, Array] | None = None
+) -> bytes:
+    """To `health[N, S, K + C]`. `usual` is the centre and spread `[S, C]` in which distances are given."""
+
+    def health(features: Var) -> Var:
+        rows = op.concat([op.unsqueeze(each.graph(features), ints(1)) for each in diagnosers], axis=1)
+        if usual is None:
+            return rows
+        before = [(0, 0), (len(diagnosers[0].names) + 1, 0)]
+        centre, spread = np.pad(usual[0], before), np.pad(usual[1], before, constant_values=1)
+        return op.div(op.sub(rows, floats(centre)), floats(spread))
+
+    return build(health, "health", features=("N", width))

@@ -1,0 +1,53 @@
+"""Diagnosers for every sensor and fold, and what they say of groups that they never saw."""
+
+import numpy as np
+
+from fusewise.model.graph import Graph
+from fusewise.samples import Array
+from fusewise_training.calibration import usual_range
+from fusewise_training.dataset import Dataset
+from fusewise_training.export.classifiers import check_classifier
+from fusewise_training.health.diagnosis import Diagnoser, conditions, health_graph
+from fusewise_training.progress import in_parallel
+
+
+class Panel:
+    def __init__(self, dataset: Dataset, tests: list[Array], seed: int) -> None:
+        table = dataset.table
+        self.conditions, self._tests, self._width = conditions(dataset), tests, table.x.shape[1]
+
+        def fit(rows: Array) -> tuple[list[Diagnoser], Graph]:
+            sensors = range(len(table.layout.sensors))
+            diagnosers = [Diagnoser(dataset, sensor, np.flatnonzero(rows), seed) for sensor in sensors]
+            return diagnosers, Graph(health_graph(diagnosers, self._width))
+
+        everything = np.ones(len(table.y), bool)
+        self._fits = in_parallel(
+            "Learning each sensor's health", fit, [*(~test for test in tests), everything]
+        )
+        self.odds, distances = self.examine(table.x)
+        ranges = [_usual(distances[table.y == label, :, label]) for label in range(len(table.classes))]
+        self._usual = (
+            np.array([centre for centre, _ in ranges]).T,
+            np.array([[spread for _, spread in ranges]]),
+        )
+        self.distances = (distances - self._usual[0]) / self._usual[1]
+
+    def examine(self, x: Array) -> tuple[Array, Array]:
+        """Out of fold, for any version of the table's rows: `odds[N, S, K]` and raw `distances[N, S, C]`."""
+        parts = [graph(x[test]) for (_, graph), test in zip(self._fits, self._tests, strict=False)]
+        health = np.concatenate(parts)[np.argsort(np.concatenate([np.flatnonzero(t) for t in self._tests]))]
+        return health[..., : len(self.conditions)], health[..., len(self.conditions) :]
+
+    def export(self, fold: int | None, unseen: Array) -> bytes:
+        """The graph that was fitted without a fold, or on everything; checked on `unseen` rows."""
+        diagnosers, _ = self._fits[-1 if fold is None else fold]
+        for each in diagnosers:
+            check_classifier("health", each.forest, np.take(unseen, each.view, axis=1), len(each.names))
+        return health_graph(diagnosers, self._width, self._usual)
+
+
+def _usual(distances: Array) -> tuple[Array, float]:
+    """Each sensor's usual distance from a class, and the spread of their mean."""
+    centre = np.median(distances, axis=0)
+    return centre, usual_range((distances - centre).mean(1), least=0.1)[1]

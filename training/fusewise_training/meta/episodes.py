@@ -1,0 +1,123 @@
+"""The meta-dataset of a bundle: stretches of held-out recordings, healthy or with injected faults."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from fusewise.adaptation.swapping import HISTORY, health_rows
+from fusewise.adaptation.watch import Watch
+from fusewise.model.choices import OK, SILENT, Choice, choose
+from fusewise.model.manifest import Habits, Option
+from fusewise.samples import Array
+from fusewise_training.architecture import Architecture
+from fusewise_training.dataset import Dataset
+from fusewise_training.export.designs import design_of
+from fusewise_training.health.panel import Panel
+from fusewise_training.progress import in_parallel
+from fusewise_training.store import Store
+
+LENGTH = 2 * HISTORY  # windows
+WINDOWS = 20_000  # in all episodes together, if the recordings give enough
+HEALTHY, TOGETHER = 0.15, 0.2  # the shares of episodes with no faulty sensor, and with several
+
+
+@dataclass(frozen=True)
+class Episode:
+    """As on the device, the signature knows only the windows before those that are scored."""
+
+    rows: Array  # [W, D], for the signature
+    healthy: bool  # as far as the watches could tell
+    choices: list[Choice | None]  # what each option comes to; None where it cannot work
+    answers: Array  # [options, windows, C]
+    y: Array
+
+    @property
+    def accuracy(self) -> Array:
+        usable = [choice is not None for choice in self.choices]
+        return np.where(usable, (self.answers.argmax(2) == self.y).mean(1), np.nan)
+
+
+def play_episodes(
+    dataset: Dataset,
+    store: Store,
+    panel: Panel,
+    habits: Sequence[Habits],
+    architectures: Sequence[Architecture],
+    options: Sequence[Option],
+) -> list[Episode]:
+    """Every window goes through the members, fusers and diagnosers that never saw its group."""
+    table, sensors = dataset.table, dataset.table.layout.sensors
+    named = {architecture.name: architecture for architecture in architectures}
+    designs = {name: design_of(architecture, table.layout) for name, architecture in named.items()}
+    members = {member for architecture in architectures for member in architecture.members}
+    stretches = [slice(start, start + LENGTH) for start in range(0, len(table.y) - LENGTH + 1, LENGTH)]
+
+    @cache
+    def choices(conditions: tuple[str, ...]) -> list[Choice | None]:
+        return [choose(designs[each.architecture], each.treatment, conditions, sensors) for each in options]
+
+    def diagnose(odds: Array, faults: Sequence[str]) -> tuple[str, ...]:
+        watches = [Watch(panel.conditions, habit.allowance, 1) for habit in habits]
+        for row in odds.tolist():
+            for watch, its_odds, fault in zip(watches, row, faults, strict=True):
+                watch.step(its_odds, SILENT if fault == SILENT else None)
+        return tuple(watch.condition for watch in watches)
+
+    def play(turn: int) -> list[Episode]:
+        rng = np.random.default_rng([store.seed, turn])
+        faults = [_draw(len(sensors), [SILENT, *dataset.faults], rng) for _ in stretches]
+        x = _inject(dataset, stretches, faults)
+        odds, _ = panel.examine(x)
+        pasts = [slice(each.start, each.start + rng.integers(1, HISTORY + 1)) for each in stretches]
+        found = [diagnose(odds[past], its) for past, its in zip(pasts, faults, strict=True)]
+        outputs = {member: store.predict(member, x) for member in members}
+        answers = []
+        for index, option in enumerate(options):
+            architecture = named[option.architecture]
+            weights = np.ones((len(x), len(architecture.members)), np.float32)
+            for stretch, conditions in zip(stretches, found, strict=True):
+                if choice := choices(conditions)[index]:
+                    weights[stretch] = choice.weights
+            stacked = np.stack([outputs[member] for member in architecture.members], axis=1)
+            answers.append(store.fused(architecture, stacked, weights))
+        every = np.stack(answers)
+        futures = [slice(past.stop, stretch.stop) for past, stretch in zip(pasts, stretches, strict=True)]
+        return [
+            Episode(
+                health_rows(odds[past], its),
+                set(its) == {OK},
+                choices(its),
+                every[:, future],
+                table.y[future],
+            )
+            for past, future, its in zip(pasts, futures, found, strict=True)
+            if any(choices(its))
+        ]
+
+    turns = range(int(np.clip(WINDOWS // len(table.y), 1, 8)))
+    return [episode for some in in_parallel("Rehearsing faults", play, turns) for episode in some]
+
+
+def _draw(sensors: int, kinds: Sequence[str], rng: np.random.Generator) -> list[str]:
+    """Each sensor's fault. Neighbours tend to share a board, and so to fail together."""
+    luck = rng.random()
+    count = 0 if luck < HEALTHY else rng.integers(1, sensors + 1) if luck > 1 - TOGETHER else 1
+    first, shared = rng.integers(sensors), kinds[rng.integers(len(kinds))]
+    faults = [OK] * sensors
+    for sensor in range(first, first + count):
+        faults[sensor % sensors] = shared if rng.random() < 0.7 else kinds[rng.integers(len(kinds))]
+    return faults
+
+
+def _inject(dataset: Dataset, stretches: Sequence[slice], faults: Sequence[Sequence[str]]) -> Array:
+    table = dataset.table
+    owners = np.array(table.layout.owners)
+    columns = [np.flatnonzero(owners == sensor) for sensor in range(len(table.layout.sensors))]
+    x = table.x.copy()
+    for stretch, its in zip(stretches, faults, strict=True):
+        for own, fault in zip(columns, its, strict=True):
+            if fault in table.altered:
+                x[stretch, own] = table.altered[fault][stretch, own]
+    return x

@@ -1,0 +1,96 @@
+"""Faults that training injects. Each takes one sensor's `values[N, C, T]` and its usual `spread[C, 1]`,
+and draws a new severity for every window."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+from scipy.spatial.transform import Rotation
+
+from fusewise.config.inputs import Sensor
+from fusewise.samples import Array
+
+Fault = Callable[[Array, Array, Generator], Array]
+
+
+def _between(low: float, high: float, values: Array, rng: Generator) -> Array:
+    """Even on a logarithmic scale."""
+    return np.exp(rng.uniform(np.log(low), np.log(high), (len(values), 1, 1))).astype(np.float32)
+
+
+def _turn(values: Array, angles: Array, rng: Generator) -> Array:
+    axes = rng.normal(size=(len(values), 3))
+    turns = Rotation.from_rotvec(axes / np.linalg.norm(axes, axis=1, keepdims=True) * angles, degrees=True)
+    return np.asarray(turns.as_matrix().astype(np.float32) @ values)
+
+
+def noisy(values: Array, spread: Array, rng: Generator) -> Array:
+    noise = rng.standard_normal(values.shape, np.float32)
+    return np.asarray(values + noise * spread * _between(0.15, 2.5, values, rng))
+
+
+def offset(values: Array, spread: Array, rng: Generator) -> Array:
+    direction = rng.normal(size=(*values.shape[:2], 1))
+    direction /= np.sqrt((direction**2).mean(1, keepdims=True))
+    return np.asarray(values + direction * spread * _between(0.7, 4, values, rng))
+
+
+def wrong_scale(values: Array, _spread: Array, rng: Generator) -> Array:
+    return np.asarray(values * _between(1.6, 6, values, rng) ** rng.choice([-1, 1], (len(values), 1, 1)))
+
+
+def turned(values: Array, _spread: Array, rng: Generator) -> Array:
+    return _turn(values, rng.uniform(50, 180, (len(values), 1)), rng)
+
+
+def spiky(values: Array, spread: Array, rng: Generator) -> Array:
+    hit = rng.random(values.shape, np.float32) < _between(0.01, 0.08, values, rng)
+    hit[np.arange(len(values)), 0, rng.integers(values.shape[2], size=len(values))] = True
+    spikes = np.zeros_like(values)
+    spikes[hit] = rng.choice([-1, 1], hit.sum()) * rng.uniform(0.6, 1.4, hit.sum())
+    return np.asarray(values + spikes * spread * _between(3, 15, values, rng))
+
+
+def dead_axis(values: Array, _spread: Array, rng: Generator) -> Array:
+    """One channel reads zero, or keeps its first value."""
+    dead = np.arange(values.shape[1])[:, None] == rng.integers(values.shape[1], size=(len(values), 1, 1))
+    return np.where(dead, values[..., :1] * rng.integers(2, size=(len(values), 1, 1)), values)
+
+
+def saturated(values: Array, _spread: Array, rng: Generator) -> Array:
+    limit = np.abs(values).max((1, 2), keepdims=True) * _between(0.25, 0.6, values, rng)
+    return np.clip(values, -limit, limit)
+
+
+FAULTS: dict[str, Fault] = {
+    fault.__name__: fault for fault in (noisy, offset, wrong_scale, turned, spiky, dead_axis, saturated)
+}
+
+
+def is_vector(sensor: Sensor) -> bool:
+    return sensor.kind in ("accelerometer", "gyroscope", "magnetometer") and len(sensor.channels) == 3
+
+
+def faults_of(sensor: Sensor) -> tuple[str, ...]:
+    if sensor.kind == "features":
+        return ("noisy", "wrong_scale")
+    if sensor.kind == "gas":
+        return ("noisy", "offset", "wrong_scale", "spiky")
+    return tuple(name for name in FAULTS if is_vector(sensor) or name not in ("turned", "dead_axis"))
+
+
+def worn(sensor: Sensor) -> Fault:
+    """No fault: the same thing on another day, strapped on a little differently, done with more or less
+    vigour, or smelt by a sensor that has aged."""
+
+    def wear(values: Array, spread: Array, rng: Generator) -> Array:
+        if sensor.kind in ("gas", "features"):
+            return np.asarray(values * _between(1 / 1.4, 1.4, values, rng))
+        level = values.mean(2, keepdims=True)
+        moved = level * _between(0.97, 1.03, values, rng) + (values - level) * _between(
+            0.77, 1.3, values, rng
+        )
+        moved += rng.normal(0, 0.03, level.shape) * spread
+        return _turn(moved, rng.normal(0, 15, (len(values), 1)), rng) if is_vector(sensor) else moved
+
+    return wear

@@ -1,0 +1,82 @@
+"""The live recommender: from the signature of recent windows to each option's expected gain."""
+
+from collections.abc import Callable, Sequence
+from typing import get_args
+
+import numpy as np
+from sklearn.ensemble import ExtraTreesRegressor
+from spox import Var
+
+from fusewise.model.graph import Graph
+from fusewise.model.manifest import Option, Treatment
+from fusewise.samples import Array
+from fusewise_training.architecture import Architecture
+from fusewise_training.calibration import FEWEST_ROWS, fit_sharpness
+from fusewise_training.export.classifiers import check, regressor
+from fusewise_training.export.graphs import build
+from fusewise_training.meta.episodes import Episode
+from fusewise_training.meta.signature import signature
+
+FEWEST_WINDOWS = 240  # that do not overlap; with fewer, episodes repeat each other and teach nothing
+MARGINS = {"gain": 0.03, "paper": 0.3}  # in accuracy, and in the probability of being the winner
+HABIT = 0.01  # the head start of the usual option, which keeps noise from choosing among equals
+
+
+def list_options(architectures: Sequence[Architecture]) -> tuple[Option, ...]:
+    """In the order of preference when a sensor is suspect and there is no recommender."""
+    menders = [each for each in architectures if any(member.stands_in_for for member in each.members)]
+    maskable = [each for each in architectures if each.fuser.maskable and len(each.members) > 1]
+    maskable.sort(key=lambda each: each.name != "pool")
+    by_treatment: dict[Treatment, Sequence[Architecture]] = {
+        "drop": maskable,
+        "mend": menders,
+        "harden": menders,
+        "keep": architectures,
+    }
+    return tuple(Option(each.name, how) for how, some in by_treatment.items() for each in some)
+
+
+def fit_recommender(
+    episodes: Sequence[Episode], options: Sequence[Option], default: str, form: str, seed: int
+) -> bytes:
+    """A graph from `rows[N, W, D]` to a score for each option."""
+    width = episodes[0].rows.shape[1]
+    summarise = Graph(build(signature, "signature", rows=("N", "W", width)))
+    signatures = np.concatenate([summarise(episode.rows[None]) for episode in episodes])
+    accuracy = np.array([episode.accuracy for episode in episodes])
+    healthy = np.array([episode.healthy for episode in episodes])
+    accuracy[healthy, options.index(Option(default, "keep"))] += HABIT
+    accuracy[np.ix_(~healthy, [option.treatment == "mend" for option in options])] += HABIT
+    accuracy = np.where(np.isnan(accuracy), np.nanmin(accuracy, 1, keepdims=True) - HABIT, accuracy)
+    if form == "paper":
+        from fusewise_training.meta.recommender import winner_graph
+
+        scorer = winner_graph(signatures, accuracy, seed)
+    else:
+        scorer = _gain_graph(signatures, accuracy - accuracy.mean(1, keepdims=True), seed)
+    return build(lambda rows: scorer(signature(rows)), "gains", rows=("N", "W", width))
+
+
+def masked_sharpness(episodes: Sequence[Episode], architecture: str) -> dict[Treatment, float]:
+    """How to calibrate an architecture under each treatment, from the episodes in which it had it."""
+    result: dict[Treatment, float] = {}
+    for treatment in get_args(Treatment)[1:]:
+        seen = [
+            (episode.answers[index], episode.y)
+            for episode in episodes
+            for index, choice in enumerate(episode.choices)
+            if choice and (choice.design.name, choice.treatment) == (architecture, treatment)
+        ]
+        if len(seen) >= FEWEST_ROWS:
+            result[treatment] = fit_sharpness(*map(np.concatenate, zip(*seen, strict=True)))
+    return result
+
+
+def _gain_graph(signatures: Array, gains: Array, seed: int) -> Callable[[Var], Var]:
+    """Predicting each option's gain does better under a fault than naming the winner."""
+    spare = np.arange(len(gains)) % 50 == 0  # kept back, to check the export on
+    forest = ExtraTreesRegressor(30, min_samples_leaf=25, max_features=0.5, random_state=seed)
+    forest.fit(signatures[~spare], gains[~spare])
+    alone = Graph(build(lambda x: regressor(forest, x), "gains", x=("N", signatures.shape[1])))
+    check("recommender", alone(signatures[spare]), forest.predict(signatures[spare]))
+    return lambda x: regressor(forest, x)

@@ -1,0 +1,54 @@
+"""Which architectures are tried, and which of them earn a place in the bundle."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fusewise_training import catalogue
+from fusewise_training.architecture import Architecture
+from fusewise_training.dataset import Dataset
+from fusewise_training.progress import log
+from fusewise_training.store import Store
+from fusewise_training.table import Layout
+
+ALWAYS = ("blend", "pool", "vote-sensors", "vote-hardened")
+REFERENCE = "aggregation"  # the papers' baseline; kept for comparison while it is small
+CHALLENGERS = ("blend-trees",)  # kept only if best
+MOST_TREE_NODES = 150_000  # of one architecture; about 12 MB on the device
+LEAST_GAIN = 0.005
+
+
+def check_names(asked: Sequence[str] | None) -> None:
+    """Refuse a misspelt name before any work is done."""
+    catalogue.build([name for name in asked or () if name != "all"], Layout.plain(sensor=3), 0)
+
+
+def candidates(dataset: Dataset, asked: Sequence[str] | None, seed: int) -> list[Architecture]:
+    names = catalogue.names() if asked and "all" in asked else asked or [*ALWAYS, *CHALLENGERS, REFERENCE]
+    return catalogue.build(sorted(names, key=lambda name: name != ALWAYS[0]), dataset.table.layout, seed)
+
+
+def select(store: Store, tried: Sequence[Architecture], keep_all: bool) -> list[Architecture]:
+    """The best on healthy data first. A later one must lead by more than chance, on held-out groups."""
+    small = [each for each in tried if keep_all or _tree_nodes(store, each) <= MOST_TREE_NODES]
+    for each in tried:
+        if each not in small:
+            log.info("%s is left out: its trees would not fit the device's memory", each.name)
+    right = {each: store.fused(each).argmax(1) == store.table.y for each in small}
+    best = small[0]
+    for rival in small[1:]:
+        gain = right[rival].astype(float) - right[best]
+        if gain.mean() > max(LEAST_GAIN, 2 * gain.std() / np.sqrt(len(gain))):
+            best = rival
+    return [
+        best,
+        *(each for each in small if each != best and (keep_all or each.name in (*ALWAYS, REFERENCE))),
+    ]
+
+
+def _tree_nodes(store: Store, architecture: Architecture) -> int:
+    def nodes(estimator: object) -> int:
+        own = getattr(getattr(estimator, "tree_", None), "node_count", 0)
+        return own + sum(map(nodes, getattr(estimator, "estimators_", ())))
+
+    return sum(nodes(store.fitted[member][0].estimator) for member in architecture.members)

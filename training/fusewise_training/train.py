@@ -1,0 +1,120 @@
+"""From recordings to a bundle."""
+
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fusewise.config import Config
+from fusewise.errors import UserError
+from fusewise.model.loading import load_model
+from fusewise.samples import Windows
+from fusewise_training import shortlist
+from fusewise_training.architecture import Architecture
+from fusewise_training.calibration import calibrate, strange_above
+from fusewise_training.dataset import Dataset, batches, load_dataset
+from fusewise_training.export.bundling import Parts, make_bundle
+from fusewise_training.health.habits import learn_habits
+from fusewise_training.health.panel import Panel
+from fusewise_training.members.fitting import fit_member
+from fusewise_training.meta import live
+from fusewise_training.meta.episodes import play_episodes
+from fusewise_training.meta.faults import FAULTS
+from fusewise_training.progress import in_parallel, step
+from fusewise_training.store import Store
+from fusewise_training.table import WORN
+
+
+@dataclass(frozen=True)
+class Trained:
+    bundle: bytes
+    parts: Parts
+    tried: list[Architecture]
+
+    @property
+    def accuracy(self) -> float:
+        """Of the architecture for healthy sensors, on groups that its members and fuser never saw."""
+        store = self.parts.store
+        return float((store.fused(self.parts.architectures[0]).argmax(1) == store.table.y).mean())
+
+    @property
+    def notes(self) -> list[str]:
+        fallback = (
+            f"With under {live.FEWEST_WINDOWS} windows there is too little data to fit a recommender: "
+            "when a sensor fails, the device falls back to a vote of the healthy sensors."
+        )
+        lacking = not self.parts.recommender and len(self.parts.options) > 1
+        return [*self.parts.dataset.caveats, *[fallback] * lacking]
+
+
+def train(
+    config: Config,
+    recordings: Path | str,
+    *,
+    features: str = "default",
+    architectures: Sequence[str] | None = None,
+    recommender: str = "gain",
+    pattern: str | None = None,
+    seed: int = 0,
+    faults: Collection[str] = tuple(FAULTS),
+) -> Trained:
+    """Train, and write the config's bundle. An older bundle is replaced only by one that has been tested."""
+    shortlist.check_names(architectures)
+    if not os.access(config.bundle.parent, os.W_OK) or config.bundle.is_dir():
+        raise UserError(f"cannot write {config.bundle}; make its folder, or change `bundle` in the config")
+    trained = fit(
+        load_dataset(config, recordings, features, pattern, seed, faults), architectures, recommender, seed
+    )
+    load_model(config, trained.bundle)
+    draft = config.bundle.with_name(f".{config.bundle.name}.new")
+    draft.write_bytes(trained.bundle)
+    draft.replace(config.bundle)
+    return trained
+
+
+def fit(dataset: Dataset, asked: Sequence[str] | None, recommender: str, seed: int) -> Trained:
+    table = dataset.table
+    store = Store(table, dataset.folds, seed)
+    tried = shortlist.candidates(dataset, asked, seed)
+    members = list(dict.fromkeys(member for each in tried for member in each.members))
+    with step(
+        f"Fitting {len(members)} members on {len(store.tests)} folds", len(members) * len(store.tests)
+    ) as done:
+        store.fit(members, done)
+    kept = shortlist.select(store, tried, keep_all=bool(asked))
+
+    panel = Panel(dataset, store.tests, seed)
+    habits = learn_habits(dataset, panel)
+    options = live.list_options(kept)
+    episodes = play_episodes(dataset, store, panel, habits, kept, options)
+    graph = None
+    if len(table.y) / dataset.overlap >= live.FEWEST_WINDOWS and len(options) > 1:
+        graph = (
+            live.fit_recommender(episodes, options, kept[0].name, recommender, seed),
+            episodes[0].rows[None],
+        )
+    calibration = {
+        each.name: calibrate(
+            store.fused(each), table.y, panel.distances, live.masked_sharpness(episodes, each.name)
+        )
+        for each in kept
+    }
+    strange = strange_above(panel.distances, store.fused(kept[0]).argmax(1))
+    parts = Parts(
+        dataset, store, panel, habits, kept, calibration, strange, options, graph, live.MARGINS[recommender]
+    )
+
+    members = list(dict.fromkeys(member for each in kept for member in each.members))
+    final = in_parallel("Fitting on everything", lambda member: fit_member(member, table, seed), members)
+    with step("Exporting, and checking each graph"):
+        return Trained(
+            make_bundle(parts, dict(zip(members, final, strict=True)), _unseen(dataset)), parts, tried
+        )
+
+
+def _unseen(dataset: Dataset) -> Windows:
+    """The final fits saw every recorded row, so their exports are checked on rows that are worn afresh."""
+    windows = next(batches([clip.rows(slice(8)) for clip in dataset.clips[:: 1 + len(dataset.clips) // 32]]))
+    return dataset.altered(windows, WORN, np.random.default_rng(2**32))
