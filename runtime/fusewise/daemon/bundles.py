@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fusewise.config import Config
 from fusewise.errors import UserError
-from fusewise.model.loading import load_model
+from fusewise.model.loading import load_model, read_bundle
 from fusewise.model.model import Model
 
 
@@ -16,10 +16,7 @@ class Bundles:
 
     def load(self) -> Model:
         """The config's bundle, self-tested. The very bytes that passed become the last good copy."""
-        try:
-            data = self._config.bundle.read_bytes()
-        except OSError:
-            return load_model(self._config)  # which explains what is wrong
+        data = read_bundle(self._config)
         model = load_model(self._config, data)
         try:
             self._keep(data)

@@ -13,8 +13,6 @@ from fusewise.sources import Port
 log = logging.getLogger(__name__)
 
 RETRY_S = 0.5
-FULL_READ = 2048  # after a read this large there may be more
-GULP = 65536  # the most that is read at once, so that other sources get their turn
 
 
 class Feed:
@@ -48,19 +46,15 @@ class Feed:
 
     def read(self, now: float) -> bytes:
         assert self.port
-        data = b""
         try:
-            data = chunk = self.port.read()
-            while len(chunk) >= FULL_READ and len(data) < GULP:
-                chunk = self.port.read()
-                data += chunk
+            return self.port.read()
         except EOFError:
             self.close()
             self.ended = True
-        except OSError as error:
+        except (OSError, UserError) as error:
             self.close()
             self._lost(error, now)
-        return data
+        return b""
 
     def close(self) -> None:
         if self.port:
@@ -69,5 +63,5 @@ class Feed:
             self.port = None
 
     def _lost(self, error: Exception, now: float) -> None:
-        self._report(f"waiting for {self.name}: {error}")
+        self._report(f"waiting for {self.name}: {getattr(error, 'strerror', None) or error}")
         self.retry_at = now + RETRY_S

@@ -50,10 +50,10 @@ class Daemon:
         self._pipeline = Pipeline(config, self._bundles.load_or_fall_back(), secrets.token_hex(4), wall)
         self._outlet = open_outlet(config, folder, self._trouble.report, self._ask)
         self._feeds = [
-            Feed(source.url, partial(open_source, source, config), self._bell, self._trouble.report)
+            Feed(source.title, partial(open_source, source, config), self._bell, self._trouble.report)
             for source in config.sources
         ]
-        self._pace = Pace(time.monotonic())
+        self._pace = Pace(config.hop_samples / (config.rate_hz or 1))
         self._health_at = 0.0
         self._told: str | None = None  # the last error that has been published
         self._latency_ms: float | None = None
@@ -109,12 +109,12 @@ class Daemon:
                 size += len(chunk)
                 messages += self._pipeline.feed(index, chunk, now)
         messages += self._pipeline.tick(now)
-        decided = any(isinstance(message, Decision) for message in messages)
-        if decided:
+        decisions = sum(isinstance(message, Decision) for message in messages)
+        if decisions:
             self._latency_ms = round((time.monotonic() - now) * 1000, 2)
         if messages:
             self._publish(messages)
-        return now + (self._pace.nap(now, size, self._pipeline.intake.due(now), decided) if size else 0)
+        return self._pace.wake_at(now, size, decisions, self._pipeline.intake.due(now)) if size else now
 
     def _attend(self, now: float) -> None:
         """Everything but the data."""

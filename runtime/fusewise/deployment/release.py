@@ -13,7 +13,6 @@ from fusewise.config.outputs import Mqtt
 from fusewise.errors import UserError
 from fusewise.model.loading import load_model
 from fusewise.publishing.client import make_client, read_password
-from fusewise.publishing.discovery import identifier
 
 GROUPS = ("dialout", "i2c", "uucp")  # that own serial ports and sensor buses, where they exist
 
@@ -27,7 +26,7 @@ class Release:
         self.bundle = load_model(config).digest
         if config.mqtt:
             make_client(config.mqtt)
-        if any(source.url == "-" for source in config.sources):
+        if any(source.scheme == "stdin" for source in config.sources):
             raise UserError(f"{path}: a service has no standard input. Give the source a port's url")
         self.files = {"model.fusewise": config.bundle.read_bytes()}
         self._folder = path.parent
@@ -40,7 +39,7 @@ class Release:
             (files("fusewise.deployment") / "fusewise.service")
             .read_text(encoding="utf-8")
             .format(
-                name=identifier(self.config.name),
+                name=self.config.name,
                 service=self.service,
                 home=self.home,
                 groups=" ".join(group for group in GROUPS if group in groups),
@@ -60,7 +59,9 @@ class Release:
         if "url" not in part:
             return carried
         secrets = {
-            key: (self._folder / value).read_bytes() for key, value in part.items() if key.endswith("_file")
+            key: (self._folder / Path(value).expanduser()).read_bytes()
+            for key, value in part.items()
+            if key.endswith("_file")
         }
         if variable := carried.pop("password_env", None):
             password = read_password(Mqtt(part["url"], part["username"], password_env=variable))
@@ -75,4 +76,4 @@ def place(name: str, prefix: str) -> tuple[str, str]:
     """A device's service, and its folder on the target."""
     if not re.fullmatch(r"(/[A-Za-z0-9_.+-]+)+/?", prefix):
         raise UserError(f"--prefix must be an absolute path of letters, digits and _.+-, not {prefix!r}")
-    return f"fusewise-{identifier(name)}", f"{prefix.rstrip('/')}/{identifier(name)}"
+    return f"fusewise-{name}", f"{prefix.rstrip('/')}/{name}"

@@ -1,7 +1,5 @@
 """How a device introduces itself to Home Assistant."""
 
-import hashlib
-import re
 from typing import Any
 
 from fusewise.messages import UNKNOWN, Info
@@ -10,11 +8,11 @@ EVENTS = ["swap", "sensor_fault", "sensor_recovered", "state_changed", "no_data"
 
 
 def discovery_topic(prefix: str, name: str) -> str:
-    return f"{prefix}/device/{identifier(name)}/config"
+    return f"{prefix}/device/{name}/config"
 
 
 def discovery(name: str, info: Info) -> dict[str, Any]:
-    base, device = f"fusewise/{name}", f"fusewise_{identifier(name)}"
+    base, device = f"fusewise/{name}", f"fusewise_{name}"
 
     def entity(platform: str, title: str, topic: str, value: str | None, **more: Any) -> dict[str, Any]:
         template = {"value_template": f"{{{{ {value} }}}}"} if value else {}
@@ -42,7 +40,7 @@ def discovery(name: str, info: Info) -> dict[str, Any]:
     for index, sensor in enumerate(info.sensors):
         # By position, so that a sensor's name never becomes part of a template.
         faulty = f"'OFF' if (value_json.sensors.values() | list)[{index}] == 'ok' else 'ON'"
-        components[f"sensor_{identifier(sensor)}"] = entity(
+        components[f"sensor_{sensor}"] = entity(
             "binary_sensor", sensor, "health", faulty, device_class="problem", **diagnostic
         )
     return {
@@ -51,9 +49,3 @@ def discovery(name: str, info: Info) -> dict[str, Any]:
         "availability_topic": f"{base}/availability",
         "components": {key: {**part, "unique_id": f"{device}_{key}"} for key, part in components.items()},
     }
-
-
-def identifier(name: str) -> str:
-    """Only letters, digits, `_` and `-`, yet different for different names."""
-    plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)
-    return name if plain == name else f"{plain}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"

@@ -81,7 +81,7 @@ class Publisher:
         self._bell.ring()
 
     def close(self, hurry: bool = True) -> None:
-        """Send what the broker will take, in a moment if in a `hurry`. Say `offline`; leave the rest on disk."""
+        """Send what the broker takes (in a `hurry`, at once), say `offline`, and leave the rest on disk."""
         self._close_by = time.monotonic() + FAREWELL_S
         self._bell.ring()
         owed = math.inf

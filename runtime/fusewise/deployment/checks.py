@@ -1,0 +1,177 @@
+"""What `doctor` looks at. Each check says what it found and, if that is wrong, how to mend it."""
+
+import errno
+import os
+import secrets
+import select
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from fusewise.config import Config
+from fusewise.config.outputs import Mqtt
+from fusewise.deployment.facts import gather
+from fusewise.deployment.target import Facts
+from fusewise.errors import UserError
+from fusewise.intake import Intake
+from fusewise.publishing.subscription import Heard, subscribe
+from fusewise.sources import Port, open_source
+
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+ECHO_S = 5
+
+
+class Finding(NamedTuple):
+    verdict: Literal["ok", "warn", "FAIL"]
+    subject: str
+    text: str
+
+
+def examine(config: Config, seconds: float) -> Iterator[Finding]:
+    facts = msgspec.convert(gather(str(config.bundle.parent)), Facts)
+    if reason := facts.unfit():
+        yield Finding("FAIL", "platform", reason)
+    else:
+        yield Finding(
+            "ok", "platform", "{} {}, 64-bit, Python {}.{}".format(facts.system, facts.machine, *facts.python)
+        )
+        yield _bundle(config)
+    yield _storage(config)
+    yield from _sources(config, seconds)
+    if config.mqtt:
+        yield from _secrets(config.mqtt)
+        yield _broker(config.mqtt, config.name)
+    else:
+        yield Finding("ok", "broker", "none in the config, so messages go to standard output")
+
+
+def _bundle(config: Config) -> Finding:
+    from fusewise.model.loading import load_model  # onnxruntime, which an unfit platform lacks
+
+    try:
+        model = load_model(config)
+    except UserError as error:
+        return Finding("FAIL", "bundle", str(error))
+    return Finding("ok", "bundle", f"{model.digest} passes its self-test; {len(model.classes)} classes")
+
+
+def _storage(config: Config) -> Finding:
+    state = config.bundle.with_suffix(".state")
+    folder = next(path for path in (state, *state.parents) if os.access(path, os.F_OK))
+    free_mb = shutil.disk_usage(folder).free / 1e6
+    if not os.access(folder, os.W_OK):
+        text = (
+            f"{folder} cannot be written, so `run` could keep no outbox. Give it --state with another folder"
+        )
+        return Finding("warn", "storage", text)
+    if config.mqtt and free_mb < config.mqtt.outbox_mb:
+        return Finding(
+            "warn", "storage", f"{free_mb:.0f} MB free is less than outbox_mb. Make room in {folder}"
+        )
+    return Finding("ok", "storage", f"{free_mb:,.0f} MB free in {folder}")
+
+
+def _sources(config: Config, seconds: float) -> Iterator[Finding]:
+    with ExitStack() as stack:
+        ports = {}
+        for index, source in enumerate(config.sources):
+            try:
+                ports[index] = stack.enter_context(closing(open_source(source, config)))
+            except (OSError, UserError) as error:
+                yield Finding("FAIL", "port", f"{source.title}: {_explain(error, Path(source.url))}")
+            else:
+                yield Finding("ok", "port", f"{source.title} opens")
+        if not ports:
+            return
+        intake = Intake(config)
+        slowest = min(source.rate_hz or config.rate_hz or 1 for source in config.sources)
+        heard, ended = _listen(ports, intake, max(seconds, min(60, 5 / slowest)))
+    rates, warnings = intake.rates(), intake.warnings()
+    for index in ports:
+        source = config.sources[index]
+        rate, expected = rates[source.title], source.rate_hz or config.rate_hz
+        if not heard[index]:
+            yield Finding(
+                "FAIL", "rate", f"{source.title} sends nothing. Check the board's sketch and its cable"
+            )
+        elif index in ended:
+            yield Finding(
+                "warn", "rate", f"{source.title} ended, so its rate is unknown. A live source goes on"
+            )
+        elif not rate:
+            text = f"{source.title} sends no steady samples. Check baud and columns with `fusewise probe`"
+            yield Finding("FAIL", "rate", text)
+        elif expected and config.window and config.trigger != "burst" and abs(rate / expected - 1) > 0.1:
+            text = f"{source.title} sends {rate:.4g} Hz, not {expected:g}. Mend the board, or rate_hz"
+            yield Finding("FAIL", "rate", text)
+        else:
+            yield Finding("ok", "rate", f"{source.title} sends {rate:.4g} Hz")
+    yield from (Finding("FAIL", "samples", warning) for warning in warnings if "rate_hz" not in warning)
+
+
+def _listen(ports: dict[int, Port], intake: Intake, seconds: float) -> tuple[dict[int, int], set[int]]:
+    """How many bytes each source sent, and which ones ended."""
+    heard, ended = dict.fromkeys(ports, 0), set[int]()
+    until = time.monotonic() + seconds
+    while len(ended) < len(ports) and (left := until - time.monotonic()) > 0:
+        live = {port.fileno(): index for index, port in ports.items() if index not in ended}
+        for index in map(live.__getitem__, select.select(live, [], [], left)[0]):
+            try:
+                chunk = ports[index].read()
+            except (OSError, EOFError):
+                ended.add(index)
+            else:
+                heard[index] += len(chunk)
+                intake.feed(index, chunk, time.monotonic())
+    return heard, ended
+
+
+def _explain(error: Exception, path: Path) -> str:
+    number = getattr(error, "errno", None)
+    if number == errno.EACCES:
+        with suppress(OSError, KeyError):
+            return f"permission denied. Run `sudo usermod -aG {path.group()} $USER`, then log in again"
+    if number == errno.ENOENT:
+        from serial.tools.list_ports import comports
+
+        found = ", ".join(port.device for port in comports()) or "none"
+        return f"no such port. Plug it in, or mend the url. Serial ports here: {found}"
+    if number in (errno.EBUSY, errno.EAGAIN):
+        return "in use. Stop the fusewise service, or whatever else has it open"
+    return (
+        str(error) if isinstance(error, UserError) else f"{error}. Check the url, and that the source is on"
+    )
+
+
+def _secrets(mqtt: Mqtt) -> Iterator[Finding]:
+    for path in filter(None, (mqtt.password_file, mqtt.key_file)):
+        with suppress(OSError):  # the broker's check will name it
+            if path.stat().st_mode & 0o004 and path.parent.stat().st_mode & 0o001:
+                yield Finding("warn", "secrets", f"anyone here can read {path}. Run `chmod o-r` on it")
+    if mqtt.username and not mqtt.tls and mqtt.address[0] not in LOOPBACK:
+        yield Finding("warn", "secrets", "the login crosses the network unencrypted. Use mqtts://")
+
+
+def _broker(mqtt: Mqtt, name: str) -> Finding:
+    """A broker acknowledges even what its access rules make it drop, so only an echo proves anything."""
+    token = secrets.token_hex(8).encode()
+    echoes: SimpleQueue[Heard] = SimpleQueue()
+    try:
+        with subscribe(
+            mqtt, lambda heard: echoes.put(heard) if heard.payload == token else None, name
+        ) as client:
+            began = time.monotonic()
+            client.publish(f"fusewise/{name}/doctor", token, qos=1)
+            echoes.get(timeout=ECHO_S)
+            return Finding("ok", "broker", f"{mqtt.url} echoes in {(time.monotonic() - began) * 1000:.0f} ms")
+    except UserError as error:
+        return Finding("FAIL", "broker", str(error))
+    except Empty:
+        text = f"{mqtt.url} passes nothing on. Its access rules must allow fusewise/{name}/#"
+        return Finding("FAIL", "broker", text)

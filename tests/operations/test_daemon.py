@@ -1,0 +1,175 @@
+import json
+import os
+import signal
+import socket
+import subprocess
+from contextlib import closing
+
+import psutil
+import pytest
+
+from fusewise.daemon.pace import Pace
+from fusewise.publishing.spool import Spool
+from fusewise_training.demo.simulation import lines
+from support.broker import Mosquitto, broker, free_port, listen, needs, until
+from support.device import FUSEWISE, Device
+
+
+@pytest.fixture
+def stream(trained):
+    """Ten windows, after the line break that a board's first, partial line ends with."""
+    return b"\n" + lines(trained.stream(2)[0])
+
+
+def printed(device, topic):
+    whole = (device.folder / "out").read_text().split("\n")[:-1]
+    return [message for message in map(json.loads, whole) if message["topic"] == topic]
+
+
+def seqs(decisions):
+    return [decision["seq"] for decision in decisions]
+
+
+def test_every_topic_of_the_contract(trained, stream, tmp_path):
+    with broker(tmp_path) as url, listen(url) as heard, Device(trained.config_path, tmp_path, url) as device:
+        device.start().board.write(stream)
+        assert seqs(heard.wait("decision", 10)) == list(range(10))
+        process = psutil.Process(device.process.pid)
+        assert [(link.status, link.raddr.port) for link in process.net_connections()] == [
+            ("ESTABLISHED", int(url.rpartition(":")[2]))
+        ]
+        assert device.stop() == 0
+        assert heard.wait("availability", 2) == ["online", "offline"]
+    assert {message.topic for message in heard} == {
+        "availability",
+        "info",
+        "health",
+        "state",
+        "decision",
+        "event",
+    }
+    assert heard.on("info")[0]["boot"] == heard.on("decision")[0]["boot"]
+    assert "Traceback" not in device.log
+
+
+def test_a_pipe_in_and_lines_out(trained, stream, tmp_path):
+    config = trained.copy(tmp_path, port="-")
+    done = subprocess.run([*FUSEWISE, "run", config], input=stream, capture_output=True, check=True)
+    messages = [json.loads(line) for line in done.stdout.splitlines()]
+    assert seqs(message for message in messages if message["topic"] == "decision") == list(range(10))
+
+
+def test_a_missing_port_is_waited_for(trained, stream, tmp_path):
+    with Device(trained.config_path, tmp_path) as device:
+        device.board.unplug()
+        device.start()
+        for plugged in (1, 2):
+            device.board.plug()
+            device.expect("Reading", plugged)
+            device.board.write(stream)
+            until(lambda: len(printed(device, "decision")) == 10 * plugged)  # noqa: B023
+            device.board.unplug()
+        assert device.stop(signal.SIGINT) == 0
+    assert seqs(printed(device, "decision")) == list(range(20))
+    assert "waiting for" in printed(device, "health")[-1]["last_error"]
+
+
+def test_a_bad_bundle_is_refused_now_and_after_a_restart(trained, stream, tmp_path):
+    with Device(trained.config_path, tmp_path) as device:
+        device.start().board.write(stream)
+        device.reload()
+        device.expect("Now running")
+        device.bundle.write_bytes(device.bundle.read_bytes()[:-100])
+        device.reload()
+        device.expect("refused")
+        device.board.write(stream)
+        until(lambda: len(printed(device, "decision")) == 20)
+        assert seqs(printed(device, "decision")) == list(range(20))
+        good = printed(device, "info")[0]["bundle"]
+        device.kill()
+        device.start().expect(f"last good bundle, {good}")
+
+
+def test_a_bad_bundle_with_no_predecessor_is_a_users_error(trained, tmp_path):
+    config = trained.copy(tmp_path)
+    (tmp_path / trained.bundle.name).write_text("not a bundle")
+    done = subprocess.run([*FUSEWISE, "run", config], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert trained.bundle.name in done.stderr
+
+
+def test_requests_are_answered(trained, stream, tmp_path):
+    allowed = ["pin", "unpin", "reload"]
+    with (
+        broker(tmp_path) as url,
+        listen(url) as heard,
+        Device(trained.config_path, tmp_path, url, requests=allowed) as device,
+    ):
+
+        def ask(action, **body):
+            before = len(heard.on(f"response/{action}"))
+            heard.client.publish(f"fusewise/{device.name}/request/{action}", json.dumps(body))
+            return heard.wait(f"response/{action}", before + 1)[-1]
+
+        device.start()
+        heard.wait("availability")
+        info = heard.on("info")[0]
+        name = info["architectures"][-1]
+        assert "nonsense" in ask("pin", architecture="nonsense")["error"]
+        assert ask("pin", architecture=name, transaction=7) == {
+            "status": "ok",
+            "data": {"pinned": name},
+            "transaction": 7,
+        }
+        assert ask("reload") == {"status": "ok", "data": {"bundle": info["bundle"]}}
+        device.board.write(stream)
+        assert {decision["architecture"] for decision in heard.wait("decision", 10)} == {name}
+        assert ask("unpin")["status"] == "ok"
+        until(lambda: not heard.on("health")[-1]["pinned"])
+        device.bundle.unlink()
+        assert ask("reload")["status"] == "error"
+
+
+@needs("mosquitto")
+def test_decisions_outlive_an_outage_and_a_kill(trained, stream, tmp_path):
+    with Mosquitto(tmp_path) as server, Device(trained.config_path, tmp_path, server.url) as device:
+        server.stop()
+        device.start().board.write(stream)
+        state = device.bundle.with_suffix(".state")
+
+        def saved():
+            for path in state.glob("*.outbox*"):
+                (tmp_path / path.name).write_bytes(path.read_bytes())
+            with closing(Spool(tmp_path / f"{device.name}.outbox", 1e6)) as copy:
+                return sum(letter.topic == "decision" for letter in copy.read(0, 1000))
+
+        until(lambda: saved() == 10)
+        device.kill()
+        with listen(server.start().url) as heard:
+            device.start().board.write(stream)
+            decisions = heard.wait("decision", 20)
+            device.kill()
+            assert heard.wait("availability", 2) == ["online", "offline"]  # the will
+    assert seqs(decisions) == [*range(10), *range(10)]
+    assert decisions[0]["boot"] != decisions[10]["boot"]
+
+
+def test_systemd_is_told_ready_with_no_port_and_no_broker(trained, tmp_path):
+    address = f"fusewise-test-{os.getpid()}"
+    with (
+        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd,
+        Device(trained.config_path, tmp_path, f"mqtt://127.0.0.1:{free_port()}") as device,
+    ):
+        systemd.bind(f"\0{address}")
+        systemd.settimeout(60)
+        device.board.unplug()
+        device.start(NOTIFY_SOCKET=f"@{address}")
+        assert [systemd.recv(99), systemd.recv(99)] == [b"READY=1", b"WATCHDOG=1"]
+        assert device.stop() == 0
+
+
+@pytest.mark.parametrize(("speed", "naps"), [(1, True), (5, False)])
+def test_only_a_stream_that_keeps_to_the_clock_is_napped_on(speed, naps):
+    pace = Pace(hop_s=1)
+    wakes = [pace.wake_at(now := line / 50 / speed, 40, line % 50 == 0, 0.5) > now for line in range(1, 200)]
+    assert set(wakes[50:]) == {naps}

@@ -1,0 +1,79 @@
+from itertools import cycle
+from types import SimpleNamespace
+
+import pytest
+from click.testing import CliRunner
+
+from fusewise.cli import main
+from fusewise.deployment import checks
+from fusewise_training.demo.simulation import lines
+from support.broker import Mosquitto, broker, example_settings, free_port, login, needs
+from support.device import Device
+
+
+def doctor(device):
+    done = CliRunner().invoke(main, ["doctor", str(device.config), "--seconds=1.5"])
+    return done.exit_code, {" ".join(line.split()[:2]): line for line in done.stdout.splitlines()}
+
+
+def send(board, rows, rate_hz, monkeypatch):
+    """The doctor's clock moves one period for each row, so that a loaded machine measures the same."""
+    now, source = [0.0], cycle(rows)
+
+    def select(readers, *_):
+        board.write(next(source))
+        now[0] += 1 / rate_hz
+        return real(readers, [], [], 60)
+
+    real = checks.select.select
+    monkeypatch.setattr(checks, "select", SimpleNamespace(select=select))
+    monkeypatch.setattr(checks, "time", SimpleNamespace(monotonic=lambda: now[0]))
+
+
+@pytest.fixture
+def rows(trained):
+    return lines(trained.stream(1)[0]).splitlines(keepends=True)
+
+
+def test_a_sound_device_passes(trained, rows, tmp_path, monkeypatch):
+    with broker(tmp_path) as url, Device(trained.config_path, tmp_path, url) as device:
+        send(device.board, rows, 50, monkeypatch)
+        status, found = doctor(device)
+    assert list(found) == [
+        f"ok {part}" for part in ("platform", "bundle", "storage", "port", "rate", "broker")
+    ]
+    assert status == 0
+
+
+def test_a_wrong_rate_is_measured(trained, rows, tmp_path, monkeypatch):
+    with Device(trained.config_path, tmp_path) as device:
+        send(device.board, rows, 24, monkeypatch)
+        assert "24 Hz, not 50" in doctor(device)[1]["FAIL rate"]
+
+
+def test_unusable_lines_point_to_probe(trained, tmp_path, monkeypatch):
+    with Device(trained.config_path, tmp_path) as device:
+        send(device.board, [b"1,2\n"], 50, monkeypatch)
+        assert "fusewise probe" in doctor(device)[1]["FAIL rate"]
+
+
+def test_every_fault_is_reported_at_once(trained, tmp_path):
+    with Device(trained.config_path, tmp_path, f"mqtt://127.0.0.1:{free_port()}") as device:
+        device.board.unplug()
+        device.bundle.unlink()
+        status, found = doctor(device)
+    assert status == 2
+    assert "fusewise train" in found["FAIL bundle"]
+    assert "Plug it in" in found["FAIL port"]
+    assert "cannot be reached" in found["FAIL broker"]
+
+
+@needs("mosquitto_passwd")
+def test_access_rules_that_silently_drop_everything_are_found(trained, tmp_path, monkeypatch):
+    monkeypatch.setattr(checks, "ECHO_S", 0.3)
+    with (
+        Mosquitto(tmp_path, example_settings(tmp_path, ["other"])[0]) as server,
+        Device(trained.config_path, tmp_path, server.url, **login(tmp_path, "other")) as device,
+    ):
+        device.board.unplug()
+        assert "access rules" in doctor(device)[1]["FAIL broker"]
