@@ -1,32 +1,19 @@
 """fusewise study"""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from fusewise.errors import UserError
+from fusewise_training.cli.options import FOLDER, on_recordings, seed_option, together
 
 if TYPE_CHECKING:
     from fusewise_training.evaluation.tables import Grid
 
-FOLDER = click.Path(file_okay=False, path_type=Path)
 
-seed_option = click.option("--seed", type=click.IntRange(0, 10**6), default=0, help="Same seed, same result.")
-pattern_option = click.option("--pattern", help="How paths are laid out, such as {group}/{label}.csv.")
-
-
-def _options(*options: Callable[..., Any]) -> Callable[..., Any]:
-    def decorate(command: Any) -> Any:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
-
-
-rerun_options = _options(
+rerun_options = together(
     click.option("--data", type=FOLDER, envvar="FUSEWISE_DATA", required=True, help="The datasets' folder."),
     click.option("--download", is_flag=True, help="Fetch the datasets that it lacks from their publishers."),
     click.option("--out", type=FOLDER, default="study", help="For tables, plots and finished work."),
@@ -34,7 +21,7 @@ rerun_options = _options(
     click.option("--scheduler", help="A Dask scheduler's address, such as tcp://host:8786."),
     seed_option,
 )
-effort_options = _options(
+effort_options = together(
     click.option("--repeats", type=click.IntRange(1, 1000), default=8, help="Of 3-fold validation."),
     click.option("--trees", type=click.IntRange(1), default=20, help="In each forest."),
     click.option("--rows", type=click.IntRange(30), default=1500, help="The most to draw from a set."),
@@ -93,8 +80,7 @@ def fusion(sets: str | None, rows: int | None, out: Path, seed: int, **given: An
 
 
 @study.command()
-@click.argument("config", type=click.Path(path_type=Path))
-@click.argument("recordings", type=click.Path(path_type=Path))
+@on_recordings
 @click.option(
     "--meta", type=FOLDER, required=True, help="Your meta-dataset. A new one starts as the shipped."
 )
@@ -102,8 +88,6 @@ def fusion(sets: str | None, rows: int | None, out: Path, seed: int, **given: An
 @click.option("--name", help="The dataset's name, else the config's. It replaces a row of that name.")
 @form_option
 @effort_options
-@pattern_option
-@seed_option
 def add(config: Path, recordings: Path, meta: Path, domain: str, name: str | None, **given: Any) -> None:
     """Measure your recordings, add them to a meta-dataset, and rebuild its recommender."""
     from fusewise.config import load_config
@@ -112,7 +96,7 @@ def add(config: Path, recordings: Path, meta: Path, domain: str, name: str | Non
     from fusewise_training.meta.scoring import score_repeatedly
 
     device, known = load_config(config), load_metadataset(meta if (meta / TABLE).exists() else SHIPPED)
-    table = load_dataset(device, recordings, "paper", given["pattern"], given["seed"]).table
+    table = load_dataset(device, recordings, "paper", given["pattern"], given["seed"], faults=()).table
     kinds = [sensor.kind for sensor in device.sensors]
     shape = known.domains.get(domain) or Domain.of(table.layout, kinds)
     view = next(shape.views(table.layout, kinds), None)
@@ -149,7 +133,8 @@ def _chosen(listed: str | None, known: Collection[str]) -> list[str]:
 
 
 def _report(grids: "list[Grid]", path: Path) -> None:
+    from fusewise_training.evaluation.files import write
     from fusewise_training.evaluation.tables import show
 
-    path.write_text("\n".join(grid.markdown() for grid in grids), encoding="utf-8")
+    write(path, "\n".join(grid.markdown() for grid in grids).encode())
     show([*grids, f"The tables are in {path}, and the plot is beside it."])

@@ -1,17 +1,22 @@
 """Architectures side by side on held-out groups, and whether fusion earns its place."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 from msgspec import Struct
 from scipy import stats
 
+from fusewise.config import Config
 from fusewise.samples import Array
+from fusewise_training import catalogue
 from fusewise_training.architecture import Architecture, Member
+from fusewise_training.dataset import load_dataset
 from fusewise_training.evaluation.scores import Scores, score
 from fusewise_training.evaluation.tables import points
 from fusewise_training.members.forests import forest
 from fusewise_training.meta.labelling import ALPHA, friedman, holm
+from fusewise_training.progress import in_parallel, step
 from fusewise_training.store import Store
 from fusewise_training.table import Layout
 
@@ -40,13 +45,35 @@ class Comparison(Struct):
 def parts_of(layout: Layout, sources: Mapping[str, Sequence[int]]) -> dict[str, Member]:
     """A forest for each source and sensor alone, for the rest without each source, and for all of them."""
     everyone = range(len(layout.sensors))
-    teams = {f"{name} alone": tuple(own) for name, own in sources.items() if own}
+    teams = {f"{name} alone": tuple(own) for name, own in sources.items()}
     teams |= {f"without {name}": tuple(i for i in everyone if i not in own) for name, own in sources.items()}
     teams |= {f"sensor {name} alone": (index,) for index, name in enumerate(layout.sensors)}
     named = {tuple(everyone): "all together"}
     for name, team in teams.items():
         named.setdefault(team, name)
     return {name: forest(layout.view("paper", sensors=team)) for team, name in named.items() if team}
+
+
+def evaluate(
+    config: Config,
+    recordings: Path | str,
+    architectures: Sequence[str] | None = None,
+    features: str = "default",
+    pattern: str | None = None,
+    seed: int = 0,
+) -> Comparison:
+    """Compare these architectures, or all, on the folds that `train` would use."""
+    names = architectures or catalogue.names()
+    catalogue.build(names, Layout.plain(any=1), seed)  # a misspelt name is refused before the long work
+    dataset = load_dataset(config, recordings, features, pattern, seed)
+    layout = dataset.table.layout
+    sources = {
+        source.title: [i for i, sensor in enumerate(config.sensors) if config.source_of(sensor) == index]
+        for index, source in enumerate(config.sources)
+    }
+    store = Store(dataset.table, dataset.folds, seed)
+    built = catalogue.build(names, layout, seed)
+    return compare(store, built, parts_of(layout, sources), dataset.group_names, dataset.caveats)
 
 
 def compare(
@@ -58,15 +85,19 @@ def compare(
 ) -> Comparison:
     """Every member is a candidate for best single classifier, so better features never pass for fusion."""
     table = store.table
-    members = [*(member for each in architectures for member in each.members), *parts.values()]
-    members = [member for member in dict.fromkeys(members) if member.stands_in_for is None]
+    members = list(dict.fromkeys([*(each for row in architectures for each in row.members), *parts.values()]))
+    fits = len(members) * len(store.tests)
+    with step(f"Fitting {len(members)} classifiers in each of {len(store.tests)} folds", fits) as done:
+        store.fit(members, done)
+    members = [member for member in members if member.stands_in_for is None]
     alone = dict(zip(members, table.y == store.outputs(members).argmax(axis=2).T, strict=True))
     single = max(members, key=lambda member: alone[member].sum())
 
-    said = np.array([store.fused(each).argmax(axis=1) for each in architectures])
+    said = np.array(in_parallel("Fitting the fusers", store.fused, architectures)).argmax(axis=2)
     right = said == table.y
     by_fold = np.stack([right[:, test].mean(axis=1) for test in store.tests], axis=1)
-    p_values = holm(np.array([_paired(each - 1.0 * alone[single], table.groups) for each in right]))
+    units = table.groups * len(store.tests) + np.argmax(store.tests, axis=0)  # a group, or its piece in time
+    p_values = holm(np.array([_paired(each - 1.0 * alone[single], units) for each in right]))
     entries = [
         Entry(
             **score(table.y, labels, table.groups, table.classes, group_names),

@@ -1,8 +1,13 @@
 """Writing results."""
 
+from io import BytesIO
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fusewise.errors import UserError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def write(path: Path, content: bytes) -> None:
@@ -14,3 +19,8 @@ def write(path: Path, content: bytes) -> None:
         partial.replace(path)
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}. Choose a folder that you can write to") from error
+
+
+def write_plot(path: Path, figure: "Figure") -> None:
+    figure.savefig(buffer := BytesIO(), format="png", dpi=110)
+    write(path, buffer.getvalue())

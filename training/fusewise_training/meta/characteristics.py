@@ -37,12 +37,18 @@ class Characteristic:
     favours: tuple[str, ...]
 
 
-def characteristics(x: Array, y: Array) -> list[Characteristic]:
+def characteristics(x: Array, y: Array, overlap: int = 1) -> list[Characteristic]:
+    """Where `overlap` windows cover each moment, they count as one sample."""
     counts = np.unique(y, return_counts=True)[1]
     spans = np.maximum(np.ptp(x, axis=0), np.finfo(np.float32).tiny)
     bins = ((x - x.min(axis=0)) / spans * BINS).astype(int).clip(max=BINS - 1)
     histograms = np.array([np.bincount(column, minlength=BINS) for column in bins.T])
-    values = len(counts), len(y), entropy(counts, base=2), entropy(histograms, base=2, axis=1).mean()
+    values = (
+        len(counts),
+        len(y) // overlap,
+        entropy(counts, base=2),
+        entropy(histograms, base=2, axis=1).mean(),
+    )
     return [
         Characteristic(name, float(value), bool(value >= split), high if value >= split else low)
         for value, (name, (split, low, high)) in zip(values, ADVICE.items(), strict=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fusewise.samples import Array
+from fusewise_training.evaluation.files import write_plot
 from fusewise_training.evaluation.plots import plot_bars
 from fusewise_training.evaluation.scores import confusion, per_class
 from fusewise_training.evaluation.tables import Grid
@@ -135,5 +136,5 @@ def _honestly(meta: MetaDataset, runner: Runner, search: Search, seed: int) -> l
         grids.append(Grid(title, ["Chooser", "Label right", "Regret, points", *domains], rows))
         regrets[title] = regret.mean(axis=0)
     axis = "Accuracy lost to the best architecture, points"
-    plot_bars(CHOOSERS, regrets, axis).savefig(runner.folder / "recommender-regret.png")
+    write_plot(runner.folder / "recommender-regret.png", plot_bars(CHOOSERS, regrets, axis))
     return grids

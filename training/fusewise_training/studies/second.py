@@ -5,6 +5,7 @@ import numpy as np
 from fusewise.samples import Array
 from fusewise_training.architecture import Fuser
 from fusewise_training.catalogue import BEYOND_SECOND_PAPER, SECOND_PAPER
+from fusewise_training.evaluation.files import write_plot
 from fusewise_training.evaluation.plots import plot_ranges
 from fusewise_training.evaluation.tables import Grid, points
 from fusewise_training.members.classic import CLASSIFIERS
@@ -60,8 +61,9 @@ def study(archive: Archive, runner: Runner, names: list[str], rows: int | None, 
     strict = (fused - singles.max(axis=2, keepdims=True)).mean(axis=1)
     published = np.array([PUBLISHED[name] for name in names]) / 100
     series = {"Here: mean and range over the sets": 100 * gains, "Published": 100 * published}
-    plot_ranges(NAMES, series, "Gain over the best classifier, points").savefig(
-        runner.folder / "fusion-gains.png"
+    write_plot(
+        runner.folder / "fusion-gains.png",
+        plot_ranges(NAMES, series, "Gain over the best classifier, points"),
     )
     return [
         _by_set(names, gains, published),

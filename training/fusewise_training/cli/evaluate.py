@@ -1,0 +1,62 @@
+"""`fusewise evaluate`."""
+
+from pathlib import Path
+
+import click
+
+from fusewise.errors import UserError
+from fusewise_training.cli.options import FOLDER, json_option, on_recordings
+
+
+@click.command()
+@on_recordings
+@click.option("--architectures", metavar="A,B", help="Only these; all if left out.")
+@click.option("--features", type=click.Choice(["default", "paper"]), help="`paper` keeps to the papers'.")
+@click.option(
+    "--bundle",
+    is_flag=False,
+    flag_value="",
+    metavar="[FILE]",
+    help="Score this trained bundle, or the config's, instead of comparing architectures.",
+)
+@click.option("--out", type=FOLDER, help="Write the plots and evaluation.json into this folder.")
+@json_option
+def evaluate(
+    config: Path,
+    recordings: Path,
+    pattern: str | None,
+    seed: int,
+    architectures: str | None,
+    features: str | None,
+    bundle: str | None,
+    out: Path | None,
+    as_json: bool,
+) -> None:
+    """Measure every architecture on your recordings: does fusion help?"""
+    import msgspec
+
+    from fusewise.config import load_config
+    from fusewise_training.evaluation import comparison, telling, trial
+    from fusewise_training.evaluation.files import write, write_plot
+    from fusewise_training.evaluation.tables import show
+
+    device = load_config(config)
+    result: comparison.Comparison | trial.Trial
+    if bundle is None:
+        names = None if architectures in (None, "all") else str(architectures).replace(",", " ").split()
+        result = comparison.evaluate(device, recordings, names, features or "default", pattern, seed)
+    elif architectures or features:
+        raise UserError("a bundle's architectures and features were fixed by train; leave those options out")
+    else:
+        device = msgspec.structs.replace(device, bundle=Path(bundle or device.bundle))
+        result = trial.evaluate_bundle(device, recordings, pattern)
+    text = msgspec.json.format(msgspec.json.encode(result))
+    if as_json:
+        click.echo(text)
+    else:
+        show(telling.tables(result))
+    if out:
+        write(out / "evaluation.json", text)
+        for name, figure in telling.plots(result).items():
+            write_plot(out / f"{name}.png", figure)
+        click.echo(f"Plots and JSON: {out}", err=True)

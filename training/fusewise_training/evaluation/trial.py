@@ -1,0 +1,70 @@
+"""A trained bundle on new recordings, through the device's own pipeline."""
+
+from collections import Counter
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from fusewise.config import Config
+from fusewise.errors import UserError
+from fusewise.messages import Decision
+from fusewise.model.loading import load_model
+from fusewise.pipeline import Pipeline
+from fusewise.recordings.cutting import cut
+from fusewise.recordings.reading import describe, read_recordings
+from fusewise_training.evaluation.scores import Scores, score
+from fusewise_training.progress import log
+
+
+class Trial(Scores):
+    classes: list[str]  # the bundle's, then any that only the recordings have
+    windows: int
+    novel: float  # shares of the windows
+    degraded: float
+    architectures: dict[str, float]
+    caveats: list[str]
+
+
+def evaluate_bundle(config: Config, recordings: Path | str, pattern: str | None = None) -> Trial:
+    """Score the config's bundle. Each file starts afresh, as in `replay`."""
+    model = load_model(config)
+    found, caveats = read_recordings(config, Path(recordings), pattern), []
+    if 0 < len(held_out := [each for each in found if each.held_out]) < len(found):
+        found = held_out
+        caveats.append("Only the test folders were scored, since train learns from the others.")
+    for line in describe(found):
+        log.info("%s", line)
+    spelling = {name.casefold(): name for name in model.classes}
+    decisions, labels, groups = [], [], []
+    for _, stretches in groupby(found, lambda each: each.name):
+        pipeline = Pipeline(config, model)
+        for each in stretches:
+            said = [
+                m
+                for windows in cut(config, each)
+                for m in pipeline.decide(windows)
+                if isinstance(m, Decision)
+            ]
+            decisions += said
+            labels += [spelling.get(each.label.casefold(), each.label)] * len(said)
+            groups += [each.group] * len(said)
+    if not decisions:
+        raise UserError(
+            f"{recordings} holds no whole window; each needs {config.window_samples} samples in a row"
+        )
+    if strangers := sorted(set(labels) - set(model.classes)):
+        caveats.append(f"The bundle never learnt {', '.join(strangers)}, so those windows count as wrong.")
+    classes = [*model.classes, *strangers]
+    true, answers = (np.array([*map(classes.index, each)]) for each in (labels, [d.label for d in decisions]))
+    group_names, of_row = np.unique(groups, return_inverse=True)
+    used = Counter(each.architecture for each in decisions).most_common()
+    return Trial(
+        **score(true, answers, of_row, classes, group_names.tolist()),
+        classes=classes,
+        windows=len(decisions),
+        novel=float(np.mean([each.novel for each in decisions])),
+        degraded=float(np.mean([each.degraded for each in decisions])),
+        architectures={name: count / len(decisions) for name, count in used},
+        caveats=caveats,
+    )
