@@ -7,7 +7,7 @@ from fusewise.inlet import Inlet
 from fusewise.samples import Array, Block, Pause
 from fusewise.windows.aligning import Aligner, Track
 from fusewise.windows.triggers import make_windower
-from fusewise.windows.windower import Cuts, Windower
+from fusewise.windows.windower import Cuts, Cutter
 
 LONGEST_NAP_S = 1.5  # under the silence that makes a gap, so that no gap hides inside one read
 SHARED_NAP_S = 0.05  # several sources are lined up by when their samples arrive
@@ -15,7 +15,7 @@ LONGEST_LEAD_S = 600.0  # a source this far behind the others is not waited for
 
 
 class Intake:
-    def __init__(self, config: Config, windower: Windower | None = None) -> None:
+    def __init__(self, config: Config, windower: Cutter | None = None) -> None:
         self._inlets = [Inlet(config, index) for index in range(len(config.sources))]
         self._windower = windower or make_windower(config)
         self._step = 1 / (config.rate_hz or 1)

@@ -4,6 +4,8 @@ import re
 
 from fusewise import units
 
+RECORDED_TIME = "time_s"  # the heading that `record` writes
+
 _BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
 _TIME = re.compile(
     r"(?:(?:elapsed|unix|epoch|device|date|sample)?(?:time(?:stamp)?|ts|uptime|elapsed|epoch)(?:utc)?|t(?=.))"

@@ -18,6 +18,21 @@ FRAMES = {  # for each type of frame: names, scale, unit
     0x54: (("mx", "my", "mz"), 1.0, ""),
 }
 NAMES = [name for names, _, _ in FRAMES.values() for name in names]
+RUBBISH = 0
+
+
+def frames(data: bytes) -> tuple[list[tuple[int, tuple[int, ...]]], bytes]:
+    """Each frame's type and counts, RUBBISH for bytes that are none, and the bytes left over."""
+    found, at = [], 0
+    while at + FRAME <= len(data):
+        if data[at] == 0x55 and data[at + 1] >> 4 == 5 and sum(data[at : at + 10]) & 255 == data[at + 10]:
+            found.append((data[at + 1], struct.unpack_from("<3h", data, at + 2)))
+            at += FRAME
+        else:
+            found.append((RUBBISH, ()))
+            following = data.find(0x55, at + 1)
+            at = following if following >= 0 else len(data)
+    return found, data[at:]
 
 
 class WitMotionDecoder(Decoder):
@@ -37,21 +52,14 @@ class WitMotionDecoder(Decoder):
         self._lost = False
 
     def feed(self, chunk: bytes) -> Array:
-        data, at = self._tail + chunk, 0
+        found, self._tail = frames(self._tail + chunk)
         rows: list[list[float]] = []
-        while at + FRAME <= len(data):
-            if data[at] == 0x55 and data[at + 1] >> 4 == 5 and sum(data[at : at + 10]) & 255 == data[at + 10]:
-                self._lost = False
-                if data[at + 1] in self._types:
-                    self._frame(data[at + 1], struct.unpack_from("<3h", data, at + 2), rows)
-                at += FRAME
-                continue
-            if not self._lost:
-                self._lost, self.complaint = True, "bytes that are no WitMotion frame"
-                self.skipped += 1
-            following = data.find(0x55, at + 1)
-            at = following if following >= 0 else len(data)
-        self._tail = data[at:]
+        for kind, counts in found:
+            if kind in self._types:
+                self._frame(kind, counts, rows)
+            elif kind == RUBBISH and not self._lost:
+                self.skipped, self.complaint = self.skipped + 1, "bytes that are no WitMotion frame"
+            self._lost = kind == RUBBISH
         return np.array(rows).reshape(-1, len(NAMES) + 1).take(self._picks, axis=1)
 
     def _frame(self, kind: int, counts: tuple[int, ...], rows: list[list[float]]) -> None:

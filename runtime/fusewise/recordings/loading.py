@@ -2,14 +2,14 @@
 
 import logging
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fusewise import units
 from fusewise.config import Config
 from fusewise.errors import UserError
-from fusewise.names import is_time, key, split_unit, time_unit
+from fusewise.names import RECORDED_TIME, is_time, key, split_unit, time_unit
 from fusewise.recordings.sheets import TOLERATED, Sheet
 from fusewise.recordings.takes import Part, Take
 from fusewise.recordings.timing import Timeline, timeline
@@ -86,7 +86,8 @@ def _samples(config: Config, part: Part, texts: tuple[str, ...]) -> _Samples:
     owners = [sensor for sensor in config.sensors for _ in sensor.channels]
     source = config.sources[config.source_of(owners[min(part.columns)])]
     taken = frozenset(part.columns.values())
-    timed = (config.window or len(part.columns) < len(owners)) and source.time != ""
+    timed = config.window or len(part.columns) < len(owners)
+    timed = timed and (source.time != "" or RECORDED_TIME in sheet.headings)
     time = time_column(sheet, source.time, taken) if timed else None
     found = {
         key(h): column for column, h in enumerate(sheet.headings) if key(h) in texts and column not in taken
@@ -167,7 +168,7 @@ def _tracks(config: Config, part: Part, times: Array, values: Array, period: flo
         (np.ones(len(times), bool), np.ones(len(channels), bool), period)
     ]
     if np.isnan(values.min()):
-        filled = [
+        filled: list[tuple[Any, Array]] = [
             (~np.isnan(values[:, owners == owner]).all(axis=1), owners == owner) for owner in set(owners)
         ]
         steps = [float(np.median(np.diff(times[rows]))) if rows.sum() > 2 else period for rows, _ in filled]

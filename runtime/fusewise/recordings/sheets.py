@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -22,7 +23,7 @@ from fusewise.samples import Array
 log = logging.getLogger(__name__)
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".json")
-HEAD = 200  # lines in which the header must stand
+HEAD = 600  # lines in which the header must stand
 TOLERATED = 0.05  # the share of damaged rows above which a file is refused
 
 
@@ -59,6 +60,7 @@ class CsvSheet:
         self.width = len(self.headings) or Counter(map(len, body or [[]])).most_common(1)[0][0]
         self.sample = [row for row in body if len(row) >= self.width]
         self.empty = not body
+        self.has_blanks = any(not any(row) for row in rows[self._skip :])
 
     def _split(self, lines: Iterator[str] | list[str]) -> Iterator[list[str]]:
         tidy = (line.strip() for line in lines) if self._delimiter == " " else lines
@@ -152,7 +154,10 @@ class CsvSheet:
             first = f"{self.path}: line {min(damage)}: {damage[min(damage)]}"
             if len(damage) > max(5, TOLERATED * total) or len(damage) >= total:
                 raise UserError(f"{first}, and {len(damage)} rows are like it; correct or remove them")
-            log.warning("%s; skipped %d such", first, len(damage))
+            _warn_once(f"{first}; skipped {len(damage)} such")
+
+
+_warn_once = lru_cache(maxsize=256)(log.warning)  # `inspect` reads some files twice
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -222,6 +227,7 @@ class JsonSheet:
         self.headings = [*axes, "time (ms)"]
         self.width = len(self.headings)
         self.empty = not self._payload.values
+        self.has_blanks = False
         self.sample = [["0"] * self.width]
 
     def read(self, numbers: Sequence[int], time: int | None, texts: Sequence[int], blanks: bool) -> Columns:

@@ -4,6 +4,7 @@ import errno
 import os
 import select
 import socket
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -79,6 +80,13 @@ class SerialPort(Descriptor):
         except ValueError as error:
             raise UserError(f"{source.url}: {error}; choose another baud") from error
         super().__init__(self._serial.fileno(), OSError(errno.ENODEV, "unplugged"))
+
+    def change_baud(self, baud: int) -> None:
+        """Without opening it again, which resets many boards."""
+        if baud != self._serial.baudrate:
+            with suppress(ValueError):  # a rate that this port cannot do gives rubbish, like any wrong one
+                self._serial.baudrate = baud
+            self.read()
 
     def close(self) -> None:
         self._serial.close()

@@ -1,6 +1,7 @@
 """Rows of the grid in, windows out. Training and the device cut with these same classes."""
 
 from abc import ABC, abstractmethod
+from typing import Protocol
 
 import numpy as np
 
@@ -9,6 +10,17 @@ from fusewise.samples import Array, Pause, Windows
 from fusewise.windows.baseline import Baseline
 
 Cuts = list[Windows | Pause]
+
+
+class Cutter(Protocol):
+    """Whatever takes the rows of the grid: a windower, or a recording being written."""
+
+    @property
+    def needed(self) -> int: ...
+
+    def push(self, rows: Array, time: float) -> Cuts: ...
+
+    def finish(self) -> Cuts: ...
 
 
 class Windower(ABC):

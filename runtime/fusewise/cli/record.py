@@ -1,0 +1,64 @@
+"""`fusewise record`: one labelled recording."""
+
+from pathlib import Path
+
+import click
+
+from fusewise.errors import UserError
+
+
+@click.command()
+@click.argument("config_path", metavar="CONFIG", type=Path)
+@click.option("--label", required=True, help="The class that you are about to show it.")
+@click.option("--group", help="The person, day or unit; scores are on groups held out.  [default: the date]")
+@click.option(
+    "--seconds", type=click.FloatRange(0, 1e7, min_open=True), help="[default: 60, or five windows if longer]"
+)
+@click.option(
+    "--countdown", type=click.FloatRange(0, 3600), help="Seconds to get ready.  [default: 3 on a terminal]"
+)
+@click.option("-o", "--output", type=Path, help="The folder.  [default: recordings, beside the config]")
+def record(
+    config_path: Path,
+    label: str,
+    group: str | None,
+    seconds: float | None,
+    countdown: float | None,
+    output: Path | None,
+) -> None:
+    """Record one class into a new CSV file. Nothing is ever overwritten."""
+    import signal
+    from contextlib import closing
+    from datetime import date
+
+    from rich.console import Console
+
+    from fusewise.config import load_config
+    from fusewise.setup.recorder import Recorder
+    from fusewise.setup.tape import Tape
+
+    config, console = load_config(config_path), Console(stderr=True)
+    seconds = seconds or max(60, 5 * config.window.length_s if config.window else 0)
+    if countdown is None:
+        stored = any(source.scheme == "stdin" or Path(source.url).is_file() for source in config.sources)
+        countdown = 3 if console.is_terminal and not stored else 0
+    folder, rate = output or config_path.parent / "recordings", config.rate_hz or 1
+    most = 1 << 62 if config.trigger == "burst" else max(1, round(seconds * rate))
+    with closing(Tape(config, folder, label, group or date.today().isoformat(), most)) as tape:
+        recorder = Recorder(config, tape, seconds, countdown, console)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: setattr(recorder, "stopped", True))
+        click.echo(f"Recording {label} for {seconds:g} s", err=True)
+        try:
+            trouble = recorder.run()
+        except OSError as error:
+            raise UserError(
+                f"{tape.path or folder}: {error.strerror}; choose another folder with --output"
+            ) from error
+    for warning in recorder.intake.warnings():
+        click.echo(warning, err=True)
+    if not tape.path:
+        raise UserError(f"nothing was recorded: {trouble or 'no usable line came'}. Try `fusewise probe`")
+    kept = f"{tape.rows} samples ({tape.rows / rate:.1f} s), {recorder.intake.bad_lines} lines skipped"
+    click.echo(f"Stopped early: {trouble}. Kept {kept}" if trouble else f"Saved {kept}", err=True)
+    click.echo(tape.path)

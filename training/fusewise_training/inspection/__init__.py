@@ -1,0 +1,1 @@
+"""Looking at a folder of recordings before training on it."""
