@@ -49,7 +49,7 @@ def trained(tmp_path_factory):
     path = folder / "device.toml"
     path.write_text(simulation.CONFIG.format(port="/dev/null"))
     recordings = simulation.write_recordings(folder / "recordings", range(4), windows=14)
-    return Device(path, recordings, train(load_config(path), recordings))
+    return Device(path, recordings, train(load_config(path), recordings, report=False))
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,6 @@ from fusewise.adaptation.debounce import Answer, Debouncer
 from fusewise.adaptation.health import Standing, Vigil
 from fusewise.adaptation.swapping import Swapper
 from fusewise.config import Config
-from fusewise.errors import UserError
 from fusewise.intake import Intake
 from fusewise.messages import (
     UNKNOWN,
@@ -59,11 +58,8 @@ class Pipeline:
 
     def pin(self, name: str | None) -> None:
         """Fix the architecture, whatever the sensors do; None lets it adapt again."""
-        if name is not None and name not in self.model.pinnable:
-            raise UserError(
-                f"{self.config.bundle} has no architecture {name!r}. It has {', '.join(self.model.pinnable)}; "
-                "`train --architectures` adds others"
-            )
+        if name is not None:
+            self.model.named(name)
         self._pinned, self._cause = name, "pinned" if name else "unpinned"
         self._swapper = Swapper(self.model)
 
@@ -79,8 +75,7 @@ class Pipeline:
     def decide(self, windows: Windows) -> list[Message]:
         """One decision for each window, in order, each after the events that led to it."""
         messages: list[Message] = []
-        for start in range(0, len(windows.times), BATCH):
-            batch = Windows(*(part[start : start + BATCH] for part in windows))
+        for batch in windows.split(BATCH):
             readings = self.model.read(batch)
             at = 0
             for (standing, choice), run in groupby(self._adapt(batch, readings)):
@@ -155,7 +150,9 @@ class Pipeline:
         blind = choice is None or all(condition in DEAD for condition in conditions)
         choice = choice or model.default
         probabilities = model.probabilities(choice, readings.features)
-        novel = model.novel(choice, probabilities, readings.distances, trusted).tolist()
+        novel = (
+            model.novel(choice, probabilities, readings.distances, trusted) | self._standing.puzzled
+        ).tolist()
         labels, confidences = probabilities.argmax(1).tolist(), probabilities.max(1).tolist()
         for now, index, confidence, new in zip(times, labels, confidences, novel, strict=True):
             label = model.classes[index]

@@ -23,6 +23,15 @@ class Windows(NamedTuple):
     baseline: Array  # float32 [N, C], each gas channel's resting level; zero for other channels
     times: Array  # float64 [N], when each window ended
 
+    def rows(self, rows: Array | slice) -> "Windows":
+        return Windows(*(part[rows] for part in self))
+
+    def split(self, most: int) -> list["Windows"]:
+        count = len(self.times)
+        return (
+            [self] if 0 < count <= most else [self.rows(slice(at, at + most)) for at in range(0, count, most)]
+        )
+
 
 class Pause(NamedTuple):
     """Windows have stopped coming, and why. Sent once per pause."""

@@ -3,19 +3,28 @@
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
-from fusewise.model.confidence import FLOOR, lead, novelty, sharpen, strangeness
+from fusewise.model.confidence import lead, novelty, sharpen, strangeness
 from fusewise.model.manifest import Calibration, Treatment
 from fusewise.samples import Array
-from fusewise_training.fusers.pooling import fit_powers
+from fusewise_training.fusers.pooling import smoothed_truth
 
-FALSELY_NOVEL = 0.035  # the share of held-out windows of known classes that may be called novel
+FALSELY_NOVEL = 0.03  # the share of held-out windows of known classes that may be called novel
 FALSELY_STRANGE = 0.01  # the same while a sensor is out
 FEWEST_ROWS = 10
 
 
 def fit_sharpness(probabilities: Array, y: Array) -> float:
-    return float(fit_powers(np.log(probabilities + FLOOR)[:, None], y)[0])
+    """By the Brier score: the likelihood would let a few confident mistakes dull every answer."""
+    truth = smoothed_truth(y, probabilities.shape[1])
+
+    def loss(exponent: float) -> float:
+        return float(np.square(sharpen(probabilities, np.exp(exponent)) - truth).sum())
+
+    grid = np.linspace(-3.5, 5, 18)
+    start = min(grid, key=loss)
+    return float(np.exp(minimize_scalar(loss, bounds=(start - 0.5, start + 0.5), options={"xatol": 0.02}).x))
 
 
 def usual_range(values: Array, least: float) -> tuple[float, float]:

@@ -91,7 +91,7 @@ def assemble(
     table = Table(layout, tuple(classes.tolist()), x, y.repeat(counts), groups.repeat(counts), altered)
     caveats = [
         f"Scores are optimistic: {', '.join(lonely[:8])} had only one recording or group, so training and "
-        "test windows came from the same one, split in time. Record again on another day for an honest figure."
+        "test windows came from the same one, split in time. Record on another day too for an honest figure."
     ]
     return Dataset(
         config,
@@ -109,9 +109,8 @@ def assemble(
 def batches(clips: Sequence[Clip]) -> Iterator[Windows]:
     """The clips' windows in order, in batches of one length."""
     for _, alike in groupby(clips, lambda clip: clip.windows.values.shape[2]):
-        joined = [np.concatenate(parts) for parts in zip(*(clip.windows for clip in alike), strict=True)]
-        for start in range(0, len(joined[0]), BATCH):
-            yield Windows(*(part[start : start + BATCH] for part in joined))
+        parts = zip(*(clip.windows for clip in alike), strict=True)
+        yield from Windows(*map(np.concatenate, parts)).split(BATCH)
 
 
 def alter(

@@ -36,7 +36,7 @@ class Clip:
         return len(self.windows.times)
 
     def rows(self, rows: Array | slice) -> "Clip":
-        return Clip(self.label, self.group, Windows(*(part[rows] for part in self.windows)))
+        return Clip(self.label, self.group, self.windows.rows(rows))
 
 
 def cut_clips(config: Config, recordings: Sequence[Recording], overlap: int = 1) -> list[Clip]:

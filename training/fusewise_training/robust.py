@@ -14,7 +14,7 @@ from fusewise_training.fusers.pooling import FITTED_PRODUCT, calibrated_product
 from fusewise_training.members.discriminant import Discriminant
 from fusewise_training.table import CLEAN, WORN, Layout, View
 
-OWN = ("paper", "shape", "texture", "vitals", "log", "form")  # families that no other sensor can spoil
+OWN = ("paper", "shape", "texture", "log", "form")  # families that no other sensor can spoil
 ARRAY_VIEWS = (("log",), ("relative",), ("form",), ("log", "relative"))
 BLOCKS = 4
 FEW = 4  # up to so many sensors, each is worth hearing alone
@@ -44,13 +44,25 @@ def hardened(layout: Layout, sensor: int) -> Member:
     return team(layout, [sensor], *((CLEAN, *faults) if faults else ()))
 
 
+def teams(layout: Layout) -> tuple[list[Member], list[Member]]:
+    """Sensors fall into at most four blocks: a member for each block, and for each pair of blocks.
+
+    One fault leaves three pairs whole and two leave one, however many sensors there are.
+    """
+    count = len(layout.sensors)
+    blocks = [block.tolist() for block in np.array_split(range(count), min(count, BLOCKS))]
+    pairs = [first + second for first, second in combinations(blocks, 2)] if count > 2 else []
+    return [team(layout, block) for block in blocks], [team(layout, pair) for pair in pairs]
+
+
 def blend(layout: Layout, _seed: int) -> Architecture:
     everyone = range(len(layout.sensors))
-    if set(layout.families) <= {"paper", "vitals", "log", "relative", "form"} and layout.view("log"):
+    if layout.view("log") and not layout.view("shape"):
+        # An array drifts, and weights that are fitted on the past do not last: all views count alike.
         members = [linear(layout, view, CLEAN) for each in ARRAY_VIEWS if (view := layout.view(*each))]
-    else:
-        members = [linear(layout, layout.view(), CLEAN), team(layout, everyone)]
-        members += singles(layout) if len(everyone) <= FEW else []
+        return Architecture("blend", tuple(dict.fromkeys(members + teams(layout)[1])), SOFT_VOTE)
+    members = [linear(layout, layout.view(*OWN, "relative"), CLEAN), team(layout, everyone)]
+    members += singles(layout) if len(everyone) <= FEW else teams(layout)[1]
     return Architecture("blend", tuple(dict.fromkeys(members)), FITTED_PRODUCT)
 
 
@@ -63,17 +75,20 @@ def blend_trees(layout: Layout, seed: int) -> Architecture:
 
 
 def pool(layout: Layout, _seed: int) -> Architecture:
-    """Sensors fall into at most four blocks. Each block and each pair of blocks has a member, so one
-    fault leaves three pairs whole and two leave one, however many sensors there are."""
-    count = len(layout.sensors)
-    blocks = [block.tolist() for block in np.array_split(range(count), min(count, BLOCKS))]
-    pairs = [first + second for first, second in combinations(blocks, 2)] if count > 2 else []
-    members = list(dict.fromkeys([*singles(layout), *(team(layout, each) for each in blocks + pairs)]))
+    blocks, pairs = teams(layout)
+    members = list(dict.fromkeys([*singles(layout), *blocks, *pairs]))
+    regulars = len(members)
     for sensor, faults in enumerate(layout.faults):
         members += [replace(team(layout, [sensor], fault), stands_in_for=fault) for fault in faults]
         members += [replace(hardened(layout, sensor), stands_in_for=FAULTY)] if faults else []
-    shares = tuple(float(len(layout.sensors_of(member.view)) ** 2) for member in members)
-    return Architecture("pool", tuple(members), calibrated_product(shares))
+    # A fault of an unknown kind may mislead even a hardened member, so that one gets half a vote.
+    shares = [len(layout.sensors_of(m.view)) ** 2 / (1 + (m.stands_in_for == FAULTY)) for m in members]
+    owners = [set(layout.sensors_of(member.view)) for member in members]
+    partners = [
+        [other for other in range(regulars) if not owners[other] & own] if index >= regulars else []
+        for index, own in enumerate(owners)
+    ]
+    return Architecture("pool", tuple(members), calibrated_product(shares, partners))
 
 
 def vote_sensors(layout: Layout, _seed: int) -> Architecture:
@@ -90,7 +105,7 @@ def _healthy(layout: Layout, view: View) -> tuple[str, ...]:
 
 
 ROWS: dict[str, tuple[Callable[[Layout, int], Architecture], str]] = {
-    "blend": (blend, "a fitted product of linear members on all sensors together and on each"),
+    "blend": (blend, "linear members on all sensors together, and on some of them"),
     "blend-trees": (blend_trees, "the same, with extra trees beside them"),
     "pool": (pool, "a calibrated vote of the healthy sensors, with stand-ins trained on each fault"),
     "vote-sensors": (vote_sensors, "a soft vote of one linear member for each sensor"),

@@ -7,7 +7,8 @@ import numpy as np
 from fusewise_training import catalogue
 from fusewise_training.architecture import Architecture
 from fusewise_training.dataset import Dataset
-from fusewise_training.progress import log
+from fusewise_training.meta.advice import advise
+from fusewise_training.progress import log, step
 from fusewise_training.store import Store
 from fusewise_training.table import Layout
 
@@ -16,6 +17,7 @@ REFERENCE = "aggregation"  # the papers' baseline; kept for comparison while it 
 CHALLENGERS = ("blend-trees",)  # kept only if best
 MOST_TREE_NODES = 150_000  # of one architecture; about 12 MB on the device
 LEAST_GAIN = 0.005
+WITHIN_REACH = 0.02
 
 
 def check_names(asked: Sequence[str] | None) -> None:
@@ -23,9 +25,27 @@ def check_names(asked: Sequence[str] | None) -> None:
     catalogue.build([name for name in asked or () if name != "all"], Layout.plain(sensor=3), 0)
 
 
-def candidates(dataset: Dataset, asked: Sequence[str] | None, seed: int) -> list[Architecture]:
-    names = catalogue.names() if asked and "all" in asked else asked or [*ALWAYS, *CHALLENGERS, REFERENCE]
-    return catalogue.build(sorted(names, key=lambda name: name != ALWAYS[0]), dataset.table.layout, seed)
+def try_out(store: Store, dataset: Dataset, asked: Sequence[str] | None) -> list[Architecture]:
+    """Fit what was asked for, or the shortlist and, where it has a chance, what the meta-dataset advises."""
+
+    def fit(names: Sequence[str]) -> list[Architecture]:
+        built = catalogue.build(names, store.table.layout, store.seed)
+        members = [member for each in built for member in each.members]
+        with step(
+            f"Fitting {', '.join(names)}", len(set(members) - set(store.fitted)) * len(store.tests)
+        ) as done:
+            store.fit(members, done)
+        return built
+
+    if asked:
+        return fit(sorted(catalogue.names() if "all" in asked else asked, key=lambda name: name != ALWAYS[0]))
+    tried = fit([*ALWAYS, *CHALLENGERS, REFERENCE])
+    advised = advise(store.table, [sensor.kind for sensor in dataset.config.sensors])
+    # The advice is among architectures on the reference's features, which differ by a point or two.
+    behind = store.right(tried[0]).mean() - store.right(tried[-1]).mean()
+    if advised.unlike or advised.architecture == REFERENCE or behind > WITHIN_REACH:
+        return tried
+    return tried + fit([advised.architecture])
 
 
 def select(store: Store, tried: Sequence[Architecture], keep_all: bool) -> list[Architecture]:
@@ -34,7 +54,7 @@ def select(store: Store, tried: Sequence[Architecture], keep_all: bool) -> list[
     for each in tried:
         if each not in small:
             log.info("%s is left out: its trees would not fit the device's memory", each.name)
-    right = {each: store.fused(each).argmax(1) == store.table.y for each in small}
+    right = {each: store.right(each) for each in small}
     best = small[0]
     for rival in small[1:]:
         gain = right[rival].astype(float) - right[best]

@@ -15,7 +15,7 @@ from fusewise_training.table import CLEAN, Table
 
 
 class Store:
-    """Each member is fitted once per fold, whichever architectures share it. `folds[N]` is each row's fold."""
+    """A member is fitted once per fold, whichever architectures share it. `folds[N]` is each row's fold."""
 
     def __init__(self, table: Table, folds: Array, seed: int, jobs: int = -1) -> None:
         self.table, self.seed, self.jobs = table, seed, jobs
@@ -57,6 +57,10 @@ class Store:
         return export_fuser(
             architecture.fuser, self.outputs(architecture.members)[rows], self.table.y[rows], self.seed
         )
+
+    def right(self, architecture: Architecture) -> Array:
+        """[N]: whether each row's held-out answer is its class."""
+        return np.asarray(self.fused(architecture).argmax(1) == self.table.y)
 
     def fused(
         self, architecture: Architecture, outputs: Array | None = None, weights: Array | None = None

@@ -2,17 +2,16 @@
 
 import os
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from fusewise.config import Config
 from fusewise.errors import UserError
 from fusewise.model.loading import load_model
 from fusewise.samples import Windows
 from fusewise_training import shortlist
-from fusewise_training.architecture import Architecture
 from fusewise_training.calibration import calibrate, strange_above
 from fusewise_training.dataset import Dataset, batches, load_dataset
 from fusewise_training.export.bundling import Parts, make_bundle
@@ -25,28 +24,7 @@ from fusewise_training.meta.faults import FAULTS
 from fusewise_training.progress import in_parallel, step
 from fusewise_training.store import Store
 from fusewise_training.table import WORN
-
-
-@dataclass(frozen=True)
-class Trained:
-    bundle: bytes
-    parts: Parts
-    tried: list[Architecture]
-
-    @property
-    def accuracy(self) -> float:
-        """Of the architecture for healthy sensors, on groups that its members and fuser never saw."""
-        store = self.parts.store
-        return float((store.fused(self.parts.architectures[0]).argmax(1) == store.table.y).mean())
-
-    @property
-    def notes(self) -> list[str]:
-        fallback = (
-            f"With under {live.FEWEST_WINDOWS} windows there is too little data to fit a recommender: "
-            "when a sensor fails, the device falls back to a vote of the healthy sensors."
-        )
-        lacking = not self.parts.recommender and len(self.parts.options) > 1
-        return [*self.parts.dataset.caveats, *[fallback] * lacking]
+from fusewise_training.trained import Trained
 
 
 def train(
@@ -59,6 +37,7 @@ def train(
     pattern: str | None = None,
     seed: int = 0,
     faults: Collection[str] = tuple(FAULTS),
+    report: bool = True,
 ) -> Trained:
     """Train, and write the config's bundle. An older bundle is replaced only by one that has been tested."""
     shortlist.check_names(architectures)
@@ -71,18 +50,23 @@ def train(
     draft = config.bundle.with_name(f".{config.bundle.name}.new")
     draft.write_bytes(trained.bundle)
     draft.replace(config.bundle)
+    if report:
+        from fusewise_training.report.page import render  # matplotlib is slow to import
+
+        with step("Writing the report"), threadpool_limits(1):
+            report_path(config).write_text(render(trained), encoding="utf-8")
     return trained
 
 
+def report_path(config: Config) -> Path:
+    return config.bundle.with_suffix(".report.html")
+
+
+@threadpool_limits.wrap(1)  # type: ignore[untyped-decorator]  # steps share the cores; BLAS would only spin
 def fit(dataset: Dataset, asked: Sequence[str] | None, recommender: str, seed: int) -> Trained:
     table = dataset.table
     store = Store(table, dataset.folds, seed)
-    tried = shortlist.candidates(dataset, asked, seed)
-    members = list(dict.fromkeys(member for each in tried for member in each.members))
-    with step(
-        f"Fitting {len(members)} members on {len(store.tests)} folds", len(members) * len(store.tests)
-    ) as done:
-        store.fit(members, done)
+    tried = shortlist.try_out(store, dataset, asked)
     kept = shortlist.select(store, tried, keep_all=bool(asked))
 
     panel = Panel(dataset, store.tests, seed)

@@ -19,7 +19,7 @@ def channel_slices(sensors: Sequence[Sensor]) -> list[slice]:
 
 
 def spans(values: Array, slices: Sequence[slice], previous: Array | None) -> Array:
-    """[N, S]: how far each sensor's liveliest channel moves. A window of one row moves from the row before."""
+    """[N, S]: how far each sensor's liveliest channel moves. A lone row moves from the one before."""
     if values.shape[2] > 1:
         moved = values.max(2) - values.min(2)
     else:

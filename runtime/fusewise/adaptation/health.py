@@ -8,7 +8,7 @@ import numpy as np
 from fusewise import units
 from fusewise.adaptation.flatness import Flatness, channel_slices
 from fusewise.adaptation.watch import Watch
-from fusewise.model.choices import DEAD, FROZEN, MISSING, OK, SILENT, WRONG_UNIT
+from fusewise.model.choices import AMBIGUOUS, DEAD, FROZEN, MISSING, OK, SILENT, UNLIKE, WRONG_UNIT
 from fusewise.model.manifest import Manifest
 from fusewise.samples import Array, Windows
 
@@ -21,6 +21,11 @@ class Standing(NamedTuple):
     conditions: tuple[str, ...]
     faulty: tuple[bool, ...]  # sure enough to tell people
 
+    @property
+    def puzzled(self) -> bool:
+        """It is not yet clear whether a sensor has changed, or what it is sensing."""
+        return any(each in AMBIGUOUS and not sure for each, sure in zip(*self, strict=True))
+
 
 def sizes(values: Array) -> Array:
     """The root mean square over the last two axes."""
@@ -31,7 +36,7 @@ def sizes(values: Array) -> Array:
 class Vigil:
     def __init__(self, manifest: Manifest, hop_s: float, pace: float) -> None:
         self._manifest, self._pace = manifest, pace
-        self._watches = [Watch(manifest.conditions, habit.allowance, pace) for habit in manifest.habits]
+        self._watches = [Watch(habit.tolerances, pace) for habit in manifest.habits]
         self._flatness = Flatness(manifest.sensors, manifest.habits, hop_s)
         self._slices = channel_slices(manifest.sensors)
         self._seen = 0.0
@@ -66,6 +71,9 @@ class Vigil:
             elif self._seen <= START_UP and (unit := self._other_unit(index, window[self._slices[index]])):
                 self._units[index] = unit
         watches = list(enumerate(self._watches))
+        if sum(watch.condition == UNLIKE for watch in self._watches) > max(1, len(watches) / 2):
+            for watch in self._watches:  # most sensors do not break at once: this is something new
+                watch.age = 0
         return Standing(
             tuple(WRONG_UNIT if index in self._units else watch.condition for index, watch in watches),
             tuple(watch.faulty or index in self._units for index, watch in watches),

@@ -10,6 +10,7 @@ from fusewise.model.model import Model
 from fusewise.samples import Array
 
 HISTORY = 4  # windows in a signature
+RELUCTANCE = 2.5  # times the margin, to leave the architecture that is best while all sensors seem well
 PERIOD = 8  # windows between signatures, while no condition changes
 
 
@@ -28,7 +29,7 @@ def health_rows(odds: Array, conditions: Sequence[str]) -> Array:
 
 class Swapper:
     """A change in a sensor's condition is acted on at once, in the same window. Otherwise a rival must be
-    ahead by the bundle's margin on two signatures running."""
+    ahead by the bundle's margin on two signatures that share no window."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -36,13 +37,13 @@ class Swapper:
         self._conditions = (OK,) * len(model.sensors)
         self._eligible = self._list_eligible()
         self._recent: deque[Array] = deque(maxlen=HISTORY)
-        self._age = 0
+        self._age, self._due = 0, PERIOD
         self._rival: Choice | None = None
 
     def step(self, odds: Array, conditions: tuple[str, ...]) -> Choice | None:
         self._age += 1
         if conditions != self._conditions:
-            self._conditions, self._age, self._rival = conditions, 0, None
+            self._conditions, self._due, self._rival = conditions, self._age + HISTORY - 1, None
             self._eligible = self._list_eligible()
             self._recent.clear()
             self._recent.append(odds)
@@ -53,16 +54,22 @@ class Swapper:
                 self.choice = self._eligible[max(gains, key=gains.__getitem__)] if gains else None
             return self.choice
         self._recent.append(odds)
-        if self.choice and self.model.recommender and (self._rival or self._age % PERIOD == HISTORY - 1):
+        if self.choice and self.model.recommender and self._age >= self._due:
             self._reconsider(self.choice)
+            settled = self.choice == self.model.default and not self._rival
+            self._due = self._age + (PERIOD if settled else HISTORY)
         return self.choice
 
     def _reconsider(self, present: Choice) -> None:
         gains = self._gains()
         best = max(gains, key=gains.__getitem__)
         now = max(gain for index, gain in gains.items() if self._eligible[index].name == present.name)
-        rival = self._eligible[best] if gains[best] > now + self.model.manifest.swap_margin else None
-        if rival and rival == self._rival:
+        healthy = set(self._conditions) == {OK}
+        margin = self.model.manifest.swap_margin * (RELUCTANCE if healthy else 1)
+        rival = self._eligible[best] if gains[best] > now + margin else None
+        if healthy and self._eligible[best] == self.model.default:
+            self.choice, rival = self.model.default, None  # the way home is always open
+        elif rival and rival == self._rival:
             self.choice, rival = rival, None
         self._rival = rival
 

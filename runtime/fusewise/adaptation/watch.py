@@ -1,14 +1,15 @@
 """One sensor's condition, from evidence gathered over windows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from fusewise.model.choices import DEAD, OK
+from fusewise.model.manifest import Tolerance
 
 SURE = 0.015  # no single window counts as surer than this, either way
-SUSPECT = 3.0  # evidence, in log odds, at which members are changed
-FAULT = 10.0  # and at which people are told
-CEILING = 12.0  # bounds the time that recovery takes
+SUSPECT = 3.0  # evidence, in log odds, at which a sensor is suspected
+CEILING = 9.0  # bounds the time that recovery takes
+LINGER = 0.5  # the allowance of a suspect: it takes evidence to be cleared, as it did to be suspected
 MEMORY = 0.7  # of the running diagnosis, per window
 REDIAGNOSE = 2.0  # how much likelier another condition must be to replace the present one
 
@@ -16,36 +17,41 @@ REDIAGNOSE = 2.0  # how much likelier another condition must be to replace the p
 class Watch:
     """A cumulative sum of evidence for "not healthy", which must fall back to zero for recovery.
 
-    `pace` is the share of a window that is new, so that overlapping windows do not count twice.
+    Members change as soon as a sensor is suspect. People are told, by `faulty`, once that has lasted.
+    `tolerances` has every condition but "ok", in the order of the odds. `pace` is the share of a window
+    that is new, so that overlapping windows do not count twice.
     """
 
-    def __init__(self, conditions: Sequence[str], allowance: float, pace: float) -> None:
-        self.conditions, self.allowance, self.pace = conditions, allowance, pace
+    def __init__(self, tolerances: Mapping[str, Tolerance], pace: float) -> None:
+        self._tolerances, self._pace = tolerances, pace
         self.condition = OK
         self.faulty = False
+        self.age = 0.0  # of the suspicion, in whole windows
         self._score = 0.0
-        self._diagnosis = dict.fromkeys(conditions[1:], 0.0)
+        self._diagnosis: dict[str, float] = {}
         self._wait = 0.0
 
     def step(self, odds: Sequence[float], dead: str | None = None) -> None:
         if dead:
             self.condition, self.faulty, self._score, self._wait = dead, True, 0.0, 1.5
             return
-        ok = min(max(odds[0], SURE), 1 - SURE)
-        evidence = math.log((1 - ok) / ok) - self.allowance
-        if evidence <= 0 and not self._score and self.condition == OK:
+        if odds[0] >= 0.5 and not self._score and self.condition == OK:
             return
-        keep = MEMORY**self.pace if self._score else 0.0
-        for name, share in zip(self.conditions[1:], odds[1:], strict=True):
-            self._diagnosis[name] = self._diagnosis[name] * keep + share
-        self._score = min(max(self._score + evidence * self.pace, 0.0), CEILING)
-        self._wait -= self.pace
+        keep = MEMORY**self._pace if self._score else 0.0
+        shares = zip(self._tolerances, odds[1:], strict=True)
+        self._diagnosis = {name: self._diagnosis.get(name, 0.0) * keep + share for name, share in shares}
+        likeliest = max(self._diagnosis, key=self._diagnosis.__getitem__)
+        suspect = self.condition in self._tolerances
+        ok = min(max(odds[0], SURE), 1 - SURE)
+        evidence = math.log((1 - ok) / ok) - (LINGER if suspect else self._tolerances[likeliest].allowance)
+        self._score = min(max(self._score + evidence * self._pace, 0.0), CEILING)
+        self._wait -= self._pace
         if self._wait > 0:  # a sensor that comes and goes stays out
             return
+        self.age = self.age * suspect + self._pace
         if self._score >= SUSPECT:
-            likeliest = max(self._diagnosis, key=self._diagnosis.__getitem__)
             if self._diagnosis[likeliest] > REDIAGNOSE * self._diagnosis.get(self.condition, 0.0):
                 self.condition = likeliest
-            self.faulty |= self._score >= FAULT
+            self.faulty |= evidence > 0 and self.age >= self._tolerances[self.condition].patience
         elif not self._score or self.condition in DEAD:
             self.condition, self.faulty = OK, False

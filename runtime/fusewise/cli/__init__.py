@@ -41,7 +41,7 @@ class Commands(click.Group):
                 f"In a checkout of fusewise: pip install '.[{extra}]'"
             )
         click.echo(f"fusewise: {message}", err=True)
-        ctx.exit(2)
+        raise click.exceptions.Exit(2)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -7,6 +7,7 @@ from fusewise.model.manifest import Design, Treatment
 
 OK = "ok"
 UNLIKE = "unlike_training"
+AMBIGUOUS = (UNLIKE, "turned")  # a new activity can look like either
 SILENT, MISSING, FROZEN, WRONG_UNIT = DEAD = ("silent", "missing", "frozen", "wrong_unit")
 FAULTY = "faulty"  # what a member trained on every kind of fault stands in for
 WITHOUT = "without"

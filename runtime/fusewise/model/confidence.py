@@ -4,7 +4,7 @@ import numpy as np
 
 from fusewise.samples import Array
 
-FLOOR = 1e-6
+FLOOR = 1e-20
 
 
 def sharpen(probabilities: Array, sharpness: float) -> Array:

@@ -19,7 +19,7 @@ class Record(Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
-class Seat(Record):
+class Seat(Record, frozen=True):
     """A member's place in an architecture."""
 
     name: str
@@ -28,7 +28,7 @@ class Seat(Record):
     stands_in_for: str | None = None  # used only while its sensor has this condition
 
 
-class Design(Record):
+class Design(Record, frozen=True):
     """An architecture."""
 
     name: str
@@ -37,17 +37,24 @@ class Design(Record):
     maskable: bool
 
 
-class Option(Record):
+class Option(Record, frozen=True):
     """Something that the recommender can choose."""
 
     architecture: str
     treatment: Treatment
 
 
-class Habits(Record):
+class Tolerance(Record, frozen=True):
+    """How readily one condition of one sensor is believed."""
+
+    allowance: float  # evidence, in log odds, that is forgiven in each window
+    patience: float  # windows for which it must last before it is announced
+
+
+class Habits(Record, frozen=True):
     """What a sensor did while it was healthy."""
 
-    allowance: float  # evidence of a fault that is forgiven in each window
+    tolerances: dict[str, Tolerance]  # for each condition but "ok"
     flat_s: float | None  # the longest that it may stay flat; None is for ever
     quiet: float  # its span when it moved least
     rests: bool  # whether that was flat, or nearly
@@ -55,7 +62,7 @@ class Habits(Record):
     size: tuple[float, float]  # the smallest and largest root mean square of a window
 
 
-class Calibration(Record):
+class Calibration(Record, frozen=True):
     """How to read one architecture's probabilities."""
 
     sharpness: dict[Treatment, float]  # the power that makes them honest
@@ -63,7 +70,7 @@ class Calibration(Record):
     novel_above: float
 
 
-class Signal(Record):
+class Signal(Record, frozen=True):
     """One of a graph's inputs or outputs, with the value that it takes in the self-test."""
 
     name: str
@@ -74,13 +81,13 @@ class Signal(Record):
         return np.frombuffer(self.data, "<f4").reshape(self.shape)
 
 
-class GraphRecord(Record):
+class GraphRecord(Record, frozen=True):
     sha256: str
     inputs: tuple[Signal, ...]
     output: Signal
 
 
-class Manifest(Record):
+class Manifest(Record, frozen=True):
     format: int
     sensors: tuple[Sensor, ...]
     rate_hz: float | None

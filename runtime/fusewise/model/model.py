@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fusewise.errors import UserError
 from fusewise.model.choices import Choice, pinnable
 from fusewise.model.confidence import lead, novelty, sharpen, strangeness
 from fusewise.model.graph import Graph
@@ -27,6 +28,14 @@ class Model:
         self.default = self.pinnable[manifest.architectures[0].name]
         self.recommender = graphs.get("recommender")
         self._margins = {name: np.array(each.margin) for name, each in manifest.calibration.items()}
+
+    def named(self, name: str) -> Choice:
+        if name not in self.pinnable:
+            raise UserError(
+                f"the bundle has no architecture {name!r}. It has {', '.join(self.pinnable)}; "
+                "`train --architectures` adds others"
+            )
+        return self.pinnable[name]
 
     def read(self, windows: Windows) -> Readings:
         features = self.graphs["features"](windows.values, windows.baseline)

@@ -64,7 +64,7 @@ def simulate(activity: str, windows: int, person: int) -> Array:
     motion[:, :3] += Rotation.from_euler("y", lean + rng.normal(0, 4), degrees=True).apply([0, 0, 1])
     strap = Rotation.from_rotvec(np.random.default_rng(person).normal(0, 4, 3), degrees=True)
     samples = np.hstack([strap.apply(motion[:, :3]), strap.apply(motion[:, 3:])])
-    return np.round(samples + rng.normal(0, 0.003, (count, 6)), 4)
+    return np.asarray(samples + rng.normal(0, 0.003, (count, 6))).round(4)
 
 
 def lines(samples: Array) -> bytes:

@@ -22,8 +22,8 @@ FEWEST_PEERS = 3
 class Units(NamedTuple):
     """A sensor's elements, each described by the same features."""
 
-    features: Var  # [N, count, width], in multiples of the smallest change that matters
-    count: int
+    features: Var  # [N, elements, width], in multiples of the smallest change that matters
+    elements: int
     width: int
 
 
@@ -32,7 +32,7 @@ def of_features(row: Var, scale: Array) -> Units:
 
 
 def of_gas(values: Var, published: Var, scale: Array) -> Units:
-    """Each channel's absolute levels stand beside the published features, which are relative to a baseline."""
+    """Absolute levels stand beside the published features, which are relative to a baseline."""
     wobble = statistics.centred(values)
     rise = mean(statistics.steps(wobble), 2)
     levels = [mean(values, 2), largest(values, 2), smallest(values, 2), statistics.rms(wobble, 0), rise]
@@ -46,7 +46,7 @@ def of_gas(values: Var, published: Var, scale: Array) -> Units:
 def views(sensors: Sequence[Units]) -> list[list[tuple[str, list[Var]]]]:
     """The families of each sensor; all have one width."""
     every = op.concat([sensor.features for sensor in sensors], axis=1)
-    count, width = sum(sensor.count for sensor in sensors), sensors[0].width
+    count, width = sum(sensor.elements for sensor in sensors), sensors[0].width
     size = op.abs(every)
     made = {"log": statistics.signed_log(every)}
     if width > 1:
@@ -56,10 +56,17 @@ def views(sensors: Sequence[Units]) -> list[list[tuple[str, list[Var]]]]:
         ordered, _ = op.top_k(size, ints(count), axis=1)
         middle = mean(take(ordered, range(count // 4, count - count // 4)), 1, keep=True)
         made["relative"] = op.div(every, op.add(middle, floats(0.01)))
-    ends = np.cumsum([sensor.count for sensor in sensors])
+    ends = np.cumsum([sensor.elements for sensor in sensors])
     return [
         [
-            (family, [op.reshape(take(view, range(end - sensor.count, end)), ints(-1, sensor.count * width))])
+            (
+                family,
+                [
+                    op.reshape(
+                        take(view, range(end - sensor.elements, end)), ints(-1, sensor.elements * width)
+                    )
+                ],
+            )
             for family, view in made.items()
         ]
         for sensor, end in zip(sensors, ends, strict=True)

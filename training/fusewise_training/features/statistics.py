@@ -5,8 +5,7 @@ import spox.opset.ai.onnx.v21 as op
 from spox import Var
 
 from fusewise_training.export.graphs import floats, ints, largest, mean, ratio, smallest, take, total
-
-END = 2**31
+from fusewise_training.features.paper import END
 
 
 def during(values: Var, start: int, end: int) -> Var:
@@ -81,7 +80,7 @@ def vitals(values: Var, floor: float) -> list[Var]:
         op.mul(share(at_limit), lively),
         spread,
         roughness,
-        op.sub(pace, spread),
+        op.max([op.sub(pace, spread), floats(-1.2)]),  # anything smoother is merely slow
         op.sub(roughness, pace),
         op.sub(op.log(op.add(largest(op.abs(jitter), 2), floats(floor))), roughness),
     ]

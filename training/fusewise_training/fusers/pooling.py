@@ -1,5 +1,7 @@
 """Weighted geometric means of the members' probabilities."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import spox.opset.ai.onnx.v21 as op
 from scipy.optimize import minimize
@@ -10,14 +12,21 @@ from fusewise.samples import Array
 from fusewise_training.architecture import Fuser, Rule
 from fusewise_training.export.graphs import floats, ints, ratio, total
 
-DOUBT = 1e-4  # added to every probability, so that no member has a veto
+DOUBT = 1e-9  # added to every probability, so that no member has a veto
+MOST_ROWS = 3000  # to fit one number on
+BOLDEST = 1.5  # a stand-in's power, against the one that it would have alone
 STIFFNESS = 0.02  # the pull towards equal powers, which are what survives a change in the data
+
+
+def smoothed_truth(y: Array, classes: int) -> Array:
+    """Nearly one-hot: a perfect record on so many rows still proves only so much."""
+    return np.asarray((np.eye(classes)[y] * len(y) + 1) / (len(y) + classes))
 
 
 def fit_powers(logs: Array, y: Array, stiffness: float = 0.0) -> Array:
     """The non-negative power for each member of `logs[N, M, C]` that makes their product likeliest."""
     rows, members, classes = logs.shape
-    truth = (np.eye(classes)[y] * rows + 1) / (rows + classes)  # a perfect record still proves only so much
+    truth = smoothed_truth(y, classes)
     logs = logs.astype(np.float64).transpose(1, 0, 2).reshape(members, -1)
 
     def loss(powers: Array) -> tuple[float, Array]:
@@ -49,12 +58,21 @@ def _fit_together(probabilities: Array, y: Array, _seed: int) -> Rule:
 FITTED_PRODUCT = Fuser("fitted-product", _fit_together, trained=True, soft=True, class_conscious=True)
 
 
-def calibrated_product(shares: tuple[float, ...]) -> Fuser:
-    """Each member is calibrated alone, so any of them can be left out, or stand in for another."""
+def calibrated_product(shares: Sequence[float], partners: Sequence[Sequence[int]]) -> Fuser:
+    """Each member is calibrated alone, so any of them can be left out. One that has `partners` is a
+    stand-in: its power is what it adds to theirs, which may be nothing."""
 
     def fit(probabilities: Array, y: Array, _seed: int) -> Rule:
-        logs = np.log(probabilities + DOUBT)
-        powers = np.concatenate([fit_powers(logs[:, [member]], y) for member in range(len(shares))])
+        rows = slice(None, None, 1 + len(y) // MOST_ROWS)
+        logs, y = np.log(probabilities[rows] + DOUBT), y[rows]
+        powers = np.ones(len(shares))
+        for member, others in enumerate(map(list, partners)):
+            if not others:
+                powers[member] = fit_powers(logs[:, [member]], y)[0]
+                continue
+            rest = np.einsum("nmc,m->nc", logs[:, others], (powers * shares)[others])
+            own, theirs = fit_powers(np.stack([logs[:, member], rest], axis=1), y)
+            powers[member] = min(own / theirs, BOLDEST * fit_powers(logs[:, [member]], y)[0])
         return _pool(powers, np.array(shares))
 
     return Fuser("calibrated-product", fit, trained=True, soft=True, class_conscious=True)

@@ -13,12 +13,15 @@ RIDGE = 0.01  # of the overall variance, so that no direction is ever trusted to
 
 
 class Clouds:
-    """A Gaussian for each label. One with few rows borrows its shape from all of them."""
+    """A Gaussian for each label. One with few rows borrows its shape from all of them.
 
-    def __init__(self, x: Array, labels: Array, count: int) -> None:
+    A difference of less than `slight` in a column never counts for much, however steady the column was.
+    """
+
+    def __init__(self, x: Array, labels: Array, count: int, slight: float = 1e-7) -> None:
         x = x.astype(np.float64)
         self.centre = x.mean(0)
-        basis = np.diag(1 / np.maximum(x.std(0), 1e-4 * np.abs(self.centre) + 1e-6))
+        basis = np.diag(1 / np.maximum(x.std(0), 1e-4 * np.abs(self.centre) + slight / RIDGE**0.5))
         z = (x - self.centre) @ basis
         if z.shape[1] > MOST_DIMENSIONS:
             axes = np.linalg.eigh(z.T @ z)[1][:, -MOST_DIMENSIONS:]

@@ -12,6 +12,8 @@ from fusewise.samples import Array
 from fusewise_training.dataset import Dataset
 from fusewise_training.export.classifiers import classifier
 from fusewise_training.export.graphs import build, floats, ints, smallest, take, total
+from fusewise_training.features.arrays import FEWEST_PEERS
+from fusewise_training.features.paper import END
 from fusewise_training.health.clouds import Clouds
 from fusewise_training.meta.faults import faults_of
 from fusewise_training.table import CLEAN, WORN
@@ -20,7 +22,9 @@ TREES = 24
 LEAVES = 1000  # of one tree for each sensor, together
 HEALTHY_ROWS, FAULTY_ROWS = 1500, 500  # of each version, for the forest
 CLOUD_ROWS = 3000
-UNFAMILIAR = 0.6  # how far past the training rows, in log distance, a window is unlike them
+PEERS_WELL = 0.8  # the share of its peers that must look healthy for a verdict to stand in full
+SLIGHT = 0.03  # in a share or a logarithm
+UNFAMILIAR = 0.9  # how far past the training rows, in log distance, a window is unlike them
 
 
 def conditions(dataset: Dataset) -> tuple[str, ...]:
@@ -36,6 +40,7 @@ class Diagnoser:
         self.view = layout.view("vitals", "shape", "log", "relative", sensors=[sensor])
         self.view = self.view or layout.view(sensors=[sensor])
         self.vitals = layout.view("vitals", sensors=[sensor]) or self.view
+        self.in_array = bool(layout.view("relative", sensors=[sensor]))
         self.names = conditions(dataset)[:-1]
         possible = faults_of(dataset.config.sensors[sensor])
         versions = [(CLEAN, WORN) if name == OK else (name,) * (name in possible) for name in self.names]
@@ -43,7 +48,7 @@ class Diagnoser:
 
         def sample(names: Sequence[str], view: Sequence[int], most: int) -> tuple[Array, Array]:
             picks = [rng.permutation(rows)[:most] for _ in names]
-            x = [table.version(name)[np.ix_(pick, view)] for name, pick in zip(names, picks, strict=True)]
+            x = [table.version(name)[pick[:, None], view] for name, pick in zip(names, picks, strict=True)]
             return np.concatenate(x), table.y[np.concatenate(picks)]
 
         faulty_rows = min(FAULTY_ROWS, len(rows) // 2 + 1)
@@ -61,10 +66,11 @@ class Diagnoser:
 
         classes = len(table.classes)
         self.classes = Clouds(*sample(versions[0], self.view, CLOUD_ROWS), classes)
+        slight = 1e-7 if layout.families[self.vitals[0]] == "paper" else SLIGHT
         self.familiar: list[tuple[Clouds, float]] = []
         for names in versions:
             x, y = sample(names or versions[0], self.vitals, CLOUD_ROWS)
-            clouds = Clouds(x, y, classes)
+            clouds = Clouds(x, y, classes, slight)
             self.familiar.append((clouds, float(np.quantile(clouds.distances(x).min(1), 0.99)) + UNFAMILIAR))
 
     def graph(self, features: Var) -> Var:
@@ -72,7 +78,7 @@ class Diagnoser:
         x, vitals = take(features, self.view), take(features, self.vitals)
         nearest = op.concat([smallest(clouds.graph(vitals), 1, True) for clouds, _ in self.familiar], axis=1)
         slack = op.sub(floats([edge for _, edge in self.familiar]), nearest)
-        known = op.mul(classifier(self.forest, x, len(self.names)), op.sigmoid(op.mul(slack, floats(8))))
+        known = op.mul(classifier(self.forest, x, len(self.names)), op.sigmoid(op.mul(slack, floats(5))))
         return op.concat(
             [known, op.relu(op.sub(floats(1), total(known, 1, True))), self.classes.graph(x)], axis=1
         )
@@ -85,10 +91,26 @@ def health_graph(
 
     def health(features: Var) -> Var:
         rows = op.concat([op.unsqueeze(each.graph(features), ints(1)) for each in diagnosers], axis=1)
+        count = len(diagnosers[0].names) + 1
+        if sum(in_array := [each.in_array for each in diagnosers]) >= FEWEST_PEERS:
+            rows = _beside_peers(rows, np.array(in_array), count)
         if usual is None:
             return rows
-        before = [(0, 0), (len(diagnosers[0].names) + 1, 0)]
+        before = [(0, 0), (count, 0)]
         centre, spread = np.pad(usual[0], before), np.pad(usual[1], before, constant_values=1)
         return op.div(op.sub(rows, floats(centre)), floats(spread))
 
     return build(health, "health", features=("N", width))
+
+
+def _beside_peers(rows: Var, in_array: Array, conditions: int) -> Var:
+    """A sensor of an array is faulty only as far as the others look healthy. If all look odd, the array
+    has drifted or smells something new, and leaving sensors out would not help."""
+    ok, faults, distances = (
+        op.slice(rows, ints(start), ints(end), ints(2))
+        for start, end in [(0, 1), (1, conditions), (conditions, END)]
+    )
+    others = np.outer(in_array, in_array) * (1 - np.eye(len(in_array))) / (in_array.sum() - 1)
+    well = op.add(op.matmul(floats(others / PEERS_WELL), ok), floats(~in_array[:, None]))
+    faults = op.mul(faults, op.min([well, floats(1)]))
+    return op.concat([op.sub(floats(1), total(faults, 2, True)), faults, distances], axis=2)

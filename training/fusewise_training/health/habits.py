@@ -1,20 +1,22 @@
 """What each sensor does while healthy, so that the device does not clip it for a fault."""
 
+from collections import Counter
 from itertools import groupby
 
 import numpy as np
+from msgspec.structs import replace
 
 from fusewise.adaptation.flatness import MOTION, NEARLY_FLAT, channel_slices, rounding, spans
 from fusewise.adaptation.health import sizes
 from fusewise.adaptation.watch import Watch
 from fusewise.model.choices import OK
-from fusewise.model.manifest import Habits
+from fusewise.model.manifest import Habits, Tolerance
 from fusewise.samples import Array
 from fusewise_training.dataset import Dataset
 from fusewise_training.health.panel import Panel
 
-ALLOWANCES = (1.0, 1.5, 2.0, 2.5, 3.0)
-WINDOWS_PER_SUSPICION, WINDOWS_PER_ALARM = 800, 4800  # false ones that a whole device may have
+KEENEST, DULLEST = (1.0, 4.0), (3.0, 20.0)  # an allowance, and a patience
+WINDOWS_PER_SUSPICION = 600  # false ones that a whole device may have
 GAS_FLAT_S = 300.0
 OFTEN = 0.2  # a signal that is flat in this share of windows, like a switch, may be so for ever
 
@@ -25,6 +27,7 @@ def learn_habits(dataset: Dataset, panel: Panel) -> tuple[Habits, ...]:
     moved = np.concatenate([spans(clip.windows.values, slices, None) for clip in dataset.clips])
     hop_s = config.window_samples / (config.rate_hz or 1) / dataset.overlap
     moving = [index for index, sensor in enumerate(config.sensors) if sensor.kind in MOTION]
+    tolerances = _tolerances(panel, 1 / dataset.overlap)
     habits = []
     for index, (sensor, where) in enumerate(zip(config.sensors, slices, strict=True)):
         own = np.minimum(moved[:, index], np.finfo(np.float32).max)
@@ -37,7 +40,7 @@ def learn_habits(dataset: Dataset, panel: Panel) -> tuple[Habits, ...]:
         size = np.concatenate([sizes(clip.windows.values[:, where]) for clip in dataset.clips])
         habits.append(
             Habits(
-                allowance=_allowance(panel, index, dataset.overlap),
+                tolerances=tolerances[index],
                 flat_s=_longest_flat(sensor.kind, own == 0, rests, hop_s),
                 quiet=quiet,
                 rests=rests,
@@ -55,18 +58,45 @@ def _longest_flat(kind: str, flat: Array, rests: bool, hop_s: float) -> float | 
     return max(3 * longest, GAS_FLAT_S if kind == "gas" else 20 * hop_s * rests)
 
 
-def _allowance(panel: Panel, sensor: int, overlap: int) -> float:
-    """The least that keeps false alarms on held-out groups rare, found with the device's own watch."""
-    odds = panel.odds[:, sensor].tolist()
-    windows = len(odds) / overlap / panel.odds.shape[1]
-    for allowance in ALLOWANCES:
-        watch = Watch(panel.conditions, allowance, 1 / overlap)
-        suspicions = alarms = 0
-        for row in odds:
-            was_ok, was_faulty = watch.condition == OK, watch.faulty
-            watch.step(row)
-            suspicions += was_ok and watch.condition != OK
-            alarms += watch.faulty and not was_faulty
-        if suspicions <= windows / WINDOWS_PER_SUSPICION and alarms <= windows / WINDOWS_PER_ALARM:
+def _tolerances(panel: Panel, pace: float) -> list[dict[str, Tolerance]]:
+    """The least that keeps false alarms rare on held-out groups, found with the device's own watch.
+
+    Only what misleads is made harder to believe: an odd way of lying down looks turned, but never noisy.
+    """
+    odds = panel.odds.transpose(1, 0, 2).tolist()
+    tolerances = [dict.fromkeys(panel.conditions[1:], Tolerance(*KEENEST)) for _ in odds]
+    mistakes = [_suspicions(own, its, pace) for own, its in zip(odds, tolerances, strict=True)]
+    windows = len(panel.odds) * pace
+    while sum(map(len, mistakes)) > windows / WINDOWS_PER_SUSPICION:
+        counts = Counter(
+            (sensor, condition)
+            for sensor, its in enumerate(mistakes)
+            for condition, _ in its
+            if tolerances[sensor][condition].allowance < DULLEST[0]
+        )
+        if not counts:
             break
-    return allowance
+        sensor, condition = counts.most_common(1)[0][0]
+        own = tolerances[sensor]
+        own[condition] = replace(own[condition], allowance=own[condition].allowance + 0.5)
+        mistakes[sensor] = _suspicions(odds[sensor], own, pace)
+    for own, its in zip(tolerances, mistakes, strict=True):
+        for _, ages in its:
+            for condition, age in ages.items():
+                patience = np.clip(1.5 * age, own[condition].patience, DULLEST[1])
+                own[condition] = replace(own[condition], patience=float(patience))
+    return tolerances
+
+
+def _suspicions(
+    odds: list[list[float]], tolerances: dict[str, Tolerance], pace: float
+) -> list[tuple[str, dict[str, float]]]:
+    """Each time that a watch was misled: the first diagnosis, and the age that each diagnosis reached."""
+    watch, found = Watch(tolerances, pace), list[tuple[str, dict[str, float]]]()
+    for row in odds:
+        was_ok = watch.condition == OK
+        watch.step(row)
+        if watch.condition != OK:
+            found += [(watch.condition, {})] * was_ok
+            found[-1][1][watch.condition] = watch.age
+    return found

@@ -21,6 +21,7 @@ from fusewise_training.store import Store
 LENGTH = 2 * HISTORY  # windows
 WINDOWS = 20_000  # in all episodes together, if the recordings give enough
 HEALTHY, TOGETHER = 0.15, 0.2  # the shares of episodes with no faulty sensor, and with several
+UNNOTICED = 0.1  # of the faults that no watch notices are kept: in life they are far rarer than health
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def play_episodes(
         return [choose(designs[each.architecture], each.treatment, conditions, sensors) for each in options]
 
     def diagnose(odds: Array, faults: Sequence[str]) -> tuple[str, ...]:
-        watches = [Watch(panel.conditions, habit.allowance, 1) for habit in habits]
+        watches = [Watch(habit.tolerances, 1) for habit in habits]
         for row in odds.tolist():
             for watch, its_odds, fault in zip(watches, row, faults, strict=True):
                 watch.step(its_odds, SILENT if fault == SILENT else None)
@@ -92,8 +93,8 @@ def play_episodes(
                 every[:, future],
                 table.y[future],
             )
-            for past, future, its in zip(pasts, futures, found, strict=True)
-            if any(choices(its))
+            for past, future, given, its in zip(pasts, futures, faults, found, strict=True)
+            if any(choices(its)) and (set(its) != {OK} or set(given) == {OK} or rng.random() < UNNOTICED)
         ]
 
     turns = range(int(np.clip(WINDOWS // len(table.y), 1, 8)))
@@ -104,10 +105,10 @@ def _draw(sensors: int, kinds: Sequence[str], rng: np.random.Generator) -> list[
     """Each sensor's fault. Neighbours tend to share a board, and so to fail together."""
     luck = rng.random()
     count = 0 if luck < HEALTHY else rng.integers(1, sensors + 1) if luck > 1 - TOGETHER else 1
-    first, shared = rng.integers(sensors), kinds[rng.integers(len(kinds))]
+    first, shared = int(rng.integers(sensors)), str(rng.choice(kinds))
     faults = [OK] * sensors
     for sensor in range(first, first + count):
-        faults[sensor % sensors] = shared if rng.random() < 0.7 else kinds[rng.integers(len(kinds))]
+        faults[sensor % sensors] = shared if rng.random() < 0.7 else str(rng.choice(kinds))
     return faults
 
 

@@ -36,7 +36,7 @@ def offset(values: Array, spread: Array, rng: Generator) -> Array:
 
 
 def wrong_scale(values: Array, _spread: Array, rng: Generator) -> Array:
-    return np.asarray(values * _between(1.6, 6, values, rng) ** rng.choice([-1, 1], (len(values), 1, 1)))
+    return np.asarray(values * _between(1.8, 8, values, rng) ** rng.choice([-1, 1], (len(values), 1, 1)))
 
 
 def turned(values: Array, _spread: Array, rng: Generator) -> Array:
@@ -85,7 +85,7 @@ def worn(sensor: Sensor) -> Fault:
 
     def wear(values: Array, spread: Array, rng: Generator) -> Array:
         if sensor.kind in ("gas", "features"):
-            return np.asarray(values * _between(1 / 1.4, 1.4, values, rng))
+            return np.asarray(values * _between(1 / 1.6, 1.6, values, rng))
         level = values.mean(2, keepdims=True)
         moved = level * _between(0.97, 1.03, values, rng) + (values - level) * _between(
             0.77, 1.3, values, rng

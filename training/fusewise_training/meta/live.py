@@ -18,7 +18,7 @@ from fusewise_training.meta.episodes import Episode
 from fusewise_training.meta.signature import signature
 
 FEWEST_WINDOWS = 240  # that do not overlap; with fewer, episodes repeat each other and teach nothing
-MARGINS = {"gain": 0.03, "paper": 0.3}  # in accuracy, and in the probability of being the winner
+MARGINS = {"gain": 0.04, "paper": 0.3}  # in accuracy, and in the probability of being the winner
 HABIT = 0.01  # the head start of the usual option, which keeps noise from choosing among equals
 
 
@@ -26,9 +26,8 @@ def list_options(architectures: Sequence[Architecture]) -> tuple[Option, ...]:
     """In the order of preference when a sensor is suspect and there is no recommender."""
     menders = [each for each in architectures if any(member.stands_in_for for member in each.members)]
     maskable = [each for each in architectures if each.fuser.maskable and len(each.members) > 1]
-    maskable.sort(key=lambda each: each.name != "pool")
     by_treatment: dict[Treatment, Sequence[Architecture]] = {
-        "drop": maskable,
+        "drop": [each for each in maskable if each.name == "pool"] or maskable,
         "mend": menders,
         "harden": menders,
         "keep": architectures,
@@ -46,7 +45,8 @@ def fit_recommender(
     accuracy = np.array([episode.accuracy for episode in episodes])
     healthy = np.array([episode.healthy for episode in episodes])
     accuracy[healthy, options.index(Option(default, "keep"))] += HABIT
-    accuracy[np.ix_(~healthy, [option.treatment == "mend" for option in options])] += HABIT
+    head_starts = [{"mend": 1, "keep": -1}.get(option.treatment, 0) for option in options]
+    accuracy += HABIT * np.outer(~healthy, head_starts)
     accuracy = np.where(np.isnan(accuracy), np.nanmin(accuracy, 1, keepdims=True) - HABIT, accuracy)
     if form == "paper":
         from fusewise_training.meta.recommender import winner_graph

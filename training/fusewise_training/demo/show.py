@@ -1,0 +1,107 @@
+"""The demo: a real daemon, a real broker and a pseudo-terminal, with a simulated IMU whose gyroscope freezes."""
+
+import os
+import subprocess
+import sys
+import time
+import tty
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from queue import Empty, SimpleQueue
+
+import msgspec
+import numpy as np
+from rich.console import Console
+
+from fusewise.config import Config, load_config
+from fusewise.messages import Decision, Swap
+from fusewise.model.loading import load_model
+from fusewise.publishing.subscription import Heard, subscribe
+from fusewise.replaying import replay
+from fusewise_training.demo import simulation
+from fusewise_training.report.drills import Drill, decisions
+from fusewise_training.train import train
+
+SCRIPT = {"resting": 4, "walking": 8, "stairs": 7, "running": 7, "cycling": 7}  # windows of each
+BROKEN = range(8, 26)
+PEOPLE, WINDOWS_EACH, STRANGER = range(4), 13, 9
+PATIENCE_S = 30
+
+
+def prepare(folder: Path, port: str, broker: int) -> Path:
+    path = folder / "demo.toml"
+    path.write_text(simulation.CONFIG.format(port=port) + f'\n[mqtt]\nurl = "mqtt://127.0.0.1:{broker}"\n')
+    train(
+        load_config(path),
+        simulation.write_recordings(folder / "recordings", PEOPLE, WINDOWS_EACH),
+        report=False,
+    )
+    return path
+
+
+def perform(path: Path, write: Callable[[bytes], object], pause_s: float, console: Console) -> Drill:
+    """Stream a person whom training never saw, a window at a time, and print what comes back from the broker."""
+    config = load_config(path)
+    samples = np.vstack([simulation.simulate(name, count, STRANGER) for name, count in SCRIPT.items()])
+    first, last = BROKEN.start * simulation.WINDOW, BROKEN.stop * simulation.WINDOW
+    samples[first:last, 3:] = samples[first - 1, 3:]
+    recording = simulation.write_csv(path.with_name("stream.csv"), samples)
+    fixed = decisions(list(replay(config, recording, pin=load_model(config).default.name)))
+    truth = [name for name, count in SCRIPT.items() for _ in range(count)]
+    drill = Drill("gyroscope frozen", truth, BROKEN, [], fixed, [])
+    with _running(path, config) as wait:
+        console.print(f"\n[bold]{'':6}{'truth':10}{'fusewise':12}{'fixed model':14}architecture")
+        for seq, window in enumerate(np.split(samples, len(truth))):
+            if seq in (BROKEN.start, BROKEN.stop):
+                console.print(f"[yellow]      the gyroscope {'freezes' if seq in BROKEN else 'comes back'}")
+            write(simulation.lines(window))
+            while (heard := wait()).topic != "decision":
+                if heard.topic == "event" and b'"swap"' in heard.payload:
+                    drill.swaps.append(swap := msgspec.json.decode(heard.payload, type=Swap))
+                    console.print(f"[cyan]      swap to {swap.to} ({swap.reason})")
+            drill.adaptive.append(decision := msgspec.json.decode(heard.payload, type=Decision))
+            ours, theirs = (_marked(each.label, truth[seq]) for each in (decision, fixed[seq]))
+            console.print(f"{seq:4}  {truth[seq]:10}{ours}{theirs}  {decision.architecture}")
+            time.sleep(pause_s)
+    return drill
+
+
+@contextmanager
+def pseudo_terminal() -> Iterator[tuple[str, Callable[[bytes], object]]]:
+    """The name of a port, and a function that sends to it."""
+    board, port = os.openpty()
+    tty.setraw(port)
+    with os.fdopen(board, "wb") as wire, os.fdopen(port, "rb"):
+        yield os.ttyname(port), lambda data: (wire.write(data), wire.flush())
+
+
+@contextmanager
+def _running(path: Path, config: Config) -> Iterator[Callable[[], Heard]]:
+    """Start the daemon, and give a function that waits for its next message."""
+    assert config.mqtt
+    messages: SimpleQueue[Heard] = SimpleQueue()
+    log = path.with_suffix(".log")
+
+    def wait() -> Heard:
+        try:
+            return messages.get(timeout=PATIENCE_S)
+        except Empty:
+            raise RuntimeError(f"the daemon has gone quiet:\n{log.read_text()}") from None
+
+    command = [sys.executable, "-m", "fusewise", "run", str(path)]
+    with (
+        subscribe(config.mqtt, messages.put),
+        log.open("w") as file,
+        subprocess.Popen(command, stderr=file) as daemon,
+    ):
+        try:
+            while wait().payload != b"online":
+                pass
+            yield wait
+        finally:
+            daemon.terminate()
+
+
+def _marked(label: str, true: str) -> str:
+    return f"[green]✓ {label:10}[/]" if label == true else f"[red]✗ {label:10}[/]"

@@ -1,0 +1,1 @@
+"""The page that `train` writes beside a bundle."""

@@ -1,0 +1,96 @@
+"""Fault drills: held-out windows through the device's pipeline, adaptive beside fixed."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec.structs import replace
+
+from fusewise.adaptation.flatness import channel_slices
+from fusewise.config import Config
+from fusewise.messages import Decision, Message, Swap
+from fusewise.model.choices import FROZEN
+from fusewise.model.model import Model
+from fusewise.pipeline import Pipeline
+from fusewise.samples import Windows
+from fusewise_training.dataset import Dataset, batches
+from fusewise_training.examples import Clip
+from fusewise_training.meta.faults import faults_of
+
+WINDOWS = 3600  # in all drills together
+FEWEST, MOST = 40, 240  # in each
+
+
+@dataclass(frozen=True)
+class Drill:
+    title: str
+    truth: list[str]
+    broken: range  # of the windows
+    adaptive: list[Decision]
+    fixed: list[Decision]
+    swaps: list[Swap]
+
+    def accuracy(self, decisions: Sequence[Decision]) -> float:
+        """While the fault lasted, or throughout if there was none."""
+        rows = self.broken or range(len(self.truth))
+        return float(np.mean([decisions[row].label == self.truth[row] for row in rows]))
+
+
+class Drills:
+    """`clips` are consecutive, do not overlap, and were never seen by the `model`'s members."""
+
+    def __init__(self, dataset: Dataset, model: Model, clips: Sequence[Clip]) -> None:
+        self._dataset, self._model, self._config = dataset, model, end_to_end(dataset.config)
+        self.faults = [FROZEN, *dataset.faults]
+        wanted = np.clip(WINDOWS // (len(self.faults) * len(model.sensors)), FEWEST, MOST)
+        share = min(1, wanted / sum(map(len, clips)))
+        ends = np.round(np.cumsum([len(clip) for clip in clips]) * share).astype(int)
+        counts = np.diff(ends, prepend=0)
+        self._clips = [clip.rows(slice(count)) for clip, count in zip(clips, counts, strict=True) if count]
+        self.truth = [clip.label for clip in self._clips for _ in range(len(clip))]
+
+    def run(self, sensor: int, fault: str, broken: range) -> Drill | None:
+        """None if such a sensor cannot have that fault."""
+        config, rng = self._config, np.random.default_rng(sensor)
+        if fault not in (FROZEN, *faults_of(config.sensors[sensor])):
+            return None
+        where, at, stream = channel_slices(config.sensors)[sensor], 0, []
+        stuck = self._clips[0].windows.values[0, where, :1]
+        for windows in batches(self._clips):
+            changed = self._dataset.altered(windows, fault, rng, only=sensor)
+            if fault == FROZEN:
+                changed.values[:, where] = stuck
+            hit = np.isin(np.arange(at, at := at + len(windows.times)), broken)
+            stream.append(
+                windows._replace(values=np.where(hit[:, None, None], changed.values, windows.values))
+            )
+        adaptive = play(config, self._model, stream)
+        fixed = play(config, self._model, stream, self._model.default.name)
+        title = f"{config.sensors[sensor].name}: {fault.replace('_', ' ')}"
+        swaps = [message for message in adaptive if isinstance(message, Swap)]
+        return Drill(title, self.truth, broken, decisions(adaptive), decisions(fixed), swaps)
+
+    def seconds_per_window(self) -> float:
+        """One at a time, as on the device."""
+        pipeline, windows, spent = Pipeline(self._config, self._model), next(batches(self._clips)), []
+        for one in windows.split(1):
+            start = time.perf_counter()
+            pipeline.decide(one)
+            spent.append(time.perf_counter() - start)
+        return float(np.median(spent))
+
+
+def end_to_end(config: Config) -> Config:
+    """For windows that do not overlap."""
+    return replace(config, window=config.window and replace(config.window, hop_s=None))
+
+
+def play(config: Config, model: Model, stream: Sequence[Windows], pin: str | None = None) -> list[Message]:
+    pipeline = Pipeline(config, model)
+    pipeline.pin(pin)
+    return [message for windows in stream for message in pipeline.decide(windows)]
+
+
+def decisions(messages: Sequence[Message]) -> list[Decision]:
+    return [message for message in messages if isinstance(message, Decision)]

@@ -1,0 +1,79 @@
+"""One self-contained HTML page about a bundle."""
+
+import base64
+import io
+import warnings
+from importlib.resources import files
+
+import numpy as np
+from jinja2 import Environment, StrictUndefined
+from matplotlib.figure import Figure
+
+from fusewise.model.choices import FROZEN
+from fusewise.model.loading import load_model
+from fusewise_training.dataset import batches
+from fusewise_training.evaluation.comparison import compare
+from fusewise_training.export.bundling import make_bundle
+from fusewise_training.report.drills import Drills
+from fusewise_training.report.problems import problems
+from fusewise_training.report.timeline import plot_timeline
+from fusewise_training.trained import Trained
+
+
+def render(trained: Trained) -> str:
+    parts = trained.parts
+    dataset, store = parts.dataset, parts.store
+    comparison = compare(store, trained.tried, {}, dataset.group_names, dataset.caveats)
+    drills = _drills(trained)
+    count = len(drills.truth)
+    sensors = dataset.table.layout.sensors
+    template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["percent"] = "{:.1%}".format
+    timeline = drills.run(
+        len(sensors) - 1, FROZEN if len(sensors) > 1 else drills.faults[-1], range(count // 4, 3 * count // 4)
+    )
+    return environment.from_string(template).render(
+        config=dataset.config,
+        trained=trained,
+        classes=dataset.table.classes,
+        windows=len(dataset.table.y),
+        groups=len(dataset.group_names),
+        folds=len(store.tests),
+        comparison=comparison,
+        chosen=next(each for each in comparison.architectures if each.name == parts.architectures[0].name),
+        kept=[each.name for each in parts.architectures],
+        problems=list(problems(dataset)),
+        faults=drills.faults,
+        drills={
+            name: [drills.run(i, fault, range(count)) for fault in drills.faults]
+            for i, name in enumerate(sensors)
+        },
+        drill_windows=count,
+        timeline=timeline,
+        picture=timeline and _embedded(plot_timeline(timeline)),
+        milliseconds=1000 * drills.seconds_per_window(),
+    )
+
+
+def _drills(trained: Trained) -> Drills:
+    """On the fold with the most classes, with a bundle made of what was fitted without it."""
+    dataset, store = trained.parts.dataset, trained.parts.store
+    fold = int(np.argmax([len(set(dataset.table.y[test])) for test in store.tests]))
+    starts = np.cumsum([0, *map(len, dataset.clips)])
+    held_out = (clip for clip, start in zip(dataset.clips, starts, strict=False) if store.tests[fold][start])
+    clips = [clip.rows(slice(None, None, dataset.overlap)) for clip in held_out]
+    members = {
+        member: store.fitted[member][fold] for each in trained.parts.architectures for member in each.members
+    }
+    bundle = make_bundle(trained.parts, members, next(batches(clips)), fold)
+    return Drills(dataset, load_model(dataset.config, bundle), clips)
+
+
+def _embedded(figure: Figure) -> str:
+    picture = io.BytesIO()
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # a label in a script the font lacks
+        figure.savefig(picture, format="png", dpi=160)
+    return "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()

@@ -1,0 +1,50 @@
+"""What training gives back."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fusewise.model.loading import load_model
+from fusewise_training.architecture import Architecture
+from fusewise_training.dataset import batches
+from fusewise_training.export.bundling import Parts
+from fusewise_training.meta.live import FEWEST_WINDOWS
+from fusewise_training.report.drills import decisions, end_to_end, play
+
+
+@dataclass(frozen=True)
+class Trained:
+    bundle: bytes
+    parts: Parts
+    tried: list[Architecture]
+
+    @property
+    def architecture(self) -> str:
+        """The one that answers while all sensors are healthy."""
+        return self.parts.architectures[0].name
+
+    @property
+    def accuracy(self) -> float:
+        """Of that architecture, on groups that its members and fuser never saw."""
+        return float(self.parts.store.right(self.parts.architectures[0]).mean())
+
+    @cached_property
+    def test_accuracy(self) -> float | None:
+        """Of the bundle on the test folders, if there are any."""
+        config, clips = self.parts.dataset.config, self.parts.dataset.tests
+        if not clips:
+            return None
+        said = decisions(play(end_to_end(config), load_model(config, self.bundle), list(batches(clips))))
+        truth = [clip.label for clip in clips for _ in range(len(clip))]
+        return float(np.mean([each.label == true for each, true in zip(said, truth, strict=True)]))
+
+    @property
+    def notes(self) -> list[str]:
+        notes = list(self.parts.dataset.caveats)
+        if not self.parts.recommender and len(self.parts.options) > 1:
+            notes.append(
+                f"With under {FEWEST_WINDOWS} windows there is too little data to fit a recommender: "
+                "when a sensor fails, the device falls back to a vote of the healthy sensors."
+            )
+        return notes
