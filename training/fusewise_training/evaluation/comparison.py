@@ -73,7 +73,13 @@ def evaluate(
     }
     store = Store(dataset.table, dataset.folds, seed)
     built = catalogue.build(names, layout, seed)
-    return compare(store, built, parts_of(layout, sources), dataset.group_names, dataset.caveats)
+    caveats = list(dataset.caveats)
+    papers = set(layout.view("paper"))
+    if any(not papers.issuperset(member.view) for row in built for member in row.members):
+        caveats.append(
+            "The papers' architectures read only the papers' features; --features paper evens that out."
+        )
+    return compare(store, built, parts_of(layout, sources), dataset.group_names, caveats)
 
 
 def compare(

@@ -44,8 +44,11 @@ def knowledge_space(outputs: Array, y: Array, _: int) -> Rule:
     np.add.at(counts, (cell, y), 1)
 
     def rule(probabilities: Var, weights: Var) -> Var:
-        said = op.cast(op.arg_max(winners(probabilities), axis=2), to=np.float32)
-        apart = largest(op.mul(op.abs(op.sub(said, floats(cells.T))), present(weights)), 1)
+        said = op.cast(op.arg_max(winners(probabilities), axis=2, keepdims=0), to=np.float32)
+        # The squared distance to each tuple, as one product: whole numbers, so zero is exact.
+        asked = op.sign(weights)
+        terms = op.concat([op.mul(asked, op.mul(said, said)), op.mul(asked, said), asked], axis=1)
+        apart = op.matmul(terms, floats(np.hstack([np.ones_like(cells), -2 * cells, cells**2]).T))
         seen = op.matmul(op.sub(floats(1), op.sign(apart)), floats(counts))
         return normalised(op.add(seen, op.mul(majority(probabilities, weights), floats(0.5))))
 
