@@ -60,8 +60,9 @@ class Pipeline:
         """Fix the architecture, whatever the sensors do; None lets it adapt again."""
         if name is not None:
             self.model.named(name)
-        self._pinned, self._cause = name, "pinned" if name else "unpinned"
-        self._swapper = Swapper(self.model)
+        if name != self._pinned:
+            self._pinned, self._cause = name, "pinned" if name else "unpinned"
+            self._swapper = Swapper(self.model)
 
     def feed(self, source: int, chunk: bytes, now: float) -> list[Message]:
         return self._handle(self.intake.feed(source, chunk, now))

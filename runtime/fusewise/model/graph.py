@@ -1,5 +1,7 @@
 """One ONNX graph, ready to run."""
 
+import os
+
 import onnxruntime as ort
 
 from fusewise.samples import Array
@@ -13,7 +15,8 @@ class Graph:
         options.intra_op_num_threads = 1  # more threads spin, and burn a core between windows
         options.enable_cpu_mem_arena = False  # an arena per graph would keep each one's largest batch
         options.log_severity_level = 4  # errors are raised; they need not be printed too
-        # Loaded from bytes, a graph cannot refer to other files.
+        # Otherwise a graph could name files in the working folder as its weights.
+        options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
         self._session = ort.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
         self.inputs: list[str] = [put.name for put in self._session.get_inputs()]
         self.outputs: list[str] = [put.name for put in self._session.get_outputs()]

@@ -1,4 +1,4 @@
-"""The demo: a real daemon, a real broker and a pseudo-terminal, with a simulated IMU whose gyroscope freezes."""
+"""The demo: a simulated IMU whose gyroscope freezes, through a pseudo-terminal, the daemon and a broker."""
 
 import os
 import subprocess
@@ -41,7 +41,7 @@ def prepare(folder: Path, port: str, broker: int) -> Path:
 
 
 def perform(path: Path, write: Callable[[bytes], object], pause_s: float, console: Console) -> Drill:
-    """Stream a person whom training never saw, a window at a time, and print what comes back from the broker."""
+    """Stream a person whom training never saw, and print what comes back from the broker."""
     config = load_config(path)
     samples = np.vstack([simulation.simulate(name, count, STRANGER) for name, count in SCRIPT.items()])
     first, last = BROKEN.start * simulation.WINDOW, BROKEN.stop * simulation.WINDOW

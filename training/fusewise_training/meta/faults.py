@@ -81,7 +81,7 @@ def faults_of(sensor: Sensor) -> tuple[str, ...]:
 
 def worn(sensor: Sensor) -> Fault:
     """No fault: the same thing on another day, strapped on a little differently, done with more or less
-    vigour, or smelt by a sensor that has aged."""
+    vigour, printed with fewer decimals, or smelt by a sensor that has aged."""
 
     def wear(values: Array, spread: Array, rng: Generator) -> Array:
         if sensor.kind in ("gas", "features"):
@@ -91,6 +91,9 @@ def worn(sensor: Sensor) -> Fault:
             0.77, 1.3, values, rng
         )
         moved += rng.normal(0, 0.03, level.shape) * spread
-        return _turn(moved, rng.normal(0, 15, (len(values), 1)), rng) if is_vector(sensor) else moved
+        if is_vector(sensor):
+            moved = _turn(moved, rng.normal(0, 15, (len(values), 1)), rng)
+        step = np.maximum(spread * _between(0.005, 0.08, values, rng), 1e-20)
+        return np.where(rng.random((len(values), 1, 1)) < 0.15, np.round(moved / step) * step, moved)
 
     return wear

@@ -1,6 +1,6 @@
 """A drill as a picture."""
 
-from itertools import groupby
+from itertools import cycle, groupby
 
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -8,6 +8,7 @@ from matplotlib.patches import Patch
 from fusewise_training.report.drills import Drill
 
 RIGHT, WRONG, FAULT, QUIET = "#2a9d76", "#d1495b", "#f6c667", "#dde3ea"
+CLASSES = ("#d9d4ec", "#c5dfe3", "#e9dccb", "#d3d9e0", "#e6d0df", "#d8e2c8")
 
 
 def plot_timeline(drill: Drill) -> Figure:
@@ -26,7 +27,7 @@ def plot_timeline(drill: Drill) -> Figure:
                 axes.text(start + width / 2, row, label, ha="center", va="center", size=9, parse_math=False)
             start += width
 
-    band(0, drill.truth, {})
+    band(0, drill.truth, dict(zip(dict.fromkeys(drill.truth), cycle(CLASSES), strict=False)))
     band(1, [drill.title if row in drill.broken else "healthy" for row in range(count)], {drill.title: FAULT})
     used = [decision.architecture for decision in drill.adaptive]
     band(2, used, dict.fromkeys(set(used) - {drill.fixed[0].architecture}, "#a9cdee"))

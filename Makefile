@@ -1,0 +1,27 @@
+# Each target sets up what it needs in .venv. PYTHON=python3.13 picks the interpreter.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench
+
+demo: $(VENV)/.demo  ## ARGS=--web opens the monitor's page too
+	@$(BIN)/fusewise demo $(ARGS)
+
+test: $(VENV)/.test
+	$(BIN)/pytest -q -n auto --dist loadfile $(ARGS)
+
+lint: $(VENV)/.test $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.bench  ## needs FUSEWISE_DATA
+	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/live.py
+
+$(VENV)/.%: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	@touch $@

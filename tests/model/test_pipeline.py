@@ -1,0 +1,144 @@
+import msgspec
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from fusewise.errors import UserError
+from fusewise.messages import Decision, Health, NoData, SensorFault, SensorRecovered, State, Swap
+from fusewise.model.loading import load_model
+from fusewise.pipeline import Pipeline
+from fusewise_training.demo.simulation import WINDOW, lines, simulate
+from support.streams import ACC, GYRO, accuracy, during, only, push, run
+
+MOVING = slice(8, 28)  # windows of the stream in which the simulated person moves
+
+FAULTS = {
+    "frozen": lambda x, rng: x[0],
+    "silent": lambda x, rng: np.nan,
+    "noisy": lambda x, rng: x + rng.normal(0, 0.6, x.shape),
+    "offset": lambda x, rng: x + [1.0, -1.2, 0.9],
+    "wrong_scale": lambda x, rng: x * 4,
+    "turned": lambda x, rng: Rotation.from_euler("x", 120, degrees=True).apply(x),
+    "spiky": lambda x, rng: x + 4 * (rng.random(x.shape) < 0.03) * rng.choice([-1, 1], x.shape),
+    "dead_axis": lambda x, rng: x * [1, 0, 1],
+    "saturated": lambda x, rng: np.clip(x, -0.5, 0.5),
+    "unlike_training": lambda x, rng: x[np.arange(len(x)) // 8 * 8] + rng.normal(0, 1e-9),  # never injected
+}
+
+
+def broken(trained, sensor, fault):
+    samples, labels = trained.stream()
+    rows = during(MOVING.start, MOVING.stop)
+    samples[rows, sensor] = FAULTS[fault](samples[rows, sensor], np.random.default_rng(0))
+    return samples, labels
+
+
+def test_a_healthy_stranger_is_recognised_with_no_swap(trained):
+    samples, labels = trained.stream()
+    messages = run(trained.config, samples)
+    assert accuracy(messages, labels) == 1
+    assert [decision.seq for decision in only(Decision, messages)] == list(range(len(labels)))
+    assert not only(Swap | SensorFault, messages)
+    assert [s.state for s in only(State, messages) if s.state != "unknown"] == list(dict.fromkeys(labels))
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_is_named_and_survived(trained, fault):
+    samples, labels = broken(trained, ACC, fault)
+    messages = run(trained.config, samples)
+    told = only(SensorFault, messages)[0]
+    assert (told.sensor, told.condition) == ("acc", fault)
+    assert accuracy(messages, labels, MOVING) >= 0.9
+    assert only(Decision, messages)[MOVING.stop - 1].degraded
+
+
+def test_a_frozen_gyroscope_is_swapped_out_at_once_and_back_again(trained):
+    samples, labels = broken(trained, GYRO, "frozen")
+    messages = run(trained.config, samples)
+    out, back = only(Swap, messages)
+    assert (out.seq, out.previous, out.reason) == (MOVING.start, "blend", "gyro: frozen")
+    assert out.to.endswith("-without-gyro")
+    assert (back.seq, back.to) == (MOVING.stop + 1, "blend")
+    assert [event.sensor for event in only(SensorRecovered, messages)] == ["gyro"]
+    assert only(Health, messages)[0].sensors == {"acc": "ok", "gyro": "frozen"}
+    assert accuracy(messages, labels) == 1
+    assert accuracy(run(trained.config, samples, pin="blend"), labels, MOVING) < 0.7
+
+
+def test_with_every_sensor_frozen_it_says_that_it_does_not_know(trained):
+    samples, _ = trained.stream()
+    samples[during(8, 20)] = samples[8 * WINDOW]
+    messages = run(trained.config, samples)
+    assert all(d.novel and d.degraded and d.confidence <= 0.2 for d in only(Decision, messages)[8:20])
+    assert "no_healthy_sensor" in [state.reason for state in only(State, messages)]
+
+
+def test_an_activity_never_trained_on_is_novel(trained):
+    time = np.arange(10 * WINDOW)[:, None] / 50
+    shaking = np.sin(2 * np.pi * 7 * time + np.arange(6)) * [0.5, 0.4, 0.3, 2, 1, 2] + [0, 0, 1, 0, 0, 0]
+    samples = np.vstack(
+        [simulate("walking", 4, 100), shaking + np.random.default_rng(0).normal(0, 0.02, (1000, 6))]
+    )
+    messages = run(trained.config, samples)
+    assert np.mean([decision.novel for decision in only(Decision, messages)[4:]]) >= 0.8
+    assert (only(State, messages)[-1].state, only(State, messages)[-1].reason) == ("unknown", "novel")
+
+
+def test_a_resting_sensor_with_coarse_rounding_is_healthy(trained):
+    samples = np.vstack([simulate("walking", 3, 100), simulate("resting", 20, 100)])
+    samples[:, GYRO] = (
+        np.round(samples[:, GYRO] / 0.04 * np.where(np.arange(2300) < 300, 1, 0.3)[:, None]) * 0.04
+    )
+    assert not samples[-WINDOW:, GYRO].any()
+    assert not only(SensorFault, run(trained.config, samples))
+
+
+def test_a_wrong_unit_at_start_up_is_named(trained):
+    samples = simulate("walking", 8, 100) * [9.81, 9.81, 9.81, 1, 1, 1]
+    messages = run(trained.config, samples)
+    assert [(fault.sensor, fault.condition) for fault in only(SensorFault, messages)] == [
+        ("acc", "wrong_unit")
+    ]
+    assert "acc seems to send m/s2" in only(Health, messages)[-1].warnings[0]
+    assert accuracy(messages, ["walking"] * 8) == 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_how_bytes_are_split_changes_nothing(trained, seed):
+    samples, _ = broken(trained, GYRO, "noisy")
+    data, pipeline = lines(samples), Pipeline(trained.config, load_model(trained.config))
+    cuts = [0, *np.sort(np.random.default_rng(seed).integers(len(data), size=4**seed * 5)), len(data)]
+    live = [
+        message for a, b in zip(cuts, cuts[1:], strict=False) for message in pipeline.feed(0, data[a:b], 0)
+    ]
+    whole = only(Decision, run(trained.config, np.round(samples, 4)))
+    assert len(whole) == len(only(Decision, live))
+    for ours, theirs in zip(only(Decision, live), whole, strict=True):
+        assert ours.confidence == pytest.approx(theirs.confidence, abs=2e-3)
+        assert msgspec.structs.replace(ours, time=theirs.time, confidence=theirs.confidence) == theirs
+
+
+def test_pinning_and_reloading_lose_no_window(trained):
+    samples, _ = trained.stream()
+    pipeline = Pipeline(trained.config, load_model(trained.config))
+    messages = push(pipeline, samples[:750])
+    pipeline.pin("vote-sensors-without-acc")
+    messages += push(pipeline, samples[750:1550], 750)
+    pipeline.replace(load_model(trained.config))
+    messages += push(pipeline, samples[1550:2050], 1550)
+    pipeline.pin(None)
+    messages += push(pipeline, samples[2050:], 2050)
+    assert [decision.seq for decision in only(Decision, messages)] == list(range(30))
+    swaps = [(swap.seq, swap.to, swap.reason) for swap in only(Swap, messages)]
+    assert swaps == [(7, "vote-sensors-without-acc", "pinned"), (20, "blend", "unpinned")]
+    with pytest.raises(UserError, match="no architecture 'best'. It has blend, "):
+        pipeline.pin("best")
+
+
+def test_silence_is_announced(trained):
+    pipeline = Pipeline(trained.config, load_model(trained.config))
+    pipeline.feed(0, lines(simulate("walking", 3, 100)), 6.0)
+    assert pipeline.state(6).state == "walking"
+    messages = pipeline.tick(60.0)
+    assert len(only(NoData, messages)) == 1
+    assert (only(State, messages)[0].state, only(State, messages)[0].reason) == ("unknown", "no_data")

@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+from sklearn.base import clone
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+from fusewise.config.inputs import Sensor
+from fusewise.model.confidence import sharpen
+from fusewise.model.graph import Graph
+from fusewise_training.calibration import calibration_error, fit_sharpness
+from fusewise_training.demo.simulation import WINDOW
+from fusewise_training.estimator import FusewiseClassifier
+from fusewise_training.export.graphs import build
+from fusewise_training.features.extraction import feature_graph
+from fusewise_training.features.statistics import unturned
+from fusewise_training.members.discriminant import TEMPER, Discriminant
+
+SENSORS = [
+    Sensor("acc", "accelerometer", ("a", "b", "c")),
+    Sensor("mag", "magnetometer", ("d", "e", "f")),
+    Sensor("tilt", "gyroscope", ("g",)),
+    Sensor("nose", "gas", ("h", "i", "j")),
+    Sensor("other", "generic", ("k", "l")),
+    Sensor("given", "features", ("m", "n")),
+]
+
+
+@pytest.fixture(scope="module")
+def features():
+    onnx, layout = feature_graph(SENSORS, np.ones(14), 64, paper_only=False, seed=0)
+    graph = Graph(onnx)
+    return lambda values: graph(values.astype("f4"), values[..., 0].astype("f4")), layout
+
+
+@pytest.mark.parametrize("length", [4, 64, 301])
+@pytest.mark.parametrize("size", [0, 1e-9, 1, 1e12])
+def test_features_of_every_kind_are_finite_at_any_length_and_size(features, length, size):
+    extract, layout = features
+    values = np.random.default_rng(0).uniform(-1, 1, (3, 14, length)) * size
+    values[0] = values[0, :, :1]  # frozen
+    x = extract(values)
+    assert x.shape == (3, len(layout.owners)) and np.isfinite(x).all()
+
+
+def test_a_sensors_features_depend_on_it_alone(features):
+    extract, layout = features
+    values = np.random.default_rng(0).normal(size=(2, 14, 64))
+    changed = values.copy()
+    changed[:, 3:6] *= 2
+    assert set(np.array(layout.owners)[(extract(values) != extract(changed)).any(0)]) == {1}
+
+
+def test_the_unturned_signals_ignore_rotation():
+    graph = Graph(build(unturned, "signals", values=("N", 3, "T")))
+    values = np.random.default_rng(0).normal(1, 1, (5, 3, 40))
+    turned = Rotation.random(5, rng=0).as_matrix() @ values
+    assert graph(turned.astype("f4")) == pytest.approx(graph(values.astype("f4")), abs=1e-4)
+
+
+def test_the_linear_member_is_scikit_learns_discriminant():
+    rng = np.random.default_rng(0)
+    y = np.arange(600) % 3
+    x = (rng.normal(size=(3, 8))[y] * 0.5 + rng.normal(size=(600, 8))) @ rng.normal(size=(8, 8)) + 50
+    ours = Discriminant(shrinkage=0).fit(x.astype("f4"), y).predict_proba(x.astype("f4"))
+    theirs = LinearDiscriminantAnalysis(solver="lsqr").fit(x, y).predict_proba(x)
+    assert sharpen(ours, 1 / TEMPER) == pytest.approx(theirs, abs=5e-3)
+
+
+@pytest.mark.parametrize("distortion", [0.1, 1, 5])
+def test_calibration_undoes_over_and_under_confidence(distortion):
+    rng = np.random.default_rng(0)
+    true = rng.dirichlet([0.5] * 4, 6000) + 1e-3
+    y = (true.cumsum(1) / true.sum(1, keepdims=True) < rng.random((6000, 1))).sum(1)
+    said = sharpen(true, distortion)
+    mended = sharpen(said, fit_sharpness(said, y))
+    assert calibration_error(mended.max(1), mended.argmax(1) == y) < 0.025
+    assert (calibration_error(said.max(1), said.argmax(1) == y) > 0.1) == (distortion != 1)
+
+
+def windows(samples):
+    return samples.reshape(-1, WINDOW, 6).transpose(0, 2, 1)
+
+
+def test_a_bundle_is_a_scikit_learn_estimator(trained):
+    samples, labels = trained.stream()
+    estimator = FusewiseClassifier.from_bundle(trained.config)
+    assert estimator.score(windows(samples), labels) == 1
+    assert estimator.predict_proba(windows(samples)).sum(1) == pytest.approx(1, abs=1e-5)
+    with pytest.raises(ValueError, match="6 channels, 100 samples"):
+        estimator.predict(samples)
+
+
+def test_the_estimator_fits_arrays_and_keeps_their_labels(trained):
+    x = np.concatenate([windows(trained.stream(3, person)[0]) for person in range(3)])
+    y = np.tile(np.repeat([30, 4, 100, 2, 11], 3), 3)
+    estimator = clone(FusewiseClassifier(trained.config)).fit(x, y, groups=np.repeat(range(3), 15))
+    assert estimator.score(windows(trained.stream(3)[0]), y[:15]) > 0.9
