@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import msgspec
 import numpy as np
 import pytest
@@ -16,7 +18,7 @@ FAULTS = {
     "frozen": lambda x, rng: x[0],
     "silent": lambda x, rng: np.nan,
     "noisy": lambda x, rng: x + rng.normal(0, 0.6, x.shape),
-    "offset": lambda x, rng: x + [1.0, -1.2, 0.9],
+    "offset": lambda x, rng: x + np.array([1.0, -1.2, 0.9]),
     "wrong_scale": lambda x, rng: x * 4,
     "turned": lambda x, rng: Rotation.from_euler("x", 120, degrees=True).apply(x),
     "spiky": lambda x, rng: x + 4 * (rng.random(x.shape) < 0.03) * rng.choice([-1, 1], x.shape),
@@ -108,9 +110,7 @@ def test_how_bytes_are_split_changes_nothing(trained, seed):
     samples, _ = broken(trained, GYRO, "noisy")
     data, pipeline = lines(samples), Pipeline(trained.config, load_model(trained.config))
     cuts = [0, *np.sort(np.random.default_rng(seed).integers(len(data), size=4**seed * 5)), len(data)]
-    live = [
-        message for a, b in zip(cuts, cuts[1:], strict=False) for message in pipeline.feed(0, data[a:b], 0)
-    ]
+    live = [message for a, b in pairwise(cuts) for message in pipeline.feed(0, data[a:b], 0)]
     whole = only(Decision, run(trained.config, np.round(samples, 4)))
     assert len(whole) == len(only(Decision, live))
     for ours, theirs in zip(only(Decision, live), whole, strict=True):
@@ -131,7 +131,7 @@ def test_pinning_and_reloading_lose_no_window(trained):
     assert [decision.seq for decision in only(Decision, messages)] == list(range(30))
     swaps = [(swap.seq, swap.to, swap.reason) for swap in only(Swap, messages)]
     assert swaps == [(7, "vote-sensors-without-acc", "pinned"), (20, "blend", "unpinned")]
-    with pytest.raises(UserError, match="no architecture 'best'. It has blend, "):
+    with pytest.raises(UserError, match=r"no architecture 'best'\. It has blend, "):
         pipeline.pin("best")
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from fusewise.adaptation.flatness import channel_slices
 from fusewise.config import Config
 from fusewise.model.graph import Graph
+from fusewise.model.model import extract
 from fusewise.pipeline import BATCH
 from fusewise.recordings.reading import describe, read_recordings
 from fusewise.samples import Array, Windows
@@ -80,13 +81,13 @@ def assemble(
     versions = [CLEAN, WORN, *(fault for fault in FAULTS if fault in possible and fault in faults)]
     graph, chunks = Graph(onnx), list(batches(clips))
 
-    def extract(version: str) -> Array:
+    def compute(version: str) -> Array:
         rng = np.random.default_rng([seed, versions.index(version)])
         altered = (alter(config, spread, chunk, version, rng) for chunk in chunks)
-        return np.concatenate([graph(windows.values, windows.baseline) for windows in altered])
+        return np.concatenate([extract(graph, windows) for windows in altered])
 
     title = f"Computing {len(layout.owners)} features of {sum(counts)} windows"
-    x, *others = in_parallel(title, extract, versions)
+    x, *others = in_parallel(title, compute, versions)
     altered = dict(zip(versions[1:], others, strict=True))
     table = Table(layout, tuple(classes.tolist()), x, y.repeat(counts), groups.repeat(counts), altered)
     caveats = [

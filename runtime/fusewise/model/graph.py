@@ -20,6 +20,7 @@ class Graph:
         self._session = ort.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
         self.inputs: list[str] = [put.name for put in self._session.get_inputs()]
         self.outputs: list[str] = [put.name for put in self._session.get_outputs()]
+        self.width: int = self._session.get_outputs()[0].shape[-1]
 
     def __call__(self, *inputs: Array) -> Array:
         result: Array = self._session.run(self.outputs, dict(zip(self.inputs, inputs, strict=True)))[0]

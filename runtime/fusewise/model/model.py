@@ -11,11 +11,19 @@ from fusewise.model.graph import Graph
 from fusewise.model.manifest import Manifest
 from fusewise.samples import Array, Windows
 
+CACHEFUL = 700_000  # features times samples
+
 
 class Readings(NamedTuple):
     features: Array  # [N, F]
     odds: Array  # [N, S, K]: the probability of each of the manifest's conditions
     distances: Array  # [N, S, C]: how far each sensor is from each class, in that class's usual spreads
+
+
+def extract(graph: Graph, windows: Windows) -> Array:
+    """Features, a few windows at a time: the filters' outputs must stay in the processor's cache."""
+    parts = windows.split(max(1, CACHEFUL // (graph.width * windows.values.shape[2])))
+    return np.concatenate([graph(part.values, part.baseline) for part in parts])
 
 
 class Model:
@@ -38,7 +46,7 @@ class Model:
         return self.pinnable[name]
 
     def read(self, windows: Windows) -> Readings:
-        features = self.graphs["features"](windows.values, windows.baseline)
+        features = extract(self.graphs["features"], windows)
         health = self.graphs["health"](features)
         conditions = len(self.manifest.conditions)
         return Readings(features, health[..., :conditions], health[..., conditions:])

@@ -54,3 +54,10 @@ def smallest(x: Var, axis: int, keep: bool = False) -> Var:
 def ratio(top: Var, bottom: Var) -> Var:
     """A division that is safe where a non-negative `bottom` is zero."""
     return op.div(top, op.max([bottom, floats(1e-12)]))
+
+
+def width_of(x: Var) -> int:
+    """The size of the second axis."""
+    shape = x.unwrap_tensor().shape
+    assert shape is not None and isinstance(shape[1], int)
+    return shape[1]

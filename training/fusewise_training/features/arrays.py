@@ -1,54 +1,44 @@
 """Views of an array of like sensors that outlast drift.
 
 An ageing gas sensor, or a stronger smell, mostly multiplies readings. Logarithms make that an offset;
-dividing by the array's median takes out what is common to all sensors; and centring a sensor's own
-logarithms takes out its gain.
+dividing by the array's middle takes out what is common to all sensors; and centring a sensor's own
+logarithms takes out its gain. Inputs have a row for each sensor of each window, in units of the usual reading.
 """
-
-from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import spox.opset.ai.onnx.v21 as op
 from spox import Var
 
-from fusewise.samples import Array
-from fusewise_training.export.graphs import floats, ints, largest, mean, smallest, take
-from fusewise_training.features import statistics
+from fusewise_training.export.graphs import floats, ints, largest, mean, smallest, take, width_of
+from fusewise_training.features import paper, statistics
 
 FEWEST_PEERS = 3
+FEATURE_KNEE = 0.1  # below this, a logarithm would magnify noise
+# The same for a gas channel's mean, maximum, minimum, spread and slope, then for the eight published features.
+GAS_KNEES = np.array([10, 10, 10, 10, 1, 10, 100, 0.1, 1, 3, 0.1, 1, 3]) / 1000
 
 
-class Units(NamedTuple):
-    """A sensor's elements, each described by the same features."""
-
-    features: Var  # [N, elements, width], in multiples of the smallest change that matters
-    elements: int
-    width: int
+def of_features(rows: Var, sensors: int) -> list[tuple[str, list[Var]]]:
+    return _views(op.div(rows, floats(FEATURE_KNEE)), sensors, 1, width_of(rows))
 
 
-def of_features(row: Var, scale: Array) -> Units:
-    return Units(op.unsqueeze(op.div(row, floats(scale / 10)), ints(1)), 1, len(scale))
-
-
-def of_gas(values: Var, published: Var, scale: Array) -> Units:
+def of_gas(values: Var, baseline: Var, sensors: int) -> list[tuple[str, list[Var]]]:
     """Absolute levels stand beside the published features, which are relative to a baseline."""
-    wobble = statistics.centred(values)
-    rise = mean(statistics.steps(wobble), 2)
-    levels = [mean(values, 2), largest(values, 2), smallest(values, 2), statistics.rms(wobble, 0), rise]
-    columns = [op.unsqueeze(level, ints(2)) for level in levels]
-    features = op.concat([*columns, op.reshape(published, ints(-1, len(scale), 8))], axis=2)
-    knees = np.outer(scale / 100, [1, 1, 1, 1, 0.1, 1, 1, 0.01, 0.1, 0.3, 0.01, 0.1, 0.3])
-    knees[:, 6] = 0.1  # a ratio has no unit
-    return Units(op.div(features, floats(knees)), len(scale), 13)
+    channels, wobble = width_of(values), statistics.centred(values)
+    slope = mean(statistics.steps(wobble), 2)
+    levels = [mean(values, 2), largest(values, 2), smallest(values, 2), statistics.rms(wobble, 0), slope]
+    published = op.reshape(paper.gas(values, baseline), ints(-1, channels, 8))
+    features = op.concat([*(op.unsqueeze(level, ints(2)) for level in levels), published], axis=2)
+    views = _views(op.div(features, floats(GAS_KNEES)), sensors, channels, len(GAS_KNEES))
+    return [("vitals", statistics.vitals(values)), *views]
 
 
-def views(sensors: Sequence[Units]) -> list[list[tuple[str, list[Var]]]]:
-    """The families of each sensor; all have one width."""
-    every = op.concat([sensor.features for sensor in sensors], axis=1)
-    count, width = sum(sensor.elements for sensor in sensors), sensors[0].width
+def _views(features: Var, sensors: int, each: int, width: int) -> list[tuple[str, list[Var]]]:
+    """Every sensor has `each` elements, and every element `width` features."""
+    count = sensors * each
+    every = op.reshape(features, ints(-1, count, width))
     size = op.abs(every)
-    made = {"log": statistics.signed_log(every)}
+    made = {"log": op.mul(op.sign(every), op.log(op.add(size, floats(1))))}
     if width > 1:
         logs = op.log(op.add(size, floats(0.01)))
         made["form"] = op.sub(logs, mean(logs, 2, keep=True))
@@ -56,18 +46,4 @@ def views(sensors: Sequence[Units]) -> list[list[tuple[str, list[Var]]]]:
         ordered, _ = op.top_k(size, ints(count), axis=1)
         middle = mean(take(ordered, range(count // 4, count - count // 4)), 1, keep=True)
         made["relative"] = op.div(every, op.add(middle, floats(0.01)))
-    ends = np.cumsum([sensor.elements for sensor in sensors])
-    return [
-        [
-            (
-                family,
-                [
-                    op.reshape(
-                        take(view, range(end - sensor.elements, end)), ints(-1, sensor.elements * width)
-                    )
-                ],
-            )
-            for family, view in made.items()
-        ]
-        for sensor, end in zip(sensors, ends, strict=True)
-    ]
+    return [(family, [op.reshape(view, ints(-1, each * width))]) for family, view in made.items()]

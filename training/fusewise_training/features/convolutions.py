@@ -1,11 +1,13 @@
 """Random convolutions: a bank of filters at every time scale, with nothing fitted."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import spox.opset.ai.onnx.v21 as op
 from spox import Var
 
 from fusewise.samples import Array
-from fusewise_training.export.graphs import floats, mean
+from fusewise_training.export.graphs import floats, mean, take, width_of
 from fusewise_training.features.statistics import centred, rms
 
 TAPS = 9
@@ -30,19 +32,22 @@ def kernels(count: int, channels: int, mixing: float, rng: np.random.Generator) 
     return result
 
 
-def texture(values: Var, banks: dict[int, Array], floor: float) -> list[Var]:
-    """For each filter's output: its energy (a random spectrum), how bursty it is, and how lopsided."""
+def texture(
+    values: Var, plan: Sequence[tuple[int, int, float]], length: int, rng: np.random.Generator
+) -> list[Var]:
+    """For each filter's output: its energy (a random spectrum), how bursty it is, and how lopsided.
+
+    `plan` splits the channels into sets, each with so many channels, so many filters, and their mixing.
+    """
+    sets = np.split(np.arange(width_of(values)), np.cumsum([channels for channels, *_ in plan])[:-1])
     wobble = centred(values)
-    energy, bursts, lean = [], [], []
-    for dilation, bank in banks.items():
-        output = op.conv(wobble, floats(bank), dilations=[dilation], pads=[dilation * (TAPS // 2)] * 2)
-        size = op.abs(output)
-        energy.append(rms(output, floor))
-        bursts.append(mean(size, 2))
-        lean.append(mean(op.mul(output, size), 2))
-    level = op.concat(energy, axis=1)
-    return [
-        op.log(level),
-        op.div(op.concat(bursts, axis=1), level),
-        op.div(op.concat(lean, axis=1), op.mul(level, level)),
-    ]
+    outputs = []
+    for own, (channels, count, mixing) in zip(sets, plan, strict=True):
+        signal = take(wobble, own)
+        for dilation in dilations(length):
+            bank = floats(kernels(count, channels, mixing, rng))
+            outputs.append(op.conv(signal, bank, dilations=[dilation], pads=[dilation * (TAPS // 2)] * 2))
+    output = op.concat(outputs, axis=1)
+    above = op.relu(output)
+    level = rms(output)
+    return [op.log(level), op.div(mean(above, 2), level), op.div(rms(above, 0), level)]

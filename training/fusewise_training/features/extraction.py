@@ -1,4 +1,7 @@
-"""The one graph that turns a window of every sensor into a row of features."""
+"""The one graph that turns a window of every sensor into a row of features.
+
+Sensors of one build go through the same nodes as rows of one batch, since a node costs more than a row.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,15 +12,14 @@ from spox import Var
 from fusewise.adaptation.flatness import channel_slices
 from fusewise.config.inputs import Sensor
 from fusewise.samples import Array
-from fusewise_training.export.graphs import build, floats, ints, largest, mean, smallest
+from fusewise_training.export.graphs import build, floats, ints, largest, mean, smallest, take, width_of
 from fusewise_training.features import arrays, convolutions, paper, statistics
 from fusewise_training.meta.faults import faults_of, is_vector
 from fusewise_training.table import Layout
 
 Part = tuple[str, list[Var]]  # a family, and its blocks of columns
 
-KERNELS = 24  # for each sensor and scale, as long as all sensors together stay within
-KERNELS_IN_ALL = 72
+KERNELS, KERNELS_IN_ALL = 24, 72  # at each time scale: for one sensor, and for the device
 SHORTEST_FILTERED = 16  # samples
 MOST_MENDED = 4  # with more sensors than this, a faulty one is better left out than mended
 
@@ -27,38 +29,36 @@ def feature_graph(
 ) -> tuple[bytes, Layout]:
     """From `values[N, C, T]` and `baseline[N, C]`. `scale[C]` is each channel's order of magnitude, and
     `length` the usual T."""
+    channels = [np.arange(part.start, part.stop) for part in channel_slices(sensors)]
+    builds: dict[tuple[str, int], list[int]] = {}
+    for index, sensor in enumerate(sensors):
+        builds.setdefault((_form(sensor), len(sensor.channels)), []).append(index)
+    kernels = int(np.clip(KERNELS_IN_ALL // len(sensors), 3, KERNELS))
     owners: list[int] = []
     families: list[str] = []
 
     def extract(values: Var, baseline: Var) -> Var:
-        rng = np.random.default_rng(seed)
-        count = int(np.clip(KERNELS_IN_ALL // len(sensors), 3, KERNELS))
-        parts: list[list[Part]] = []
-        units: dict[int, arrays.Units] = {}
-        for index, (sensor, where) in enumerate(zip(sensors, channel_slices(sensors), strict=True)):
-            own, rest = (
-                op.slice(x, ints(where.start), ints(where.stop), ints(1)) for x in (values, baseline)
-            )
-            published = _published(sensor, own, rest)
-            parts.append([("paper", [published])])
-            if paper_only:
-                continue
-            if sensor.kind == "features":
-                units[index] = arrays.of_features(published, scale[where])
-            elif sensor.kind == "gas":
-                units[index] = arrays.of_gas(own, published, scale[where])
-                parts[index].append(("vitals", statistics.vitals(own, 1e-3 * scale[where].min())))
-            else:
-                parts[index] += _of_signal(sensor, own, scale[where], length, count, rng)
-        for width in sorted({each.width for each in units.values()}):
-            alike = {index: each for index, each in units.items() if each.width == width}
-            for index, views in zip(alike, arrays.views(list(alike.values())), strict=True):
-                parts[index] += views
-        blocks = [(i, family, block) for i, own in enumerate(parts) for family, some in own for block in some]
-        for owner, family, block in blocks:
-            owners.extend([owner] * _width(block))
-            families.extend([family] * _width(block))
-        return op.concat([block for *_, block in blocks], axis=1)
+        rng, rows = np.random.default_rng(seed), []
+        for (form, width), alike in builds.items():
+            own = np.concatenate([channels[index] for index in alike])
+            raw = _apart(take(values, own), width)
+            published = _published(form, raw, op.reshape(take(baseline, own), ints(-1, width)))
+            parts: list[Part] = [("paper", [published])]
+            if not paper_only:
+                scaled = _apart(op.div(take(values, own), floats(scale[own, None])), width)
+                if form == "features":
+                    parts += arrays.of_features(mean(scaled, 2), len(alike))
+                elif form == "gas":
+                    rest = op.reshape(op.div(take(baseline, own), floats(scale[own])), ints(-1, width))
+                    parts += arrays.of_gas(scaled, rest, len(alike))
+                else:
+                    parts += _of_signal(scaled, form == "vector", length, kernels, rng)
+            names = [family for family, blocks in parts for block in blocks for _ in range(width_of(block))]
+            owners.extend(np.repeat(alike, len(names)).tolist())
+            families.extend(names * len(alike))
+            joined = op.concat([block for _, blocks in parts for block in blocks], axis=1)
+            rows.append(op.reshape(joined, ints(-1, len(names) * len(alike))))
+        return op.concat(rows, axis=1)
 
     onnx = build(extract, "features", values=("N", len(scale), "T"), baseline=("N", len(scale)))
     mended = [len(sensors) <= MOST_MENDED and sensor.kind not in ("gas", "features") for sensor in sensors]
@@ -66,43 +66,38 @@ def feature_graph(
     return onnx, Layout(tuple(sensor.name for sensor in sensors), tuple(owners), tuple(families), faults)
 
 
-def _published(sensor: Sensor, values: Var, baseline: Var) -> Var:
+def _form(sensor: Sensor) -> str:
+    return sensor.kind if sensor.kind in ("gas", "features") else "vector" if is_vector(sensor) else "signal"
+
+
+def _apart(values: Var, width: int) -> Var:
+    """[N, S * width, T] -> [N * S, width, T]."""
+    return op.reshape(values, ints(-1, width, 0))
+
+
+def _published(form: str, values: Var, baseline: Var) -> Var:
     """The papers' features, or the nearest thing for a kind that they do not have."""
-    if sensor.kind == "features":
+    if form == "features":
         return mean(values, 2)
-    if sensor.kind == "gas":
-        return op.reshape(paper.gas(values, baseline), ints(-1, 8 * len(sensor.channels)))
-    if is_vector(sensor):
+    if form == "gas":
+        return op.reshape(paper.gas(values, baseline), ints(-1, 8 * width_of(values)))
+    if form == "vector":
         return paper.motion(values)
     wobble = statistics.centred(values)
     pace = mean(op.abs(statistics.steps(wobble)), 2)
-    return op.concat(
-        [mean(values, 2), statistics.rms(wobble, 0), largest(values, 2), smallest(values, 2), pace], axis=1
-    )
+    ends = largest(values, 2), smallest(values, 2)
+    return op.concat([mean(values, 2), statistics.rms(wobble, 0), *ends, pace], axis=1)
 
 
 def _of_signal(
-    sensor: Sensor, values: Var, scale: Array, length: int, count: int, rng: np.random.Generator
+    values: Var, vector: bool, length: int, kernels: int, rng: np.random.Generator
 ) -> Iterator[Part]:
-    vector = is_vector(sensor)
-    values = op.div(values, floats(scale[:, None]))
-    floor = 2e-3  # of a channel's scale: what is finer is rounding
-    signals = [(values, len(scale), max(count, min(len(scale), KERNELS)))]
+    yield "vitals", statistics.vitals(values)
+    plan = [(width_of(values), max(kernels, min(width_of(values), KERNELS)), 0.0)]
     if vector:
-        signals.append((statistics.unturned(values), 2, max(2, count // 3)))
         yield "shape", statistics.posture(values)
-    yield "vitals", statistics.vitals(values, floor)
-    for signal, channels, kernels in signals:
-        yield "shape", statistics.shape(signal, floor)
-        if length >= SHORTEST_FILTERED:
-            banks = {
-                d: convolutions.kernels(kernels, channels, 0.3 * vector, rng)
-                for d in convolutions.dilations(length)
-            }
-            yield "texture", convolutions.texture(signal, banks, floor)
-
-
-def _width(block: Var) -> int:
-    shape = block.unwrap_tensor().shape
-    assert shape is not None and isinstance(shape[1], int)
-    return shape[1]
+        plan = [(3, kernels, 0.3), (2, max(2, kernels // 3), 0.3)]
+        values = op.concat([values, statistics.unturned(values)], axis=1)
+    yield "shape", statistics.shape(values)
+    if length >= SHORTEST_FILTERED:
+        yield "texture", convolutions.texture(values, plan, length, rng)

@@ -4,8 +4,20 @@ import numpy as np
 import spox.opset.ai.onnx.v21 as op
 from spox import Var
 
-from fusewise_training.export.graphs import floats, ints, largest, mean, ratio, smallest, take, total
+from fusewise_training.export.graphs import (
+    floats,
+    ints,
+    largest,
+    mean,
+    ratio,
+    smallest,
+    take,
+    total,
+    width_of,
+)
 from fusewise_training.features.paper import END
+
+FLOOR = 2e-3  # values come in units of their usual spread, and what is finer than this is rounding
 
 
 def during(values: Var, start: int, end: int) -> Var:
@@ -22,22 +34,18 @@ def steps(values: Var) -> Var:
     return op.sub(during(values, 1, END), during(values, 0, -1))
 
 
-def rms(values: Var, floor: float) -> Var:
+def rms(values: Var, floor: float = FLOOR) -> Var:
     return op.add(op.sqrt(mean(op.mul(values, values), 2)), floats(floor))
-
-
-def signed_log(values: Var) -> Var:
-    return op.mul(op.sign(values), op.log(op.add(op.abs(values), floats(1))))
 
 
 def share(condition: Var) -> Var:
     return mean(op.cast(condition, to=np.float32), 2)
 
 
-def shape(values: Var, floor: float) -> list[Var]:
+def shape(values: Var) -> list[Var]:
     """Each channel's level, spread, skew, peakedness and extremes."""
     wobble = centred(values)
-    spread = rms(wobble, floor)
+    spread = rms(wobble)
     z = op.div(wobble, op.unsqueeze(spread, ints(2)))
     squared = op.mul(z, z)
     peakedness = op.log(op.add(mean(op.mul(squared, squared), 2), floats(1)))
@@ -67,14 +75,14 @@ def unturned(values: Var) -> Var:
     return op.sqrt(op.concat([total(op.mul(part, part), 1, keep=True) for part in (values, across)], axis=1))
 
 
-def vitals(values: Var, floor: float) -> list[Var]:
+def vitals(values: Var) -> list[Var]:
     """Signs that say little about the class and much about the sensor, for its worst and its best channel."""
     wobble = centred(values)
     step = steps(wobble)
     jitter = steps(step)
-    spread, pace, roughness = (op.log(rms(part, floor)) for part in (wobble, step, jitter))
+    spread, pace, roughness = (op.log(rms(part)) for part in (wobble, step, jitter))
     at_limit = op.or_(op.equal(values, largest(values, 2, True)), op.equal(values, smallest(values, 2, True)))
-    lively = op.sigmoid(op.mul(op.sub(spread, floats(np.log(50 * floor))), floats(3)))  # rounding repeats too
+    lively = op.sigmoid(op.mul(op.sub(spread, floats(np.log(50 * FLOOR))), floats(3)))  # rounding repeats too
     signs = [
         op.mul(share(op.equal(step, floats(0))), lively),
         op.mul(share(at_limit), lively),
@@ -82,9 +90,10 @@ def vitals(values: Var, floor: float) -> list[Var]:
         roughness,
         op.max([op.sub(pace, spread), floats(-1.2)]),  # anything smoother is merely slow
         op.sub(roughness, pace),
-        op.sub(op.log(op.add(largest(op.abs(jitter), 2), floats(floor))), roughness),
+        op.sub(op.log(op.add(largest(op.abs(jitter), 2), floats(FLOOR))), roughness),
     ]
-    ends = [end(sign, 1, keep=True) for sign in signs for end in (largest, smallest)]
+    every = op.reshape(op.concat(signs, axis=1), ints(-1, len(signs), width_of(values)))
+    worst, best = largest(every, 2), smallest(every, 2)
     level = mean(values, 2)
-    size = op.log(op.add(op.sqrt(total(op.mul(level, level), 1, keep=True)), floats(floor)))
-    return [*ends, op.sub(ends[6], ends[7]), size, op.sub(size, ends[4])]
+    size = op.log(op.add(op.sqrt(total(op.mul(level, level), 1, keep=True)), floats(FLOOR)))
+    return [worst, best, op.sub(take(worst, [3]), take(best, [3])), size, op.sub(size, take(worst, [2]))]

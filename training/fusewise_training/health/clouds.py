@@ -1,12 +1,13 @@
 """How far a row lies from each of several clouds of training rows."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import spox.opset.ai.onnx.v21 as op
 from spox import Var
 
-from fusewise.model.graph import Graph
 from fusewise.samples import Array
-from fusewise_training.export.graphs import build, floats, ints, mean
+from fusewise_training.export.graphs import floats, ints, mean
 
 MOST_DIMENSIONS = 64
 RIDGE = 0.01  # of the overall variance, so that no direction is ever trusted to be exact
@@ -36,11 +37,11 @@ class Clouds:
         self.weights = np.hstack(list(basis @ whiten))
         self.bias = -np.einsum("li,lij->lj", means, whiten)
 
-    def distances(self, x: Array) -> Array:
-        return Graph(build(self.graph, "distances", x=("N", x.shape[1])))(x)
 
-    def graph(self, x: Var) -> Var:
-        """[N, count]: the logarithm of the mean squared Mahalanobis distance."""
-        z = op.gemm(op.sub(x, floats(self.centre)), floats(self.weights), floats(self.bias.ravel()))
-        z = op.reshape(op.clip(z, floats(-1e6), floats(1e6)), ints(-1, *self.bias.shape))
-        return op.log(op.add(mean(op.mul(z, z), 2), floats(1e-3)))
+def distances(sets: Sequence[Clouds], x: Var) -> Var:
+    """[N, sets, count]: the logarithm of the mean squared Mahalanobis distance from each cloud."""
+    origin = sets[0].centre  # taken off first, since float32 loses small differences between large numbers
+    bias = np.concatenate([each.bias.ravel() + (origin - each.centre) @ each.weights for each in sets])
+    z = op.gemm(op.sub(x, floats(origin)), floats(np.hstack([each.weights for each in sets])), floats(bias))
+    z = op.reshape(op.clip(z, floats(-1e6), floats(1e6)), ints(-1, len(sets), *sets[0].bias.shape))
+    return op.log(op.add(mean(op.mul(z, z), 3), floats(1e-3)))

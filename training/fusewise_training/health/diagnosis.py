@@ -8,13 +8,14 @@ from sklearn.ensemble import ExtraTreesClassifier
 from spox import Var
 
 from fusewise.model.choices import OK, UNLIKE
+from fusewise.model.graph import Graph
 from fusewise.samples import Array
 from fusewise_training.dataset import Dataset
 from fusewise_training.export.classifiers import classifier
 from fusewise_training.export.graphs import build, floats, ints, smallest, take, total
 from fusewise_training.features.arrays import FEWEST_PEERS
 from fusewise_training.features.paper import END
-from fusewise_training.health.clouds import Clouds
+from fusewise_training.health.clouds import Clouds, distances
 from fusewise_training.meta.faults import faults_of
 from fusewise_training.table import CLEAN, WORN
 
@@ -67,21 +68,23 @@ class Diagnoser:
         classes = len(table.classes)
         self.classes = Clouds(*sample(versions[0], self.view, CLOUD_ROWS), classes)
         slight = 1e-7 if layout.families[self.vitals[0]] == "paper" else SLIGHT
-        self.familiar: list[tuple[Clouds, float]] = []
-        for names in versions:
-            x, y = sample(names or versions[0], self.vitals, CLOUD_ROWS)
-            clouds = Clouds(x, y, classes, slight)
-            self.familiar.append((clouds, float(np.quantile(clouds.distances(x).min(1), 0.99)) + UNFAMILIAR))
+        samples = [sample(names or versions[0], self.vitals, CLOUD_ROWS) for names in versions]
+        self.familiar = [Clouds(x, y, classes, slight) for x, y in samples]
+        nearest = Graph(build(self._nearest, "nearest", vitals=("N", len(self.vitals))))
+        spot_checks = (nearest(x[:: 1 + len(x) // 1000])[:, index] for index, (x, _) in enumerate(samples))
+        self.edges = [np.quantile(own, 0.99) + UNFAMILIAR for own in spot_checks]
 
     def graph(self, features: Var) -> Var:
         """[N, K + C]."""
-        x, vitals = take(features, self.view), take(features, self.vitals)
-        nearest = op.concat([smallest(clouds.graph(vitals), 1, True) for clouds, _ in self.familiar], axis=1)
-        slack = op.sub(floats([edge for _, edge in self.familiar]), nearest)
+        x = take(features, self.view)
+        slack = op.sub(floats(self.edges), self._nearest(take(features, self.vitals)))
         known = op.mul(classifier(self.forest, x, len(self.names)), op.sigmoid(op.mul(slack, floats(5))))
-        return op.concat(
-            [known, op.relu(op.sub(floats(1), total(known, 1, True))), self.classes.graph(x)], axis=1
-        )
+        unlike = op.relu(op.sub(floats(1), total(known, 1, True)))
+        return op.concat([known, unlike, op.flatten(distances([self.classes], x))], axis=1)
+
+    def _nearest(self, vitals: Var) -> Var:
+        """[N, K - 1]: how far from the nearest class, under each condition that was taught."""
+        return smallest(distances(self.familiar, vitals), 2)
 
 
 def health_graph(
@@ -106,11 +109,11 @@ def health_graph(
 def _beside_peers(rows: Var, in_array: Array, conditions: int) -> Var:
     """A sensor of an array is faulty only as far as the others look healthy. If all look odd, the array
     has drifted or smells something new, and leaving sensors out would not help."""
-    ok, faults, distances = (
+    ok, faults, rest = (
         op.slice(rows, ints(start), ints(end), ints(2))
         for start, end in [(0, 1), (1, conditions), (conditions, END)]
     )
     others = np.outer(in_array, in_array) * (1 - np.eye(len(in_array))) / (in_array.sum() - 1)
     well = op.add(op.matmul(floats(others / PEERS_WELL), ok), floats(~in_array[:, None]))
     faults = op.mul(faults, op.min([well, floats(1)]))
-    return op.concat([op.sub(floats(1), total(faults, 2, True)), faults, distances], axis=2)
+    return op.concat([op.sub(floats(1), total(faults, 2, True)), faults, rest], axis=2)
