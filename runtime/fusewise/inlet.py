@@ -15,7 +15,6 @@ from fusewise.windows.screening import DAMAGED_RUN, Screen
 
 SILENCE_S = 2.0  # or SILENCE_SAMPLES, if longer
 SILENCE_SAMPLES = 3.5
-PORT_BUFFER = 3500  # bytes that may wait in a serial port, safely under the kernel's 4,095
 
 
 class Run(NamedTuple):
@@ -71,7 +70,7 @@ class Inlet:
         self._host = HostClock(slew=0.1)
         self._counter = 0.0  # the time of the last row, where rows carry none
         self._flowing = False
-        self._rows = self._bytes = self._skipped_at_last_row = 0
+        self._skipped_at_last_row = 0
         self._cold = self._warmup = round(source.warmup_s * (self.rate_hz or 1))
 
     @property
@@ -92,9 +91,7 @@ class Inlet:
     def decode(self, chunk: bytes) -> list[Array]:
         """Rows with their stamps. There are several parts only where blank lines end bursts."""
         rows = self.decoder.feed(chunk)
-        self._bytes += len(chunk)
         if len(rows):
-            self._rows += len(rows)
             self._skipped_at_last_row = self.decoder.skipped
         return np.split(rows, self.decoder.breaks) if self._bursts and self.decoder.breaks else [rows]
 
@@ -143,9 +140,7 @@ class Inlet:
         return Run(times if self._alone else self._host.read(times, now), values)
 
     def longest_nap(self, samples: float) -> float:
-        """The seconds in which at most so many samples arrive, and the port's buffer does not fill."""
-        if self.source.scheme == "path":
-            samples = min(samples, PORT_BUFFER * self._rows / max(1, self._bytes))
+        """The seconds in which at most so many samples arrive."""
         return samples / max(self.meter.rate, self.rate_hz or math.inf)
 
     def warnings(self) -> list[str]:

@@ -101,7 +101,7 @@ class Intake:
         self._reopened = True
 
     def due(self, now: float) -> float:
-        """How long the caller may sleep without looking at its sources, and delay no window."""
+        """How long the caller may wait before it feeds what has come, and delay no window."""
         seconds = (self._windower.needed - 1) * self._step * 0.98
         naps = [LONGEST_NAP_S if self._alone else SHARED_NAP_S]
         for inlet in self._inlets:

@@ -1,6 +1,7 @@
 """Column names as sketches, apps and people write them."""
 
 import re
+from unicodedata import normalize
 
 from fusewise import units
 
@@ -22,7 +23,7 @@ def split_unit(heading: str) -> tuple[str, str | None]:
 
 def key(name: str) -> str:
     """What is left of a name without its letter case, punctuation and unit. Names match by their keys."""
-    return re.sub(r"[\W_]", "", split_unit(name)[0]).casefold()
+    return re.sub(r"[\W_]", "", normalize("NFKC", split_unit(name)[0])).casefold()
 
 
 def is_time(name: str) -> bool:

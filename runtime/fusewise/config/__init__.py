@@ -187,7 +187,13 @@ def parse_config(text: str, folder: Path) -> Config:
             return source
         return msgspec.structs.replace(source, url=str(resolve(Path, source.url.removeprefix("file://"))))
 
-    table = tomllib.loads(text)
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else ""
+        shown = f": {line!a:.100}" if line and not re.search("pass|@", line) else ""
+        raise ValueError(f"not valid TOML: {error}{shown}") from error
     try:
         config = msgspec.convert(table, Config, dec_hook=resolve)
     except msgspec.ValidationError as error:

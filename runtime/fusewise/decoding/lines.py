@@ -8,7 +8,10 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 _MISSING = {"", "ovf", "-ovf", "null", "none", "na", "n/a"}
-_CONSOLE_TIME = re.compile(r"\d\d:\d\d:\d\d\.\d{3} -> ")
+_CONSOLE = re.compile(
+    r"(?:\d\d:\d\d:\d\d\.\d{3} ->|[IDW] \(\d+\) [\w-]+:) "
+)  # what consoles and loggers put first
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _NUMBER = re.compile(
     r"(?<![\w.^/#+-])([-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?+|(?:nan|inf|ovf)\b))(?![\d.x+-]| ?[:=])",
     re.IGNORECASE,
@@ -32,6 +35,10 @@ def number(cell: str) -> float | None:
         return math.nan if cell.strip().lower() in _MISSING else None
 
 
+def uncoloured(text: str) -> str:
+    return _COLOUR.sub("", text) if "\x1b" in text else text
+
+
 def cells(line: str) -> list[str]:
     """Split at whichever delimiter the line uses."""
     line = line.strip(" \t|[]()<>")
@@ -43,7 +50,8 @@ def cells(line: str) -> list[str]:
 
 
 def parse(line: str) -> list[Reading]:
-    if match := _CONSOLE_TIME.match(line):
+    line = uncoloured(line)
+    if match := _CONSOLE.match(line):
         line = line[match.end() :]
     if line.lstrip().startswith(("{", "[{", "[[")):
         return _from_json(line)
@@ -104,6 +112,7 @@ def _unit_and_label(text: str) -> tuple[str, str]:
 
 
 def _from_json(line: str) -> list[Reading]:
+    line = line if '"' in line else line.replace("'", '"')  # as MicroPython prints a dict
     try:
         return list(_samples(json.loads(_JSON_MISSING.sub("null", line), parse_int=float)))
     except (ValueError, RecursionError):

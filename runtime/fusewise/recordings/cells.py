@@ -4,15 +4,17 @@ import math
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
+from unicodedata import normalize
 
-from fusewise.decoding.lines import number
+from fusewise.decoding.lines import number, uncoloured
 
 DAY = 86_400
 _NUMERIC = re.compile(r"\s*[-+−]?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?\s*")
 _GROUPED = r"[-+]?[1-9]\d{0,2}(?:%s\d{3})+"
 _CLOCK = re.compile(r"(?<![\d:])(?:(\d+):)?(\d+):(\d\d)(?:[.,:](\d+))?\s*([ap]\.?m\b)?", re.IGNORECASE)
 _TIDY = str.maketrans({"−": "-", "'": None, "’": None, "\xa0": None, "\u202f": None, "\u200b": None})
-_EMPTY = {"-", "--", "–", "—", "?", "#n/a"}
+_EMPTY = {"-", "--", "–", "—", "?", "#n/a", "#div/0!", "#value!", "#ref!", "#num!"}
 
 
 class Ambiguous(ValueError):
@@ -34,7 +36,7 @@ def numbers(columns: Sequence[Sequence[str]], delimiter: str) -> list[list[float
     grouped = re.compile(_GROUPED % re.escape(grouping) + f"(?:{re.escape(mark)}\\d*)?")
 
     def one(cell: str) -> float | None:
-        cell = re.sub(r"(?<=\d) (?=\d{3}\b)", "", cell.translate(_TIDY).strip())
+        cell = re.sub(r"(?<=\d) (?=\d{3}\b)", "", normalize("NFKC", cell.translate(_TIDY)).strip())
         if grouping in cell and grouped.fullmatch(cell):
             cell = cell.replace(grouping, "")
         return math.nan if cell.lower() in _EMPTY else number(cell.replace(mark, "."))
@@ -74,6 +76,20 @@ def _decimal_mark(columns: Sequence[Sequence[str]], delimiter: str) -> str:
     if delimiter != ";":
         raise Ambiguous(*suspects[0])
     return ","
+
+
+@lru_cache(maxsize=4096)
+def tidy(text: str) -> str:
+    """A label or group, without what cannot be seen in it."""
+    words = uncoloured(normalize("NFKC", text)).split()
+    return " ".join("".join(filter(str.isprintable, word)) for word in words).strip()
+
+
+@lru_cache(maxsize=4096)
+def identity(text: str) -> str:
+    """Walk and walk are one class, and 1.0 is 1. Single letters may differ in case."""
+    text = re.sub(r"(?<=\w)\.0*$", "", tidy(text))
+    return text.casefold() if len(text) > 1 else text
 
 
 def are_dates(texts: Sequence[str]) -> bool:

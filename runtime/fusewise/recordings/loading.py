@@ -103,6 +103,8 @@ def _samples(config: Config, part: Part, texts: tuple[str, ...]) -> _Samples:
             ) from error
         if factor != 1:
             values[:, place] *= factor
+        if len(values) and np.isnan(values[0, place]) and np.isnan(values[:, place]).all():
+            log.warning("%s: the column %s is empty", sheet.path, sheet.headings[column])
     breaks = read.breaks if bursts else []
     if (keep := _screen(config, part, values)) is not None:
         values, words = values[keep], {name: cells[keep] for name, cells in words.items()}

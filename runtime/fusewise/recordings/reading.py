@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
@@ -11,6 +11,7 @@ import numpy as np
 
 from fusewise.config import Config
 from fusewise.errors import UserError
+from fusewise.recordings.cells import identity, tidy
 from fusewise.recordings.loading import Piece, load
 from fusewise.recordings.origins import GroupedBy, Origin, matching, origins
 from fusewise.recordings.takes import find_takes, list_files
@@ -60,53 +61,62 @@ def read_recordings(config: Config, path: Path | str, pattern: str | None = None
         recordings += [replace(recording, whole=len(found) == 1) for recording in named]
     if not recordings:
         raise UserError(f"{root}: no row has a label; fill in the label column")
-    return _one_spelling(_one_spelling(recordings, "label"), "group")
+    labels = _usual_spellings([one.label for one in recordings])
+    groups = _usual_spellings([one.group for one in recordings if one.grouped_by != "file"])
+    return [
+        replace(one, label=labels[one.label], group=groups.get(one.group, one.group)) for one in recordings
+    ]
 
 
 def _split(config: Config, piece: Piece, origin: Origin, after_gap: bool) -> Iterator[Recording]:
-    changes = np.zeros(len(piece.values), bool)
-    for cells in piece.texts.values():
-        changes[1:] |= cells[1:] != cells[:-1]
-    edges = [0, *np.flatnonzero(changes).tolist(), len(changes)]
-    runs: list[tuple[tuple[str, str], list[int]]] = []
-    merged: dict[tuple[str, str], list[int]] = defaultdict(list)
-    for first, stop in pairwise(edges):
-        said = {name: " ".join(cells[first].split()) for name, cells in piece.texts.items()}
-        names = (said.get("label", origin.label), said.get("group", origin.group))
-        if not config.window:  # rows stand alone, so their order does not matter
-            merged[names] += range(first, stop)
-        elif runs and runs[-1][0] == names:
-            runs[-1][1][1] = stop
-        else:
-            runs.append((names, [first, stop]))
-    for (label, group), rows in runs or merged.items():
+    for rows in _runs(piece, ordered=bool(config.window)):
+        first = rows.start if isinstance(rows, slice) else rows[0]
+        said = {name: _commonest(cells[rows][:99]) for name, cells in piece.texts.items()}
         yield Recording(
-            origin.name,
-            label,
-            group,
-            "column" if "group" in piece.texts else origin.grouped_by,
-            origin.held_out,
-            piece.values[rows[0] : rows[1]] if runs else piece.values[rows],
-            "column" if "label" in piece.texts else origin.labelled_by,
-            piece.start + rows[0] / (config.rate_hz or 1),
-            piece.rate_hz,
-            after_gap and rows[0] == 0,
+            name=origin.name,
+            label=tidy(said.get("label", origin.label)),
+            group=said.get("group", origin.group),
+            grouped_by="column" if "group" in said else origin.grouped_by,
+            held_out=origin.held_out,
+            values=piece.values[rows],
+            labelled_by="column" if "label" in said else origin.labelled_by,
+            start=piece.start + first / (config.rate_hz or 1),
+            rate_hz=piece.rate_hz,
+            after_gap=after_gap and first == 0,
         )
 
 
-def _one_spelling(recordings: list[Recording], what: str) -> list[Recording]:
-    """Walk and walk are one class, and Ann and ann one person. Single letters may differ in case."""
-    counts = Counter(getattr(one, what) for one in recordings if what == "label" or one.grouped_by != "file")
-    usual = {name.casefold(): name for name, _ in reversed(counts.most_common())}
-    respelt = {
-        name: usual[name.casefold()] for name in counts if len(name) > 1 and usual[name.casefold()] != name
-    }
-    for name, other in respelt.items():
-        log.warning("the %s %r is taken to be %r", what, name, other)
-    return [
-        replace(one, **{what: respelt[getattr(one, what)]}) if getattr(one, what) in respelt else one
-        for one in recordings
+def _runs(piece: Piece, ordered: bool) -> list[slice] | list[Array]:
+    """The rows of each run of one label and group; or, where rows stand alone, all rows of each."""
+    changes = np.zeros(len(piece.values), bool)
+    for cells in piece.texts.values():
+        changes[1:] |= cells[1:] != cells[:-1]
+    firsts = [0, *np.flatnonzero(changes).tolist()]
+    codes: dict[tuple[str, ...], int] = {}
+    kinds = [
+        codes.setdefault(tuple(identity(cells[row]) for cells in piece.texts.values()), len(codes))
+        for row in firsts
     ]
+    if not ordered:
+        by_row = np.repeat(kinds, np.diff([*firsts, len(changes)]))
+        return np.split(by_row.argsort(kind="stable"), np.bincount(by_row).cumsum()[:-1])
+    edges = [row for row, change in zip(firsts, np.diff(kinds, prepend=-1), strict=True) if change]
+    return [slice(*pair) for pair in pairwise([*edges, len(changes)])]
+
+
+def _commonest(texts: Iterable[str]) -> str:
+    return tidy(Counter(texts).most_common(1)[0][0])
+
+
+def _usual_spellings(names: list[str]) -> dict[str, str]:
+    spellings = defaultdict(list)
+    for name in names:
+        spellings[identity(name)].append(name)
+    usual = {name: best for alike in spellings.values() for best in [_commonest(alike)] for name in alike}
+    for name, best in usual.items():
+        if name != best:
+            log.warning("%r is taken to be %r", name, best)
+    return usual
 
 
 def describe(recordings: list[Recording]) -> list[str]:
@@ -117,9 +127,9 @@ def describe(recordings: list[Recording]) -> list[str]:
 
     labels, groups = {one.label for one in recordings}, {one.group for one in recordings}
     by_file = all(one.grouped_by == "file" for one in recordings)
-    samples = sum(len(one.values) for one in recordings)
+    samples, count = sum(len(one.values) for one in recordings), len({one.name for one in recordings})
     lines = [
-        f"{len({one.name for one in recordings})} recordings, {samples:,} samples",
+        f"{count} recordings, {samples:,} samples",
         f"{len(labels)} classes, by {listed({one.labelled_by for one in recordings})}: {listed(labels)}",
         f"{len(groups)} groups, by {listed({one.grouped_by for one in recordings})}"
         + ("" if by_file else f": {listed(groups)}"),

@@ -135,7 +135,7 @@ class CsvSheet:
                 line = self._skip + reader.line_num  # type: ignore[attr-defined]
                 if not "".join(row).strip():
                     blanks.append(line)
-                elif row[0].startswith("#") or (
+                elif (row[0].startswith("#") and len(row) != self.width) or (
                     self.headings and row[0].strip("\ufeff ") == self.headings[0] != ""
                 ):
                     continue  # a comment, or the header again
@@ -189,7 +189,7 @@ def _header(rows: list[list[str]], known: Collection[str]) -> tuple[int, list[st
     headings = [cell.strip("\ufeff# \t\xa0") for cell in rows[index]]
     while headings and not headings[-1]:
         headings.pop()
-    if index + 1 < len(rows) and _is_units(rows[index + 1]):
+    if index + 1 < first and any(rows[index + 1]) and not counts[index + 1] and "nan" not in rows[index + 1]:
         below = [cell.strip("()[] ") for cell in rows[index + 1]] + [""] * len(headings)
         return index + 2, [
             f"{name} ({unit})" if unit else name for name, unit in zip(headings, below, strict=False)

@@ -10,6 +10,7 @@ from fusewise.windows.aligning import longest_step
 from fusewise.windows.clocks import DeviceClock, likely_tick
 
 CREDIBLE = 8  # a rate further than this factor from the config's needs its unit declared
+SPARSEST = 100  # and one this much slower is refused even then
 
 
 class Timeline(NamedTuple):
@@ -26,7 +27,7 @@ def timeline(stamps: Array, tick: float | None, period: float | None, window_s: 
     rows = np.arange(rows[0], rows[-1] + 1)
     stamps = np.interp(rows, rows[np.isfinite(stamps[rows])], stamps[np.isfinite(stamps)])
     steps = np.diff(stamps)
-    if not steps.any():
+    if not steps.any() or not np.isfinite(steps).all():
         return None
     if (steps < 0).sum() > 2 * (steps > 0).sum():  # newest first
         rows, stamps, steps = rows[::-1], stamps[::-1], -steps[::-1]
@@ -41,6 +42,8 @@ def timeline(stamps: Array, tick: float | None, period: float | None, window_s: 
                 'put the unit in its heading, as in "time (ms)", or correct rate_hz'
             )
     own = step * tick
+    if period and own > SPARSEST * period:
+        raise ValueError(f"its rows are {own:.3g} s apart, too far for {1 / period:g} Hz; correct rate_hz")
     if bunched:  # a coarse clock, or that of the computer which received the rows: count between its gaps
         own = period if period and abs(own / period - 1) < 0.1 else own
         gap = np.maximum(steps * tick, 2 * longest_step(own, window_s))
@@ -58,7 +61,10 @@ def _pace(steps: Array) -> tuple[float, float, bool]:
     """The usual step, the step that is a gap where rows come in bunches, and whether they do."""
     rising = steps[steps > 0]
     leap = 3 * float(np.quantile(rising, 0.98, method="lower"))
-    mean = float(steps[(steps >= 0) & (steps <= leap)].mean())
+    changes = np.flatnonzero(steps > rising.mean() / 2)
+    inner = steps[changes[0] + 1 : changes[-1] + 1] if len(changes) > 1 else steps  # whole bunches only
+    usual = inner[(inner >= 0) & (inner <= leap)]
+    mean = float(usual.mean() if usual.any() else rising.mean())
     median = float(np.median(steps))
     bunched = median < mean / 4 or np.mean(steps == 0) > 0.1
     even = steps[np.abs(steps - median) < 0.6 * median]

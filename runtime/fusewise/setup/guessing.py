@@ -5,6 +5,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from fusewise import units
 from fusewise.config.inputs import Kind, Sensor
@@ -58,7 +59,7 @@ def guess_sensors(columns: list[str], declared: list[str], rows: Array) -> Guess
     if len(left_out) == len(columns):
         left_out = {}
     sensors: list[Sensor] = []
-    notes = {}
+    notes, partner, moving = {}, None, True
     for subject, names in _groups([name for name in columns if name not in left_out]).items():
         places = [columns.index(name) for name in names]
         unit = units.canonical(declared[places[0]]) or None
@@ -66,8 +67,12 @@ def guess_sensors(columns: list[str], declared: list[str], rows: Array) -> Guess
         name = _unique(_SHORT.get(kind) or subject, sensors)
         sensor = Sensor(name, kind, tuple(names), unit if kind not in _SHORT or _fits(kind, unit) else None)
         if not sensor.unit and kind in ("accelerometer", "gyroscope"):
-            sensor = _with_unit(sensor, rows[:, places], sensors)
             notes[name] = "guessed from the values; check it"
+        if kind == "accelerometer":
+            sensor = sensor if sensor.unit else _accelerometer(sensor, rows[:, places])
+            partner, moving = sensor.unit, _moves(rows[:, places])
+        elif kind == "gyroscope" and not sensor.unit:
+            sensor = _gyroscope(sensor, rows[:, places], partner, moving)
         sensors.append(sensor)
     return Guess(sensors, notes, left_out)
 
@@ -104,20 +109,26 @@ def _kind(subject: str, names: list[str], unit: str | None, values: Array) -> Ki
     return "gas" if _GAS.search(key(subject)) else "generic"
 
 
-def _with_unit(sensor: Sensor, values: Array, before: list[Sensor]) -> Sensor:
+def _accelerometer(sensor: Sensor, values: Array) -> Sensor:
+    unit = _gravity_unit(values)
+    fits = np.nanmax(np.abs(values), initial=0) <= units.full_scale(sensor.kind, unit)
+    return replace(sensor, unit=unit if fits else None)
+
+
+def _gyroscope(sensor: Sensor, values: Array, partner: str | None, moving: bool) -> Sensor:
+    """`partner` is the accelerometer's unit, and `moving` what that sensor shows."""
     largest = np.nanmax(np.abs(values), initial=0)
-    partner = next((other.unit for other in before if other.kind == "accelerometer"), None)
-    limits = None
-    if sensor.kind == "accelerometer":
-        unit = _gravity_unit(values)
-        unit = None if largest > units.full_scale(sensor.kind, unit) else unit
-    elif partner == "counts" or largest > 4500:
-        unit = "counts"
-    elif largest > 35 or (partner == "g" and largest < 1):
-        unit = "deg/s"
-    else:  # slow degrees look like radians, and a wrong guess must not make them impossible
-        unit, limits = ("deg/s" if partner == "g" and np.nanstd(values) < 0.3 else "rad/s"), (-4500.0, 4500.0)
-    return Sensor(sensor.name, sensor.kind, sensor.channels, unit, limits)
+    if partner == "counts" or largest > units.full_scale(sensor.kind, "deg/s"):
+        return replace(sensor, unit="counts")
+    if largest > 35 or (not moving and (partner == "g" or largest > 0.5)):
+        return replace(sensor, unit="deg/s")
+    # Slow degrees look like radians, and a wrong guess must not make them impossible.
+    return replace(sensor, unit="rad/s", limits=(-4500, 4500))
+
+
+def _moves(axes: Array) -> bool:
+    axes = axes[np.isfinite(axes).all(axis=1)]
+    return bool(len(axes) and axes.std(axis=0).max() > 0.05 * np.linalg.norm(axes, axis=1).mean())
 
 
 def _unique(wanted: str, sensors: list[Sensor]) -> str:

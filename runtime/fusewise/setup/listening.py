@@ -50,7 +50,7 @@ def probe(source: Source, find_baud: bool, seconds: float | None) -> tuple[Surve
     try:
         with closing(open_source(source)) as port:
             if find_baud and isinstance(port, SerialPort):
-                source, capture = _find_baud(port, source, seconds or LONGEST_S)
+                source, capture = _find_baud(port, source, max(seconds or LONGEST_S, 3 * BOOT_S))
             else:
                 capture = []
             stored = source.scheme == "file" or Path(source.url).is_file()
@@ -65,7 +65,7 @@ def probe(source: Source, find_baud: bool, seconds: float | None) -> tuple[Surve
         what = f"no rows of numbers in {data[:80]!r}" if data.strip() else "nothing came"
         raise UserError(f"{source.title}: {what}. Check that the board prints a line for each sample")
     instant = stored or (ended and capture[-1][0] - capture[0][0] < 1)
-    return found, _rate(found, None if instant else _arrival_rate(found, capture))
+    return found, measure_rate(found, [] if instant else capture)
 
 
 def _read(port: Port, capture: Capture, seconds: float) -> None:
@@ -141,9 +141,9 @@ def _arrival_rate(found: Survey, capture: Capture) -> float | None:
     return float(np.polyfit(times - times[0], counts.cumsum(), 1)[0])
 
 
-def _rate(found: Survey, arriving: float | None) -> float | None:
+def measure_rate(found: Survey, capture: Capture) -> float | None:
     """The board's own clock is the better witness; the time of arrival tells what it counts in."""
-    name = found.source.time
+    name, arriving = found.source.time, _arrival_rate(found, capture)
     if not name:
         return arriving
     column = found.columns.index(name)

@@ -167,7 +167,8 @@ def _christen(found: Survey) -> Survey:
     if timed and len(everything) == len(BOSCH) and _steps(rows[:, -1]):
         names = dict(zip(everything, BOSCH, strict=True))
     else:
-        guessed = ["time"] * timed + name_bare_columns(rows[:, int(timed) :])
+        first = ["time"] if timed else ["count"] if rows.shape[1] > 1 and _is_count(rows[:, 0]) else []
+        guessed = first + name_bare_columns(rows[:, len(first) :])
         names = dict(zip(found.columns, guessed, strict=True))
     columns = tuple(names.get(name, f"unused{index}") for index, name in enumerate(everything))
     return found._replace(
@@ -176,13 +177,20 @@ def _christen(found: Survey) -> Survey:
 
 
 def _is_clock(name: str, values: Array) -> bool:
-    """Named like a time, and rising. A `t` may be a temperature or a count, so it must rise more steadily."""
+    """Named like a time, and rising. A `t` may be a temperature, so it must rise steadily."""
     steps = np.diff(values[np.isfinite(values)])
     if is_time(name):
         return len(steps) > 0 and bool(np.mean(steps >= 0) > 0.9 and steps.max() > 0)
-    if name != "t" or len(steps) < 3 or (usual := np.median(steps)) in (0, 1):
+    if name != "t" or len(steps) < 3 or _is_count(values):
         return False
-    return bool(usual > 0 and np.mean(steps > 0) > 0.95)
+    if len(steps) > 100 and np.isin(steps, (0, 1)).all():  # milliseconds, at over 1 kHz
+        return bool(steps.mean() > 0.2)
+    usual = np.median(steps)
+    return bool(np.mean(np.abs(steps - usual) < (0.05 if len(steps) < 20 else 0.6) * usual) > 0.9)
+
+
+def _is_count(values: Array) -> bool:
+    return len(values) > 3 and bool(np.mean(np.diff(values) == 1) > 0.9)
 
 
 def _steps(values: Array) -> int:

@@ -26,10 +26,11 @@ class FilePort(Relay):
         self._start(self._play if rate else self._pour)
 
     def _pour(self) -> None:
+        last = b"\n"
         with self._file:
             while (chunk := self._file.read(1 << 16)) and not self._closed.is_set():
-                self._send(chunk)
-        self._send(b"\n")
+                self._send(last := chunk)
+        self._send(b"\n" * (not last.endswith(b"\n")))
 
     def _play(self) -> None:
         """The bytes go out as they are. They are decoded here only to know when."""

@@ -26,7 +26,6 @@ class MqttPort(Relay):
         self._client = make_client(
             own if own and (own.address, own.tls) == (broker.address, broker.tls) else broker
         )
-        self._client.connect_timeout = 1.0
         self._client.on_connect = self._connected
         self._client.on_subscribe = self._subscribed
         self._client.on_message = self._received

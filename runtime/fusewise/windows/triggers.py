@@ -122,6 +122,7 @@ class Exposure(Triggered):
 
     UPDATES = 60
     LASTING = 3  # updates in a row that make an onset or a recovery
+    RECOVERED = 0.2  # of the peak: the rest of the way back can take many minutes
     PATIENCE = 10  # window lengths after which a level that has not come back is the new baseline
 
     def __init__(self, config: Config) -> None:
@@ -135,6 +136,9 @@ class Exposure(Triggered):
         super()._restart()
         self._exposed_at: int | None = None
         self._streak = 0
+        self._peak = self._floor = (
+            0.0  # the furthest from rest in this exposure, and the nearest since the last
+        )
 
     @property
     def needed(self) -> int:
@@ -151,14 +155,17 @@ class Exposure(Triggered):
         return cuts
 
     def _at_rest(self, distance: float) -> Cuts:
-        self._streak = self._streak + 1 if distance > 1 else 0
+        self._floor = min(self._floor, distance)
+        self._streak = self._streak + 1 if distance > self._floor + 1 else 0
         if self._streak < self.LASTING:
             return self._idle(self._tracked)
         self._exposed_at = self._tracked - self.LASTING * self._gas.step
+        self._onset, self._streak, self._peak = max(0, self._exposed_at - self._lead), 0, distance
         return []
 
     def _exposed(self, distance: float) -> Cuts:
-        self._streak = self._streak + 1 if distance < 0.7 else 0
+        self._peak = max(self._peak, distance)
+        self._streak = self._streak + 1 if distance < max(0.7, self.RECOVERED * self._peak) else 0
         recovered, cuts = self._streak >= self.LASTING, []
         if self._onset is not None and self._tracked >= self._onset + self.length:
             cuts = self._emit(self._onset, self._onset + self.length)
@@ -169,7 +176,7 @@ class Exposure(Triggered):
                 self._gas.settle()
                 recovered = True
             if recovered:
-                self._exposed_at, self._streak = None, 0
+                self._exposed_at, self._streak, self._floor = None, 0, distance
         return cuts
 
     def _cut_last(self) -> Cuts:

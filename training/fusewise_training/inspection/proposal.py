@@ -145,6 +145,9 @@ def _sensors(files: list[_File]) -> Guess:
         flat = [not np.fmax.reduce(part) > np.fmin.reduce(part) for part in parts]
         if name not in left_out and np.mean(flat) > 0.75:
             left_out[name] = "it is constant within a recording, so it can only tell which recording that is"
+        lively = max(len(np.unique(part)) for part in parts) > 50 and not key(name).endswith(("x", "y", "z"))
+        if name not in left_out and lively and np.mean(flat) > 0.15:
+            left_out[name] = "it is frozen in many recordings, and a model would learn which"
     kept = [name for name in series if name not in left_out] or list(series)
     length = min(sum(map(len, series[name])) for name in kept)
     rows = np.column_stack([np.concatenate(series[name])[:length] for name in kept])
