@@ -2,6 +2,7 @@ import random
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -36,6 +37,18 @@ def test_prompt_acknowledgements_write_nothing(path):
         outbox.save(second + 0.9)
     outbox.close()
     assert not path.parent.exists()
+
+
+def test_writing_ends_with_the_outage_though_something_is_always_in_flight(path):
+    outbox = Outbox(path, 1e6, pytest.fail)
+    fill(outbox, 5)
+    sizes = []
+    for step in range(40):
+        outbox.add("decision", b"x", now := 2 + step / 4)
+        outbox.settle(5 + step)
+        outbox.save(now)
+        sizes.append(Path(f"{path}-wal").stat().st_size)
+    assert len(set(sizes)) == 1
 
 
 def test_half_a_second_old_is_on_disk_even_if_never_closed(path, tmp_path):

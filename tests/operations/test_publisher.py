@@ -1,4 +1,5 @@
 import json
+import socket
 from contextlib import contextmanager
 
 import pytest
@@ -92,6 +93,20 @@ def test_what_a_frozen_broker_took_to_its_grave_is_sent_again(tmp_path):
             assert heard.wait("state")[0]["state"] == "walking"
             assert heard.wait("availability") == ["online"]
         assert publisher.dropped == 0
+
+
+@pytest.mark.parametrize(
+    "reply", [b"HTTP/1.1 400 Bad Request\r\n\r\n" * 9, b"\x30\x01\x00", b"\x90\x01\x00", b""]
+)
+def test_a_server_that_is_no_broker_is_tried_again(tmp_path, reply):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(60)
+        with publishing(f"mqtt://127.0.0.1:{server.getsockname()[1]}", tmp_path) as publisher:
+            for _ in range(2):
+                with server.accept()[0] as peer:
+                    peer.recv(999)
+                    peer.sendall(reply)
+    assert "hung up" in publisher.said[0]
 
 
 def test_home_assistant_is_told_again_when_it_restarts(tmp_path):

@@ -67,10 +67,10 @@ class Device:
     def save(self):
         self.config.write_text(tomli_w.dumps(self.table))
 
-    def start(self, command=FUSEWISE, **environment):
+    def start(self, *options, command=FUSEWISE, **environment):
         with (self.folder / "out").open("w") as out, (self.folder / "log").open("w") as log:
             self.process = subprocess.Popen(
-                [*command, "run", self.config], stdout=out, stderr=log, env=os.environ | environment
+                [*command, "run", self.config, *options], stdout=out, stderr=log, env=os.environ | environment
             )
         self.expect("Ready")
         return self

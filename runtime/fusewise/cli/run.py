@@ -11,7 +11,8 @@ import click
     type=click.Path(file_okay=False, path_type=Path),
     help="Folder for the outbox and the last good bundle.  [default: beside the bundle, ending in .state]",
 )
-def run(config: Path, state: Path | None) -> None:
+@click.option("--pin", metavar="NAME", help="Keep to one architecture, whatever the sensors do.")
+def run(config: Path, state: Path | None, pin: str | None) -> None:
     """Read the sensors, decide and publish, until stopped.
 
     Without an [mqtt] section, messages go to standard output. SIGHUP loads a new bundle.
@@ -21,4 +22,4 @@ def run(config: Path, state: Path | None) -> None:
     from fusewise.daemon.loop import Daemon
 
     settings = load_config(config)
-    Daemon(settings, state or settings.bundle.with_suffix(".state")).run()
+    Daemon(settings, state or settings.bundle.with_suffix(".state"), pin).run()

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
@@ -20,7 +21,8 @@ class Feed:
         self.name, self._open, self._bell, self._report = name, open_port, bell, report
         self.port: Port | None = None
         self.ended = False
-        self.retry_at = math.inf
+        self._collected = b""
+        self._retry_at = math.inf
         self._opening: Future[Port] | None = bell.after(open_port)
 
     def await_first_attempt(self, seconds: float) -> None:
@@ -31,30 +33,36 @@ class Feed:
 
     def tend(self, now: float) -> bool:
         """Work towards an open port. True when it has just been opened."""
-        if now >= self.retry_at:
-            self._opening, self.retry_at = self._bell.after(self._open), math.inf
+        if now >= self._retry_at:
+            self._opening, self._retry_at = self._bell.after(self._open), math.inf
         elif self._opening and self._opening.done():
             opening, self._opening = self._opening, None
             try:
                 self.port = opening.result()
             except (OSError, UserError) as error:
-                self._lost(error, now)
+                self._lost(error)
             else:
                 log.info("Reading %s", self.name)
                 return True
         return False
 
-    def read(self, now: float) -> bytes:
-        assert self.port
+    def collect(self) -> int:
+        """Empty the port, and say how many bytes it held."""
+        chunk = b""
         try:
-            return self.port.read()
+            chunk = self.port.read() if self.port else b""
         except EOFError:
             self.close()
             self.ended = True
         except (OSError, UserError) as error:
             self.close()
-            self._lost(error, now)
-        return b""
+            self._lost(error)
+        self._collected += chunk
+        return len(chunk)
+
+    def take(self) -> bytes:
+        collected, self._collected = self._collected, b""
+        return collected
 
     def close(self) -> None:
         if self.port:
@@ -62,6 +70,6 @@ class Feed:
                 self.port.close()
             self.port = None
 
-    def _lost(self, error: Exception, now: float) -> None:
+    def _lost(self, error: Exception) -> None:
         self._report(f"waiting for {self.name}: {getattr(error, 'strerror', None) or error}")
-        self.retry_at = now + RETRY_S
+        self._retry_at = time.monotonic() + RETRY_S

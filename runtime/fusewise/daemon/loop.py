@@ -15,7 +15,7 @@ from fusewise.config import Config
 from fusewise.daemon.bundles import Bundles
 from fusewise.daemon.feed import Feed
 from fusewise.daemon.notify import notify
-from fusewise.daemon.pace import Pace
+from fusewise.daemon.pace import FULL_BYTES, Pace
 from fusewise.daemon.trouble import Trouble
 from fusewise.errors import UserError
 from fusewise.messages import Decision, Health, Message
@@ -38,7 +38,7 @@ def wall(now: float) -> float:
 
 
 class Daemon:
-    def __init__(self, config: Config, folder: Path) -> None:
+    def __init__(self, config: Config, folder: Path, pin: str | None = None) -> None:
         """`folder` takes the outbox and the last good bundle."""
         self._config, self._bell, self._trouble = config, Bell(), Trouble()
         self._stopping = False
@@ -48,6 +48,8 @@ class Daemon:
         self._listen()
         self._bundles = Bundles(config, folder, self._trouble.report)
         self._pipeline = Pipeline(config, self._bundles.load_or_fall_back(), secrets.token_hex(4), wall)
+        if pin:
+            self._pipeline.pin(pin)
         self._outlet = open_outlet(config, folder, self._trouble.report, self._ask)
         self._feeds = [
             Feed(source.title, partial(open_source, source, config), self._bell, self._trouble.report)
@@ -70,8 +72,14 @@ class Daemon:
             wake_at = 0.0
             while not self._stopping and not all(feed.ended for feed in self._feeds):
                 self._attend(time.monotonic())
-                wake_at = self._read(self._wait(wake_at))
-            self._read([index for index, feed in enumerate(self._feeds) if feed.port])
+                if wake_at > time.monotonic():
+                    self._nap(wake_at)
+                else:
+                    self._await_data()
+                wake_at = self._decide()
+            for feed in self._feeds:
+                feed.collect()
+            self._decide()
         finally:
             notify("STOPPING=1")
             for feed in self._feeds:
@@ -87,25 +95,29 @@ class Daemon:
         signal.signal(signal.SIGHUP, lambda *_: self._next_reload.append(None))
         signal.set_wakeup_fd(self._bell.rope, warn_on_full_buffer=False)
 
-    def _wait(self, wake_at: float) -> list[int]:
-        """Sleep until `wake_at`, then until a source has data. Gives the sources that have some."""
-        nap = wake_at - time.monotonic()
-        if nap > 0 and select.select([self._bell], [], [], nap)[0]:
-            self._bell.clear()
-            return [index for index, feed in enumerate(self._feeds) if feed.port]
-        ports = {feed.port.fileno(): index for index, feed in enumerate(self._feeds) if feed.port}
-        bell = self._bell.fileno()
-        ready = select.select([bell, *ports], [], [], TICK_S)[0]
-        if bell in ready:
-            self._bell.clear()
-        return [ports[number] for number in ready if number != bell]
+    def _nap(self, until: float) -> None:
+        """Sleep until a window is due, stirring only to empty the ports. The bell or a full port ends it."""
+        while (left := until - time.monotonic()) > 0:
+            if select.select([self._bell], [], [], min(left, self._pace.filling_s))[0]:
+                self._bell.clear()
+                until = 0
+            if max(feed.collect() for feed in self._feeds) > FULL_BYTES:
+                return
 
-    def _read(self, sources: list[int]) -> float:
-        """Pass what has arrived through the pipeline. Gives the time until which the daemon may nap."""
+    def _await_data(self) -> None:
+        ports = {feed.port.fileno(): feed for feed in self._feeds if feed.port}
+        for ready in select.select([self._bell.fileno(), *ports], [], [], TICK_S)[0]:
+            if ready in ports:
+                ports[ready].collect()
+            else:
+                self._bell.clear()
+
+    def _decide(self) -> float:
+        """Pass what has been collected through the pipeline. Gives the time until which to nap."""
         messages: list[Message] = []
         now, size = time.monotonic(), 0
-        for index in sources:
-            if chunk := self._feeds[index].read(now):
+        for index, feed in enumerate(self._feeds):
+            if chunk := feed.take():
                 size += len(chunk)
                 messages += self._pipeline.feed(index, chunk, now)
         messages += self._pipeline.tick(now)
@@ -171,7 +183,7 @@ class Daemon:
         assert self._reloading
         (loading, asked), self._reloading = self._reloading, None
         if error := loading.exception():
-            self._trouble.report(f"the new bundle was refused: {error}")
+            self._trouble.report(f"the new bundle was refused: {error}", again=True)
         else:
             self._pipeline.replace(loading.result())
             log.info("Now running bundle %s", self._pipeline.info().bundle)

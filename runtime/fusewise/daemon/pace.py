@@ -2,10 +2,12 @@
 
 import math
 
-EARLY_S = 0.003  # wake this long before a window is due
+from fusewise.inlet import Meter
+
+SAFE_BYTES, FULL_BYTES = 3000, 4000  # a serial port buffers 4,095
+SHORTEST_S = 0.004  # at high rates, a few lines' latency is better than a wake for each
 WATCH_S = 0.3  # how long a stream that has just begun is read as it arrives
 SILENCE_S = 2.0
-FULL_BUFFER = 4000
 
 
 class Pace:
@@ -14,16 +16,24 @@ class Pace:
     def __init__(self, hop_s: float) -> None:
         self._hop_s = hop_s
         self._heard = self._began = self._decided = -math.inf
+        self._bytes = Meter(1.0)
         self._hasty = False
 
+    @property
+    def filling_s(self) -> float:
+        """How long a port may be left before it must be emptied."""
+        return SAFE_BYTES / max(self._bytes.rate, 1)
+
     def wake_at(self, now: float, size: int, decisions: int, due: float) -> float:
-        """Until when to sleep, having just read `size` bytes, with the next window `due` seconds away."""
+        """Until when to nap, having just taken `size` bytes, with the next window `due` seconds away."""
         if now - self._heard > SILENCE_S:
             self._began = self._decided = now
+        else:
+            self._bytes.add(size, now - self._heard)
         self._heard = now
         if decisions:
             self._hasty = now - self._decided < (decisions - 0.2) * self._hop_s
             self._decided = now
-        if self._hasty or size > FULL_BUFFER or now - self._began < WATCH_S:
+        if self._hasty or not due or now - self._began < WATCH_S:
             return now
-        return now + due - EARLY_S
+        return now + max(due, SHORTEST_S)

@@ -17,11 +17,11 @@ class Trouble:
         self._said: dict[str, float] = {}
         self._lock = threading.Lock()
 
-    def report(self, problem: str) -> None:
+    def report(self, problem: str, again: bool = False) -> None:
         now = time.monotonic()
         with self._lock:
             self._said = {said: when for said, when in self._said.items() if now - when < QUIET_S}
-            if problem in self._said:
+            if problem in self._said and not again:
                 return
             self._said[problem], self.last = now, problem
         log.warning("%s", problem[0].upper() + problem[1:])

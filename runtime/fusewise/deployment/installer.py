@@ -13,6 +13,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import textwrap
 import time
 import tomllib
 import venv
@@ -113,18 +114,28 @@ def activate(home: Path, release: Path, service: str | None, gently: bool = Fals
         run("systemctl", "enable", home / unit)
         run("systemctl", "daemon-reload")
         say("Handing the bundle to the service" if gently else "Starting the service")
-        run("systemctl", "reload-or-restart" if gently else "restart", unit)
-        status = ("systemctl", "show", "--property=ActiveState,MainPID", unit)
+        start(unit, "reload-or-restart" if gently else "restart")
+    os.sync()
+
+
+def start(unit: str, how: str) -> None:
+    status, since = (
+        ("systemctl", "show", "--property=ActiveState,MainPID", unit),
+        f"--since=@{int(time.time())}",
+    )
+    try:
+        run("systemctl", how, unit)
         started = run(*status)
         time.sleep(SETTLE_S)
         if run(*status) != started or "ActiveState=active" not in started.split():
             raise Failed("the service started, then stopped")
-    os.sync()
+    finally:  # its first words tell of a missing port or broker, or of why it failed
+        with suppress(Failed, OSError):
+            log = run("journalctl", f"--unit={unit}", since, "--lines=20", "--output=cat", "--quiet")
+            say(textwrap.indent(log.rstrip(), "  | "))
 
 
 def roll_back(home: Path, old: Path | None, service: str | None) -> str:
-    with suppress(Failed, OSError):
-        say(run("journalctl", "--unit", service or "", "--lines=15", "--output=cat", "--no-pager"))
     try:
         if old:
             say("Rolling back")

@@ -26,7 +26,7 @@ class Outbox:
         self._last = 0  # the newest id
         self._gone = 0  # everything up to this id has been acknowledged or dropped
         self._late = 0  # the newest id that has had to be saved
-        self._rest_until = 0.0
+        self._tidy_at = self._retry_at = 0.0
         self.dropped = 0
         if path.exists():
             try:
@@ -68,36 +68,27 @@ class Outbox:
 
     def due(self) -> float:
         """When `save` next has work."""
-        if self._spool and self._spool.count and self._spool.last - self._spool.count < self._gone:
-            return self._rest_until
-        return max(self._fresh[0][0], self._rest_until) if self._fresh else math.inf
+        spent = self._spool and self._spool.count and self._spool.last - self._spool.count < self._gone
+        return max(self._retry_at, min(self._fresh_due, self._tidy_at if spent else math.inf))
 
     def save(self, now: float) -> None:
         """Bring the disk up to date, if it is time."""
         if now < self.due():
             return
-        self._rest_until, self._late = now + PATIENCE_S, self._last
+        self._tidy_at = now + PATIENCE_S
         try:
-            spool = self._spool or self._open()
-            spool.remove(self._gone)
-            while self._fresh:
-                letters = [letter for _, letter in islice(self._fresh, BATCH)]
-                if spool.append(letters):
-                    for _ in letters:
-                        self._fresh.popleft()
-                elif spool.count:
-                    self._drop(self._gone + math.ceil(spool.count / 50))
-                    spool.remove(self._gone)
-                    self._report(f"the outbox {self._path} or its disk is full; dropping the oldest messages")
-                else:
-                    raise OSError("the disk is full")
+            if self._spool:
+                self._spool.remove(self._gone)
+            if now >= self._fresh_due:
+                self._late = self._last
+                self._spill(self._spool or self._open())
         except (sqlite3.Error, OSError) as error:
+            self._retry_at = now + PATIENCE_S
             self._failed(error)
             if len(self._fresh) > MEMORY_LIMIT:
                 self._drop(self._last - MEMORY_LIMIT)
 
     def close(self) -> None:
-        self._rest_until = 0
         self.save(sys.float_info.max)
         if self._spool:
             self._spool.close()
@@ -105,6 +96,23 @@ class Outbox:
     @property
     def _saved(self) -> int:
         return self._last - len(self._fresh)
+
+    @property
+    def _fresh_due(self) -> float:
+        return self._fresh[0][0] if self._fresh else math.inf
+
+    def _spill(self, spool: Spool) -> None:
+        while self._fresh:
+            letters = [letter for _, letter in islice(self._fresh, BATCH)]
+            if spool.append(letters):
+                for _ in letters:
+                    self._fresh.popleft()
+            elif spool.count:
+                self._drop(self._gone + math.ceil(spool.count / 50))
+                spool.remove(self._gone)
+                self._report(f"the outbox {self._path} or its disk is full; dropping the oldest messages")
+            else:
+                raise OSError("the disk is full")
 
     def _open(self) -> Spool:
         spool = Spool(self._path, self._limit)

@@ -159,14 +159,9 @@ class Publisher:
             if link.accepted and not greeted:
                 self._greet(link)
             self._send(link, closing)
-        if link.client.socket() is None:
+        if not alive or link.client.socket() is None:
             self._link = None
-            if link.refusal:
-                self._back_off(f"refused the connection: {link.refusal}; check the username and password")
-            else:
-                self._back_off(
-                    "was lost" if link.accepted else "hung up; check its port, TLS and certificates"
-                )
+            self._back_off(link.ending)
 
     def _greet(self, link: Link) -> None:
         log.info("Connected to %s", self._mqtt.url)

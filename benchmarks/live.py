@@ -1,0 +1,193 @@
+"""The live daemon beside hand-written scripts, each on a pseudo-terminal and publishing to mosquitto."""
+
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from contextlib import contextmanager
+from pathlib import Path
+
+import joblib
+import numpy as np
+from skl2onnx import to_onnx
+from sklearn.ensemble import RandomForestClassifier
+
+import live_peers
+import rig
+from rig import cpu_s, megabytes, proc
+
+# isort: split
+from fusewise.config.outputs import Mqtt
+from fusewise.publishing.subscription import subscribe
+from support.broker import Mosquitto, until
+from support.device import Board, Device
+
+SECONDS = 60
+
+
+def forest(bench, kind):
+    pickled, exported = bench.kept / "forest.joblib", bench.kept / "forest.onnx"
+    if not exported.exists():
+        train = bench.task().train
+        rows = np.vstack([live_peers.features(window.T) for window in train.windows])
+        fitted = RandomForestClassifier(100, random_state=0).fit(rows, np.unique_inverse(train.labels)[1])
+        joblib.dump(fitted, pickled)
+        exported.write_bytes(to_onnx(fitted, rows[:1], options={"zipmap": False}).SerializeToString())
+    return pickled if kind == "tutorial" else exported
+
+
+@contextmanager
+def peer(bench, kind, folder, server, length=150, hop=150):
+    model, board = forest(bench, kind), Board(folder / kind)
+    command = [sys.executable, live_peers.__file__, kind, model, board.path, server.port, length, hop]
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout.readline() == b"Ready\n"
+            yield process, board
+        finally:
+            process.kill()
+            board.unplug()
+
+
+@contextmanager
+def arrivals(server):
+    """When each device's decisions, and its swaps, reached a subscriber."""
+    times = defaultdict(list)
+
+    def hear(heard):
+        kind = "swap" if b'"swap"' in heard.payload else heard.topic
+        times[heard.device, kind].append(time.monotonic())
+
+    with subscribe(Mqtt(server.url), hear):
+        yield times
+
+
+def paced(bench, folder, name, hop_s, burst):
+    """All get the same lines at the same moments. The gyroscope is frozen for the middle third."""
+    task = bench.task(name)
+    length, hop, total = task.windows.shape[2], round(hop_s * task.rate_hz), SECONDS * task.rate_hz
+    healthy, frozen = (b"".join(bench.windows(name, how)).splitlines(keepends=True) for how in (False, True))
+    lines = healthy[: total // 3] + frozen[total // 3 : 2 * total // 3] + healthy[2 * total // 3 : total]
+    with (
+        Mosquitto(folder) as server,
+        arrivals(server) as times,
+        Device(bench.config(name), folder, server.url) as device,
+        peer(bench, "careful", folder, server, length, hop) as careful,
+        peer(bench, "bare", folder, server, length, hop) as bare,
+    ):
+        device.table["window"]["hop_s"] = hop_s
+        device.save()
+        device.start().expect("Connected")
+        time.sleep(0.5)
+        runners = {"hapt": (device.process, device.board), "careful": careful, "bare": bare}
+        before = {who: cpu_s(process) for who, (process, _) in runners.items()}
+        written, start = [], time.monotonic()
+        for first in range(0, total, burst):
+            time.sleep(max(0, start + (first + burst) / task.rate_hz - time.monotonic()))
+            written += [time.monotonic()] * burst
+            for _, board in runners.values():
+                board.write(b"".join(lines[first : first + burst]))
+        ends = written[length - 1 : total : hop]
+        until(lambda: all(len(times[who, "decision"]) == len(ends) for who in runners))
+        cpu = {who: (cpu_s(process) - before[who]) / SECONDS * 1000 for who, (process, _) in runners.items()}
+        print(f"{task.rate_hz} Hz, {hop_s} s hop, lines {burst} at a time:", end=" ")
+        print(f"{len(ends)} windows, {len(times['hapt', 'swap'])} swaps, {megabytes(device.process):.0f} MB")
+        for who, title in zip(runners, ("fusewise", "careful", "bare"), strict=True):
+            median, worst = np.percentile((np.array(times[who, "decision"]) - ends) * 1000, [50, 99])
+            print(
+                f"  {title:9} CPU {cpu[who]:5.2f} ms/s (fusewise takes {cpu['hapt'] / cpu[who]:.2f} of it); "
+                f"latency {median:.1f} ms, p99 {worst:.1f}"
+            )
+
+
+def slow(bench, folder):
+    paced(bench, folder, "default", 3.0, 1)
+
+
+def fast(bench, folder):
+    paced(bench, folder, "fast", 1.0, 1)
+
+
+def short_hop(bench, folder):
+    paced(bench, folder, "default", 0.2, 1)
+
+
+def bursts(bench, folder):
+    paced(bench, folder, "default", 3.0, 25)
+
+
+def full_speed(bench, folder):
+    """The paper's features and forest, from a pseudo-terminal that is never empty."""
+    windows = bench.windows()
+
+    def cost(process, board, who, sent):
+        before, start = cpu_s(process), time.monotonic()
+        board.write(b"".join(sent))
+        until(lambda: len(times[who, "decision"]) == len(sent))
+        return np.array([cpu_s(process) - before, times[who, "decision"][-1] - start]) / len(sent) * 1e6
+
+    with Mosquitto(folder) as server, arrivals(server) as times:
+        with Device(bench.config("paper"), folder, server.url) as device:
+            device.start("--pin=aggregation").expect("Connected")
+            ours = cost(device.process, device.board, "hapt", windows * 5)
+        with peer(bench, "tutorial", folder, server) as (script, board):
+            theirs = cost(script, board, "tutorial", windows[:200])
+    for what, mine, other in zip(("CPU", "elapsed"), ours, theirs, strict=True):
+        print(f"full speed, {what}: {mine:.0f} µs a window; the tutorial {other:.0f} ({other / mine:.0f}×)")
+
+
+def start_up(bench, folder):
+    ours, theirs = [], []
+    forest(bench, "tutorial")
+    with Mosquitto(folder) as server, Device(bench.config(), folder, server.url) as device:
+        for _ in range(9):
+            start = time.monotonic()
+            device.start().expect("Connected")
+            ours.append((time.monotonic() - start, cpu_s(device.process)))
+            device.stop()
+            start = time.monotonic()
+            with peer(bench, "tutorial", folder, server) as (script, _):
+                theirs.append((time.monotonic() - start, cpu_s(script)))
+    for what, mine, other in zip(("elapsed", "CPU"), np.median(ours, 0), np.median(theirs, 0), strict=True):
+        print(f"start-up, {what}: {mine:.2f} s against the tutorial's {other:.2f} ({mine / other:.2f} of it)")
+
+
+def drain(bench, folder):
+    """A day's decisions are made offline. They are then delivered by a fresh start of the daemon."""
+    windows, count = bench.windows(), 28_800
+    with Mosquitto(folder) as server, Device(bench.config("paper"), folder, server.url) as device:
+        server.stop()
+        device.start("--pin=aggregation").board.write(
+            b"".join(windows[i % len(windows)] for i in range(count))
+        )
+        until(lambda: not device.board.unread())
+        device.stop()
+        size = sum(path.stat().st_size for path in Path(folder).glob("*/*.outbox"))
+        with arrivals(server.start()) as times:
+            device.start()
+            until(lambda: len(times["hapt", "decision"]) == count, 120)
+            took = times["hapt", "decision"][-1] - times["hapt", "decision"][0]
+    print(
+        f"drain: a day's {count} decisions ({size / 1e6:.1f} MB) in {took:.1f} s, {count / took:.0f} a second"
+    )
+
+
+def writes(bench, folder):
+    """Bytes sent to the disk. Offline, windows come slowly enough for each to need its own commit."""
+    windows, count = bench.windows(), 140
+    with Mosquitto(folder) as server, Device(bench.config(), folder, server.url) as device:
+        device.start().expect("Connected")
+        cost = []
+        for seconds in (0.1, 0.6):
+            before = proc(device.process, "io", "write_bytes")
+            for window in windows[:count]:
+                device.board.write(window)
+                time.sleep(seconds)
+            cost.append(proc(device.process, "io", "write_bytes") - before)
+            server.stop()
+    day = cost[1] / count * 28_800 / 1e6
+    print(f"bytes written: {cost[0]} online; offline {cost[1] / count:.0f} a decision, {day:.0f} MB a day")
+
+
+if __name__ == "__main__":
+    rig.main(__doc__, [slow, fast, short_hop, bursts, full_speed, start_up, drain, writes])
