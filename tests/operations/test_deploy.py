@@ -90,7 +90,7 @@ def test_install_update_roll_back_and_uninstall(trained, tmp_path, pytestconfig)
         assert [(home / "current").resolve()] == list(home.glob("releases/*")) == [good]
 
         deploy(*arguments, "--uninstall")
-        assert "disable --now fusewise-demo.service" in calls.read_text()
+        assert "stop fusewise-demo.service\ndisable fusewise-demo.service" in calls.read_text()
         assert not home.exists()
         until(lambda: any(message.topic == "availability" and not message.payload for message in heard))
 

@@ -135,6 +135,15 @@ def start(unit: str, how: str) -> None:
             say(textwrap.indent(log.rstrip(), "  | "))
 
 
+def withdraw(service: str) -> None:
+    """Stopped first: disabling removes the link by which systemd knows the unit."""
+    unit = f"{service}.service"
+    if "not-found" not in run("systemctl", "show", "--property=LoadState", unit):
+        run("systemctl", "stop", unit)
+        run("systemctl", "disable", unit)
+        run("systemctl", "daemon-reload")
+
+
 def roll_back(home: Path, old: Path | None, service: str | None) -> str:
     try:
         if old:
@@ -143,7 +152,7 @@ def roll_back(home: Path, old: Path | None, service: str | None) -> str:
             return "The previous version is running again."
         (home / "current").unlink(missing_ok=True)
         if service:
-            run("systemctl", "disable", "--now", f"{service}.service")
+            withdraw(service)
     except (Failed, OSError) as failure:
         return f"The new version was withdrawn, but then: {failure}"
     return "The new version was withdrawn."
@@ -160,9 +169,8 @@ def tidy(home: Path) -> None:
 def uninstall(home: Path, name: str, service: str | None = None) -> None:
     if not (home / "releases").is_dir():
         raise Failed(f"nothing is installed in {home}. Check the config's name, and --prefix")
-    if service and (home / "current").exists():
-        run("systemctl", "disable", "--now", f"{service}.service")
-        run("systemctl", "daemon-reload")
+    if service:
+        withdraw(service)
         say(f"Any unsent messages stay in /var/lib/private/{service}")
     config = home / "current" / "device.toml"
     if config.exists() and "mqtt" in tomllib.loads(config.read_text(encoding="utf-8")):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 FORMAT = 1
-PAGE = 4096
+PAGE = 1024  # a commit then usually dirties one block of the card, not two
 RESERVE = 4 * 2**20  # disk left free, for the write-ahead log and for everyone else
 
 
@@ -31,7 +31,7 @@ class Spool:
                 raise sqlite3.NotSupportedError("it was written by a later release of fusewise")
             self._db.executescript(
                 f"""PRAGMA page_size = {PAGE}; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-                PRAGMA wal_autocheckpoint = 128; PRAGMA cache_size = 64; PRAGMA secure_delete = OFF;
+                PRAGMA wal_autocheckpoint = 512; PRAGMA cache_size = 256; PRAGMA secure_delete = OFF;
                 CREATE TABLE IF NOT EXISTS letters (id INTEGER PRIMARY KEY, topic TEXT, payload BLOB);"""
             )
             if version < FORMAT:
