@@ -150,13 +150,12 @@ class Pipeline:
         degraded = not all(trusted)
         blind = choice is None or all(condition in DEAD for condition in conditions)
         choice = choice or model.default
-        probabilities = model.probabilities(choice, readings.features)
-        novel = (
-            model.novel(choice, probabilities, readings.distances, trusted) | self._standing.puzzled
-        ).tolist()
-        labels, confidences = probabilities.argmax(1).tolist(), probabilities.max(1).tolist()
-        for now, index, confidence, new in zip(times, labels, confidences, novel, strict=True):
-            label = model.classes[index]
+        probabilities, labels, novel = model.answer(choice, readings, trusted)
+        if degraded and self._standing.puzzled:
+            novel[:] = True
+        rows = zip(times, labels.tolist(), probabilities.tolist(), novel.tolist(), strict=True)
+        for now, index, row, new in rows:
+            label, confidence = model.classes[index], row[index]
             answer: Answer = (label, "background" if label == UNKNOWN else None)
             if blind:
                 answer, confidence, new = (UNKNOWN, "no_healthy_sensor"), 1 / len(model.classes), True

@@ -5,13 +5,16 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from fusewise.model.confidence import lead, novelty, sharpen, strangeness
+from fusewise.model.confidence import dissent, novelty, sharpen
 from fusewise.model.manifest import Calibration, Treatment
 from fusewise.samples import Array
+from fusewise_training.architecture import Architecture
 from fusewise_training.fusers.pooling import smoothed_truth
+from fusewise_training.store import Store
 
-FALSELY_NOVEL = 0.03  # the share of held-out windows of known classes that may be called novel
-FALSELY_STRANGE = 0.01  # the same while a sensor is out
+FALSELY_NOVEL = 0.04  # the share of held-out windows of known classes that may be called novel
+LEAST_NOVELTY = 3.0  # however alike the held-out windows were
+LEAST_SPREAD = 0.15  # of a member's usual lead, which can be so large that it is cut off and seems steady
 FEWEST_ROWS = 10
 
 
@@ -27,31 +30,28 @@ def fit_sharpness(probabilities: Array, y: Array) -> float:
     return float(np.exp(minimize_scalar(loss, bounds=(start - 0.5, start + 0.5), options={"xatol": 0.02}).x))
 
 
-def usual_range(values: Array, least: float) -> tuple[float, float]:
-    """The median, and how far above it the 85th percentile lies."""
-    middle, high = np.quantile(values, [0.5, 0.85])
-    return float(middle), max(float(high - middle), least)
+def usual_range(values: Array) -> tuple[Array, Array]:
+    """Along the first axis: the median, and how far above it the 85th percentile lies."""
+    middle, high = np.quantile(values, [0.5, 0.85], axis=0)
+    return middle, np.maximum(high - middle, 0.1)
 
 
-def calibrate(fused: Array, y: Array, distances: Array, masked: Mapping[Treatment, float]) -> Calibration:
+def calibrate(
+    store: Store, architecture: Architecture, distances: Array, masked: Mapping[Treatment, float]
+) -> Calibration:
     """From an architecture's out-of-fold answers on healthy rows."""
-    sharpness = fit_sharpness(fused, y)
-    probabilities = sharpen(fused, sharpness)
-    labels, leads = probabilities.argmax(1), lead(probabilities)
-    margin = []
-    for label in range(fused.shape[1]):
-        own = leads[labels == label] if (labels == label).sum() >= FEWEST_ROWS else leads
-        middle, spread = usual_range(-own, least=max(0.2 * float(np.median(own)), 0.1))
-        margin.append((-middle, spread))
-    scores = novelty(strangeness(distances, labels), leads, np.array(margin)[labels])
-    threshold = max(float(np.quantile(scores, 1 - FALSELY_NOVEL)), 2.0)
-    return Calibration({**masked, "keep": sharpness}, tuple(margin), threshold)
-
-
-def strange_above(distances: Array, labels: Array) -> float:
-    """High enough for whichever sensor is the last one left."""
-    alone = (strangeness(distances[:, [sensor]], labels) for sensor in range(distances.shape[1]))
-    return max(2.0, *(float(np.quantile(scores, 1 - FALSELY_STRANGE)) for scores in alone))
+    fused, outputs = store.fused(architecture), store.outputs(architecture.members)
+    labels = fused.argmax(1)
+    against = dissent(outputs, labels)
+    by_class = (against[labels == label] for label in range(fused.shape[1]))
+    centre, spread = np.stack(
+        [usual_range(own if len(own) >= FEWEST_ROWS else against) for own in by_class], 1
+    )
+    usual = np.array([centre, np.maximum(spread, LEAST_SPREAD * np.abs(centre))])
+    regular = [member.stands_in_for is None for member in architecture.members]
+    scores = novelty(outputs[:, regular], labels, usual[..., regular], distances)
+    threshold = max(float(np.quantile(scores, 1 - FALSELY_NOVEL)), LEAST_NOVELTY)
+    return Calibration({**masked, "keep": fit_sharpness(fused, store.table.y)}, usual.tolist(), threshold)
 
 
 def calibration_error(confidence: Array, right: Array, bins: int = 10) -> float:

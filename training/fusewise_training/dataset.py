@@ -16,9 +16,9 @@ from fusewise.recordings.reading import describe, read_recordings
 from fusewise.samples import Array, Windows
 from fusewise_training.examples import Clip, cut_clips, split, thin, training_clips
 from fusewise_training.features.extraction import feature_graph
-from fusewise_training.meta.faults import FAULTS, faults_of, is_vector, worn
+from fusewise_training.meta.faults import FAULTS, alteration, faults_of, is_vector
 from fusewise_training.progress import in_parallel, log
-from fusewise_training.table import CLEAN, WORN, Table
+from fusewise_training.table import CLEAN, COARSE, WORN, Table
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Dataset:
 
     @property
     def faults(self) -> list[str]:
-        return [name for name in self.table.altered if name != WORN]
+        return [name for name in self.table.altered if name in FAULTS]
 
     def altered(
         self, windows: Windows, version: str, rng: np.random.Generator, only: int | None = None
@@ -78,7 +78,7 @@ def assemble(
     onnx, layout = feature_graph(config.sensors, scale, config.window_samples, features == "paper", seed)
     layout = replace(layout, faults=tuple(tuple(f for f in its if f in faults) for its in layout.faults))
     possible = {fault for sensor in config.sensors for fault in faults_of(sensor)}
-    versions = [CLEAN, WORN, *(fault for fault in FAULTS if fault in possible and fault in faults)]
+    versions = [CLEAN, WORN, COARSE, *(fault for fault in FAULTS if fault in possible and fault in faults)]
     graph, chunks = Graph(onnx), list(batches(clips))
 
     def compute(version: str) -> Array:
@@ -125,8 +125,7 @@ def alter(
     """Wear every sensor, or give it a fault if its kind can have that one; or `only` one sensor."""
     values = windows.values.copy()
     for index, (sensor, where) in enumerate(zip(config.sensors, channel_slices(config.sensors), strict=True)):
-        if only in (None, index) and version in (WORN, *faults_of(sensor)):
-            change = worn(sensor) if version == WORN else FAULTS[version]
+        if only in (None, index) and (change := alteration(version, sensor)):
             values[:, where] = change(values[:, where], spread[where, None], rng)
     return windows._replace(values=values)
 

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_array, check_consistent_length, check
 
 from fusewise.config import Config
 from fusewise.model.loading import load_model
-from fusewise.pipeline import BATCH
+from fusewise.model.model import Readings
 from fusewise.samples import Array, Windows
 from fusewise_training import train
 from fusewise_training.dataset import assemble
@@ -51,14 +51,16 @@ class FusewiseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.model_ = load_model(self.config, self.bundle_)
         return self
 
-    def predict_proba(self, x: ArrayLike) -> Array:
+    def read(self, x: ArrayLike) -> Readings:
+        """Each window's features, and what the health graph makes of each sensor."""
         check_is_fitted(self)
-        model = self.model_
+        return self.model_.read(self._windows(x))
+
+    def predict_proba(self, x: ArrayLike) -> Array:
+        readings, model = self.read(x), self.model_
         choice = model.named(self.architecture) if self.architecture else model.default
-        parts = [
-            model.probabilities(choice, model.read(batch).features) for batch in self._windows(x).split(BATCH)
-        ]
-        return np.concatenate(parts)[:, [model.classes.index(str(name)) for name in self.classes_]]
+        order = [model.classes.index(str(name)) for name in self.classes_]
+        return model.answer(choice, readings, ()).probabilities[:, order]
 
     def predict(self, x: ArrayLike) -> Array:
         best = self.predict_proba(x).argmax(1)

@@ -12,7 +12,7 @@ from fusewise.errors import UserError
 from fusewise.model.loading import load_model
 from fusewise.samples import Windows
 from fusewise_training import shortlist
-from fusewise_training.calibration import calibrate, strange_above
+from fusewise_training.calibration import calibrate
 from fusewise_training.dataset import Dataset, batches, load_dataset
 from fusewise_training.export.bundling import Parts, make_bundle
 from fusewise_training.health.habits import learn_habits
@@ -80,15 +80,10 @@ def fit(dataset: Dataset, asked: Sequence[str] | None, recommender: str, seed: i
             episodes[0].rows[None],
         )
     calibration = {
-        each.name: calibrate(
-            store.fused(each), table.y, panel.distances, live.masked_sharpness(episodes, each.name)
-        )
+        each.name: calibrate(store, each, panel.distances, live.masked_sharpness(episodes, each.name))
         for each in kept
     }
-    strange = strange_above(panel.distances, store.fused(kept[0]).argmax(1))
-    parts = Parts(
-        dataset, store, panel, habits, kept, calibration, strange, options, graph, live.MARGINS[recommender]
-    )
+    parts = Parts(dataset, store, panel, habits, kept, calibration, options, graph, live.MARGINS[recommender])
 
     members = list(dict.fromkeys(member for each in kept for member in each.members))
     final = in_parallel("Fitting on everything", lambda member: fit_member(member, table, seed), members)

@@ -5,6 +5,7 @@ import numpy as np
 from fusewise.samples import Array
 
 FLOOR = 1e-20
+DISSENT = 1.5  # its weight against distance
 
 
 def sharpen(probabilities: Array, sharpness: float) -> Array:
@@ -14,20 +15,22 @@ def sharpen(probabilities: Array, sharpness: float) -> Array:
     return result
 
 
-def lead(probabilities: Array) -> Array:
-    """The log odds of the winner against the runner-up."""
-    ordered = np.sort(probabilities, axis=1) + FLOOR
-    result: Array = np.log(ordered[:, -1] / ordered[:, -2])
+def dissent(outputs: Array, labels: Array) -> Array:
+    """From members' `outputs[N, M, C]`: the log odds that each gives its best other class against the winner."""
+    rows, others = np.arange(len(labels)), outputs + FLOOR
+    own = others[rows, :, labels]
+    others[rows, :, labels] = 0
+    result: Array = np.log(others.max(2) / own)
     return result
 
 
-def strangeness(distances: Array, labels: Array) -> Array:
-    """From each sensor's distance to each class, [N, S, C]: how unlike its own class each window is."""
-    result: Array = distances[np.arange(len(labels)), :, labels].mean(1)
-    return result
+def novelty(outputs: Array, labels: Array, usual: Array, distances: Array) -> Array:
+    """Something new is far from the class that wins, and some member is less convinced than it usually is.
 
-
-def novelty(strange: Array, leads: Array, margin: Array) -> Array:
-    """Something new is far from the class that wins, and wins by little. `margin[N, 2]` is what is usual."""
-    result: Array = strange + (margin[:, 0] - leads) / margin[:, 1]
+    `usual[2, C, M]` is the centre and spread of each member's dissent; `distances[N, S, C]` may have no sensor.
+    """
+    centre, spread = usual[:, labels]
+    doubt = ((dissent(outputs, labels) - centre) / spread).max(1, initial=0)
+    far = distances[np.arange(len(labels)), :, labels].sum(1) / max(distances.shape[1], 1)
+    result: Array = np.maximum(far, 0) + DISSENT * doubt
     return result

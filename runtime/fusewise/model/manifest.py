@@ -66,7 +66,7 @@ class Calibration(Record, frozen=True):
     """How to read one architecture's probabilities."""
 
     sharpness: dict[Treatment, float]  # the power that makes them honest
-    margin: tuple[tuple[float, float], ...]  # for each class, the usual lead of the winner, and its spread
+    dissent: list[list[list[float]]]  # the usual, then its spread, for each winning class and each member
     novel_above: float
 
 
@@ -97,7 +97,6 @@ class Manifest(Record, frozen=True):
     habits: tuple[Habits, ...]
     architectures: tuple[Design, ...]  # the first is for healthy sensors
     calibration: dict[str, Calibration]
-    strange_above: float  # the novelty threshold while a sensor is out
     options: tuple[Option, ...]  # the recommender's outputs, and the order of preference without one
     swap_margin: float
     graphs: dict[str, GraphRecord]

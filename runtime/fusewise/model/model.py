@@ -1,12 +1,13 @@
 """A loaded bundle. It is immutable: a swap picks another choice, and a reload takes another model."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from fusewise.errors import UserError
 from fusewise.model.choices import Choice, pinnable
-from fusewise.model.confidence import lead, novelty, sharpen, strangeness
+from fusewise.model.confidence import novelty, sharpen
 from fusewise.model.graph import Graph
 from fusewise.model.manifest import Manifest
 from fusewise.samples import Array, Windows
@@ -18,6 +19,12 @@ class Readings(NamedTuple):
     features: Array  # [N, F]
     odds: Array  # [N, S, K]: the probability of each of the manifest's conditions
     distances: Array  # [N, S, C]: how far each sensor is from each class, in that class's usual spreads
+
+
+class Answers(NamedTuple):
+    probabilities: Array  # [N, C], calibrated
+    labels: Array  # [N], indices into the classes
+    novel: Array  # [N]
 
 
 def extract(graph: Graph, windows: Windows) -> Array:
@@ -35,7 +42,7 @@ class Model:
         self.pinnable = pinnable(manifest.architectures, self.sensors)
         self.default = self.pinnable[manifest.architectures[0].name]
         self.recommender = graphs.get("recommender")
-        self._margins = {name: np.array(each.margin) for name, each in manifest.calibration.items()}
+        self._dissent = {name: np.array(each.dissent) for name, each in manifest.calibration.items()}
 
     def named(self, name: str) -> Choice:
         if name not in self.pinnable:
@@ -51,24 +58,22 @@ class Model:
         conditions = len(self.manifest.conditions)
         return Readings(features, health[..., :conditions], health[..., conditions:])
 
-    def probabilities(self, choice: Choice, features: Array) -> Array:
-        """Calibrated, [N, C]. Members that the choice leaves out are not run."""
-        design = choice.design
+    def answer(self, choice: Choice, readings: Readings, trusted: Sequence[bool]) -> Answers:
+        """Members that the choice leaves out are not run. Only `trusted` sensors can seem novel."""
+        design, features = choice.design, readings.features
+        speaking = [index for index, weight in enumerate(choice.weights) if weight]
         outputs = np.zeros((len(features), len(design.seats), len(self.classes)), np.float32)
-        weights = np.empty(outputs.shape[:2], np.float32)
-        weights[:] = choice.weights
-        for index, seat in enumerate(design.seats):
-            if choice.weights[index]:
-                outputs[:, index] = self.graphs[seat.graph](features)
-        sharpness = self.manifest.calibration[design.name].sharpness
-        return sharpen(self.graphs[design.fuser](outputs, weights), sharpness.get(choice.treatment, 1))
-
-    def novel(self, choice: Choice, probabilities: Array, distances: Array, trusted: list[bool]) -> Array:
-        labels = probabilities.argmax(1)
-        if not any(trusted):
-            return np.zeros(len(labels), bool)
-        if not all(trusted):  # a narrow lead is to be expected now, so distance alone counts
-            return strangeness(distances[:, trusted], labels) > self.manifest.strange_above
-        name = choice.design.name
-        score = novelty(strangeness(distances, labels), lead(probabilities), self._margins[name][labels])
-        return score > self.manifest.calibration[name].novel_above
+        for index in speaking:
+            outputs[:, index] = self.graphs[design.seats[index].graph](features)
+        weights = np.full(outputs.shape[:2], choice.weights, np.float32)
+        calibration = self.manifest.calibration[design.name]
+        fused = self.graphs[design.fuser](outputs, weights)
+        probabilities = sharpen(fused, calibration.sharpness.get(choice.treatment, 1))
+        labels, usual, distances = probabilities.argmax(1), self._dissent[design.name], readings.distances
+        if len(speaking) < len(design.seats):
+            outputs, usual = outputs[:, speaking], usual[..., speaking]
+        if not all(trusted):
+            distances = distances[:, trusted]
+        return Answers(
+            probabilities, labels, novelty(outputs, labels, usual, distances) > calibration.novel_above
+        )

@@ -28,7 +28,6 @@ class Parts:
     habits: tuple[Habits, ...]
     architectures: list[Architecture]  # the first is for healthy sensors
     calibration: dict[str, Calibration]
-    strange_above: float
     options: tuple[Option, ...]
     recommender: tuple[bytes, Array] | None  # with an input for its self-test
     swap_margin: float
@@ -76,7 +75,6 @@ def make_bundle(
         habits=parts.habits,
         architectures=designs,
         calibration=parts.calibration,
-        strange_above=parts.strange_above,
         options=parts.options,
         swap_margin=parts.swap_margin,
         graphs=records,

@@ -2,7 +2,9 @@
 
 An ageing gas sensor, or a stronger smell, mostly multiplies readings. Logarithms make that an offset;
 dividing by the array's middle takes out what is common to all sensors; and centring a sensor's own
-logarithms takes out its gain. Inputs have a row for each sensor of each window, in units of the usual reading.
+logarithms takes out its gain.
+
+Inputs have a row for each sensor of each window, in units of the usual reading.
 """
 
 import numpy as np
@@ -14,7 +16,7 @@ from fusewise_training.features import paper, statistics
 
 FEWEST_PEERS = 3
 FEATURE_KNEE = 0.1  # below this, a logarithm would magnify noise
-# The same for a gas channel's mean, maximum, minimum, spread and slope, then for the eight published features.
+# The same for a gas channel's mean, maximum, minimum, spread and slope, and its eight published features.
 GAS_KNEES = np.array([10, 10, 10, 10, 1, 10, 100, 0.1, 1, 3, 0.1, 1, 3]) / 1000
 
 

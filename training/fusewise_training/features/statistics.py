@@ -82,7 +82,7 @@ def vitals(values: Var) -> list[Var]:
     jitter = steps(step)
     spread, pace, roughness = (op.log(rms(part)) for part in (wobble, step, jitter))
     at_limit = op.or_(op.equal(values, largest(values, 2, True)), op.equal(values, smallest(values, 2, True)))
-    lively = op.sigmoid(op.mul(op.sub(spread, floats(np.log(50 * FLOOR))), floats(3)))  # rounding repeats too
+    lively = op.sigmoid(op.mul(op.sub(pace, floats(np.log(50 * FLOOR))), floats(3)))  # rounding repeats too
     signs = [
         op.mul(share(op.equal(step, floats(0))), lively),
         op.mul(share(at_limit), lively),

@@ -10,7 +10,7 @@ from fusewise.samples import Array
 from fusewise_training.export.graphs import floats, ints, mean
 
 MOST_DIMENSIONS = 64
-RIDGE = 0.01  # of the overall variance, so that no direction is ever trusted to be exact
+RIDGE = 0.004  # of the overall variance, so that no direction is ever trusted to be exact
 
 
 class Clouds:

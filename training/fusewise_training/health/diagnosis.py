@@ -17,7 +17,7 @@ from fusewise_training.features.arrays import FEWEST_PEERS
 from fusewise_training.features.paper import END
 from fusewise_training.health.clouds import Clouds, distances
 from fusewise_training.meta.faults import faults_of
-from fusewise_training.table import CLEAN, WORN
+from fusewise_training.table import CLEAN, COARSE
 
 TREES = 24
 LEAVES = 1000  # of one tree for each sensor, together
@@ -38,13 +38,15 @@ class Diagnoser:
 
     def __init__(self, dataset: Dataset, sensor: int, rows: Array, seed: int) -> None:
         table, layout = dataset.table, dataset.table.layout
-        self.view = layout.view("vitals", "shape", "log", "relative", sensors=[sensor])
-        self.view = self.view or layout.view(sensors=[sensor])
+        logged = layout.view("log", sensors=[sensor])
+        self.view = layout.view(
+            "vitals", *(("log", "relative") if logged else ("paper", "shape")), sensors=[sensor]
+        )
         self.vitals = layout.view("vitals", sensors=[sensor]) or self.view
         self.in_array = bool(layout.view("relative", sensors=[sensor]))
         self.names = conditions(dataset)[:-1]
         possible = faults_of(dataset.config.sensors[sensor])
-        versions = [(CLEAN, WORN) if name == OK else (name,) * (name in possible) for name in self.names]
+        versions = [(CLEAN, COARSE) if name == OK else (name,) * (name in possible) for name in self.names]
         rng = np.random.default_rng([seed, sensor])
 
         def sample(names: Sequence[str], view: Sequence[int], most: int) -> tuple[Array, Array]:

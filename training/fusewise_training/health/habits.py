@@ -9,14 +9,15 @@ from msgspec.structs import replace
 from fusewise.adaptation.flatness import MOTION, NEARLY_FLAT, channel_slices, rounding, spans
 from fusewise.adaptation.health import sizes
 from fusewise.adaptation.watch import Watch
-from fusewise.model.choices import OK
+from fusewise.model.choices import AMBIGUOUS, OK
 from fusewise.model.manifest import Habits, Tolerance
 from fusewise.samples import Array
 from fusewise_training.dataset import Dataset
 from fusewise_training.health.panel import Panel
 
-KEENEST, DULLEST = (1.0, 4.0), (3.0, 20.0)  # an allowance, and a patience
-WINDOWS_PER_SUSPICION = 600  # false ones that a whole device may have
+KEEN, WARY, DULLEST = Tolerance(0.5, 4), Tolerance(0.0, 10), Tolerance(2.0, 20)
+UNTRIED = 1.0  # more allowance, where no other person or day was there to be misled by
+WINDOWS_PER_SUSPICION = 500  # false ones that a whole device may have
 GAS_FLAT_S = 300.0
 OFTEN = 0.2  # a signal that is flat in this share of windows, like a switch, may be so for ever
 
@@ -27,7 +28,7 @@ def learn_habits(dataset: Dataset, panel: Panel) -> tuple[Habits, ...]:
     moved = np.concatenate([spans(clip.windows.values, slices, None) for clip in dataset.clips])
     hop_s = config.window_samples / (config.rate_hz or 1) / dataset.overlap
     moving = [index for index, sensor in enumerate(config.sensors) if sensor.kind in MOTION]
-    tolerances = _tolerances(panel, 1 / dataset.overlap)
+    tolerances = _tolerances(panel, 1 / dataset.overlap, UNTRIED if dataset.caveats else 0.0)
     habits = []
     for index, (sensor, where) in enumerate(zip(config.sensors, slices, strict=True)):
         own = np.minimum(moved[:, index], np.finfo(np.float32).max)
@@ -58,13 +59,14 @@ def _longest_flat(kind: str, flat: Array, rests: bool, hop_s: float) -> float | 
     return max(3 * longest, GAS_FLAT_S if kind == "gas" else 20 * hop_s * rests)
 
 
-def _tolerances(panel: Panel, pace: float) -> list[dict[str, Tolerance]]:
+def _tolerances(panel: Panel, pace: float, extra: float) -> list[dict[str, Tolerance]]:
     """The least that keeps false alarms rare on held-out groups, found with the device's own watch.
 
     Only what misleads is made harder to believe: an odd way of lying down looks turned, but never noisy.
     """
     odds = panel.odds.transpose(1, 0, 2).tolist()
-    tolerances = [dict.fromkeys(panel.conditions[1:], Tolerance(*KEENEST)) for _ in odds]
+    keen, wary = (replace(each, allowance=each.allowance + extra) for each in (KEEN, WARY))
+    tolerances = [{name: wary if name in AMBIGUOUS else keen for name in panel.conditions[1:]} for _ in odds]
     mistakes = [_suspicions(own, its, pace) for own, its in zip(odds, tolerances, strict=True)]
     windows = len(panel.odds) * pace
     while sum(map(len, mistakes)) > windows / WINDOWS_PER_SUSPICION:
@@ -72,7 +74,7 @@ def _tolerances(panel: Panel, pace: float) -> list[dict[str, Tolerance]]:
             (sensor, condition)
             for sensor, its in enumerate(mistakes)
             for condition, _ in its
-            if tolerances[sensor][condition].allowance < DULLEST[0]
+            if tolerances[sensor][condition].allowance < DULLEST.allowance
         )
         if not counts:
             break
@@ -83,7 +85,7 @@ def _tolerances(panel: Panel, pace: float) -> list[dict[str, Tolerance]]:
     for own, its in zip(tolerances, mistakes, strict=True):
         for _, ages in its:
             for condition, age in ages.items():
-                patience = np.clip(1.5 * age, own[condition].patience, DULLEST[1])
+                patience = np.clip(1.5 * age, own[condition].patience, DULLEST.patience)
                 own[condition] = replace(own[condition], patience=float(patience))
     return tolerances
 

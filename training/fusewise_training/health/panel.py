@@ -50,4 +50,4 @@ class Panel:
 def _usual(distances: Array) -> tuple[Array, float]:
     """Each sensor's usual distance from a class, and the spread of their mean."""
     centre = np.median(distances, axis=0)
-    return centre, usual_range((distances - centre).mean(1), least=0.1)[1]
+    return centre, float(usual_range((distances - centre).mean(1))[1])

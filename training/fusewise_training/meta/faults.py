@@ -2,6 +2,7 @@
 and draws a new severity for every window."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -9,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from fusewise.config.inputs import Sensor
 from fusewise.samples import Array
+from fusewise_training.table import COARSE, WORN
 
 Fault = Callable[[Array, Array, Generator], Array]
 
@@ -79,21 +81,33 @@ def faults_of(sensor: Sensor) -> tuple[str, ...]:
     return tuple(name for name in FAULTS if is_vector(sensor) or name not in ("turned", "dead_axis"))
 
 
-def worn(sensor: Sensor) -> Fault:
-    """No fault: the same thing on another day, strapped on a little differently, done with more or less
-    vigour, printed with fewer decimals, or smelt by a sensor that has aged."""
-
-    def wear(values: Array, spread: Array, rng: Generator) -> Array:
+def alteration(name: str, sensor: Sensor) -> Fault | None:
+    """What makes this version of a sensor's windows; None where it leaves them as they are."""
+    if name in (WORN, COARSE):
         if sensor.kind in ("gas", "features"):
-            return np.asarray(values * _between(1 / 1.6, 1.6, values, rng))
-        level = values.mean(2, keepdims=True)
-        moved = level * _between(0.97, 1.03, values, rng) + (values - level) * _between(
-            0.77, 1.3, values, rng
-        )
-        moved += rng.normal(0, 0.03, level.shape) * spread
-        if is_vector(sensor):
-            moved = _turn(moved, rng.normal(0, 15, (len(values), 1)), rng)
-        step = np.maximum(spread * _between(0.005, 0.08, values, rng), 1e-20)
-        return np.where(rng.random((len(values), 1, 1)) < 0.15, np.round(moved / step) * step, moved)
+            return _aged
+        return partial(_worn if name == WORN else _coarse, turns=is_vector(sensor))
+    return FAULTS[name] if name in faults_of(sensor) else None
 
-    return wear
+
+def _aged(values: Array, _spread: Array, rng: Generator) -> Array:
+    return np.asarray(values * _between(1 / 1.6, 1.6, values, rng))
+
+
+def _worn(values: Array, spread: Array, rng: Generator, turns: bool) -> Array:
+    """The same thing on another day: strapped on a little differently, and with more or less vigour."""
+    level = values.mean(2, keepdims=True)
+    moved = level * _between(0.97, 1.03, values, rng) + (values - level) * _between(0.77, 1.3, values, rng)
+    moved += rng.normal(0, 0.03, level.shape) * spread
+    return _turn(moved, rng.normal(0, 15, (len(values), 1)), rng) if turns else moved
+
+
+def _coarse(values: Array, spread: Array, rng: Generator, turns: bool) -> Array:
+    """Worn, and now and then slowly tilting, as in a change of posture, or printed with fewer decimals."""
+    values = _worn(values, spread, rng, turns)
+    if turns:
+        level = values.mean(2, keepdims=True)
+        angles = rng.uniform(0, 40, (len(values), 1)) * (rng.random((len(values), 1)) < 0.15)
+        values += (_turn(level, angles, rng) - level) * np.linspace(-1, 1, values.shape[2])
+    step = np.maximum(spread * _between(0.005, 0.08, values, rng), 1e-20)
+    return np.where(rng.random((len(values), 1, 1)) < 0.2, np.round(values / step) * step, values)

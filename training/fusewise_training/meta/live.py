@@ -19,7 +19,7 @@ from fusewise_training.meta.signature import signature
 
 FEWEST_WINDOWS = 240  # that do not overlap; with fewer, episodes repeat each other and teach nothing
 MARGINS = {"gain": 0.04, "paper": 0.3}  # in accuracy, and in the probability of being the winner
-HABIT = 0.01  # the head start of the usual option, which keeps noise from choosing among equals
+HABIT = 0.02  # the head start of the usual option, which keeps noise from choosing among equals
 
 
 def list_options(architectures: Sequence[Architecture]) -> tuple[Option, ...]:
@@ -75,7 +75,7 @@ def masked_sharpness(episodes: Sequence[Episode], architecture: str) -> dict[Tre
 def _gain_graph(signatures: Array, gains: Array, seed: int) -> Callable[[Var], Var]:
     """Predicting each option's gain does better under a fault than naming the winner."""
     spare = np.arange(len(gains)) % 50 == 0  # kept back, to check the export on
-    forest = ExtraTreesRegressor(30, min_samples_leaf=25, max_features=0.5, random_state=seed)
+    forest = ExtraTreesRegressor(30, min_samples_leaf=30, max_features=0.5, random_state=seed)
     forest.fit(signatures[~spare], gains[~spare])
     alone = Graph(build(lambda x: regressor(forest, x), "gains", x=("N", signatures.shape[1])))
     check("recommender", alone(signatures[spare]), forest.predict(signatures[spare]))
