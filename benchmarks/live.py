@@ -81,17 +81,19 @@ def paced(bench, folder, name, hop_s, burst):
         time.sleep(0.5)
         runners = {"hapt": (device.process, device.board), "careful": careful, "bare": bare}
         before = {who: cpu_s(process) for who, (process, _) in runners.items()}
-        written, start = [], time.monotonic()
+        written, fullest, start = [], 0, time.monotonic()
         for first in range(0, total, burst):
             time.sleep(max(0, start + (first + burst) / task.rate_hz - time.monotonic()))
             written += [time.monotonic()] * burst
             for _, board in runners.values():
                 board.write(b"".join(lines[first : first + burst]))
+            fullest = max(fullest, device.board.unread())
         ends = written[length - 1 : total : hop]
         until(lambda: all(len(times[who, "decision"]) == len(ends) for who in runners))
         cpu = {who: (cpu_s(process) - before[who]) / SECONDS * 1000 for who, (process, _) in runners.items()}
         print(f"{task.rate_hz} Hz, {hop_s} s hop, lines {burst} at a time:", end=" ")
         print(f"{len(ends)} windows, {len(times['hapt', 'swap'])} swaps, {megabytes(device.process):.0f} MB")
+        print(f"  the port's buffer held at most {fullest} of its 4,095 bytes")
         for who, title in zip(runners, ("fusewise", "careful", "bare"), strict=True):
             median, worst = np.percentile((np.array(times[who, "decision"]) - ends) * 1000, [50, 99])
             print(

@@ -18,6 +18,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))  # for `support`: brok
 class Bench:
     def __init__(self, kept):
         self.kept = kept
+        kept.mkdir(parents=True, exist_ok=True)
 
     def config(self, name="default"):
         """A trained config. "fast" is HAPT's samples read as 1 kHz, in windows of a second."""

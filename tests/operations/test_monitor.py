@@ -11,8 +11,8 @@ import pytest
 from rich.console import Console
 
 from fusewise.config.outputs import Mqtt
-from fusewise.messages import Decision, Health, Info, SensorFault, State, Swap
-from fusewise.monitor.fleet import Fleet
+from fusewise.messages import Decision, Health, Info, SensorFault, State, StateChanged, Swap
+from fusewise.monitor.fleet import Device, Fleet
 from fusewise.monitor.lines import text_line
 from fusewise.monitor.sequence import Sequence
 from fusewise.monitor.table import render
@@ -70,6 +70,13 @@ def test_rubbish_is_ignored(payload):
     for topic in ("decision", "state", "event", "health", "info", "availability", "other"):
         assert fleet.hear(Heard("a", topic, payload, False)) is None
     assert not fleet.devices
+
+
+def test_changes_of_state_do_not_crowd_out_a_swap():
+    device, swap = Device("waist"), Swap("b", 0, 0, "all", "other", "why")
+    for event in [swap, *(StateChanged("b", seq, 0, "a", "b", None) for seq in range(500))]:
+        device.take(event)
+    assert (device.events[0], device.events[-1].seq, len(device.events)) == (swap, 499, 21)
 
 
 def test_no_device_can_drive_the_terminal():

@@ -56,7 +56,7 @@ class Daemon:
             for source in config.sources
         ]
         self._pace = Pace(config.hop_samples / (config.rate_hz or 1))
-        self._health_at = 0.0
+        self._health_at = time.monotonic() + HEALTH_S
         self._told: str | None = None  # the last error that has been published
         self._latency_ms: float | None = None
 
@@ -72,7 +72,7 @@ class Daemon:
             wake_at = 0.0
             while not self._stopping and not all(feed.ended for feed in self._feeds):
                 self._attend(time.monotonic())
-                if wake_at > time.monotonic():
+                if wake_at > time.monotonic() and not self._reloading:  # loading may make us late
                     self._nap(wake_at)
                 else:
                     self._await_data()
@@ -148,7 +148,6 @@ class Daemon:
     def _introduce(self) -> None:
         now = time.monotonic()
         self._publish([self._pipeline.info(), self._pipeline.state(now), self._pipeline.health(now)])
-        self._health_at = now + HEALTH_S
         trim()
 
     def _publish(self, messages: list[Message]) -> None:

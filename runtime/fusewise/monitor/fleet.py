@@ -39,7 +39,7 @@ class Device:
         self.decisions: deque[tuple[Decision, dict[str, str]]] = deque(
             maxlen=DECISIONS
         )  # with the faults then
-        self.events: deque[Event] = deque(maxlen=EVENTS)
+        self.events: list[Event] = []
         self._faults: dict[str, str] = {}  # replaced, never changed: past decisions share it
 
     @property
@@ -65,7 +65,7 @@ class Device:
                     self.decisions.append((message, self._faults))
                     self.architecture = message.architecture
             case Event() if message not in self.events:
-                self.events.append(message)
+                self._remember(message)
                 if isinstance(message, SensorFault):
                     self._faults = self._faults | {message.sensor: message.condition}
                 elif isinstance(message, SensorRecovered):
@@ -80,6 +80,14 @@ class Device:
                 self.info = message
             case Availability():
                 self.online = message.availability == "online"
+
+    def _remember(self, event: Event) -> None:
+        """Changes of state are common, and may not crowd out the swaps and faults."""
+        self.events.append(event)
+        changes = [each for each in self.events if isinstance(each, messages.StateChanged)]
+        if len(changes) > EVENTS // 3:
+            self.events.remove(changes[0])
+        del self.events[:-EVENTS]
 
 
 class Fleet:
