@@ -10,7 +10,7 @@ from fusewise.decoding.formats import make_decoder
 from fusewise.names import time_unit
 from fusewise.samples import Array
 from fusewise.windows.aligning import Track, longest_step
-from fusewise.windows.clocks import DeviceClock, HostClock
+from fusewise.windows.clocks import DeviceClock, HostClock, TickFinder
 from fusewise.windows.screening import DAMAGED_RUN, Screen
 
 SILENCE_S = 2.0  # or SILENCE_SAMPLES, if longer
@@ -65,7 +65,7 @@ class Inlet:
         self._gridded = bool(config.window) or not self._alone
         self._counted = self._alone and self.rate_hz == config.rate_hz
         self._longest = longest_step(self.period, config.window.length_s if config.window else 0)
-        self._tick = time_unit(source.time or "")
+        self._finder = TickFinder(self.period) if self._gridded and not self._bursts else None
         self._clock: DeviceClock | None = None
         self._host = HostClock(slew=0.1)
         self._counter = 0.0  # the time of the last row, where rows carry none
@@ -117,14 +117,11 @@ class Inlet:
         if len(rows) and (keep := self.screen.keep(rows[:, :-1])) is not None:
             self.dropped += int((~keep).sum())
             rows = rows[keep]
+        if len(rows) and self._finder and (self._finder.rows is not None or math.isfinite(rows[0, -1])):
+            rows = self._start_clock(self._finder, rows)
         if not len(rows):
             return None
         stamps, values = rows[:, -1], rows[:, :-1]
-        if not self._clock and self._gridded and not self._bursts and math.isfinite(stamps[0]):
-            self._clock, self._host = (
-                DeviceClock(self.period, self._longest, self._tick),
-                HostClock(slew=0.005),
-            )
         if self._clock:
             jumps = self._clock.jumps
             times, values = self._clock.read(stamps, values)
@@ -138,6 +135,16 @@ class Inlet:
             times = self._counter + np.arange(1, len(values) + 1) * self.period
             self._counter = times[-1]
         return Run(times if self._alone else self._host.read(times, now), values)
+
+    def _start_clock(self, finder: TickFinder, rows: Array) -> Array:
+        """The rows that may go on: none until the clock's unit is known, and then all so far."""
+        tick = time_unit(self.source.time or "") or finder.find(rows)
+        if tick is None:
+            return rows[:0]
+        if tick:
+            self._clock, self._host = DeviceClock(self.period, self._longest, tick), HostClock(slew=0.005)
+        self._finder = None
+        return rows if finder.rows is None else finder.rows
 
     def longest_nap(self, samples: float) -> float:
         """The seconds in which at most so many samples arrive."""

@@ -124,13 +124,23 @@ def test_a_damaged_stamp_costs_one_sample():
     assert not reasons(cuts)
 
 
+@pytest.mark.parametrize(
+    "stamps",
+    [np.r_[240, 81_260 + np.arange(100) * 20], np.arange(100), np.zeros(300), np.arange(300) // 50 + 1.7e9],
+)
+def test_a_first_stamp_cut_short_a_count_a_stopped_clock_and_a_coarse_one(stamps):
+    rows = noise(len(stamps))
+    cuts = play(Intake(make_config({"columns": ["time", *AXES]})), paced(stamped(stamps, rows)))
+    np.testing.assert_array_equal(joined(cuts).values, windows_of(rows[len(rows) % 50 :]))
+
+
 def test_a_batch_with_one_stamp_is_counted_from_it():
     rows = noise(200)
     batches = [
         b'{"millis": %d, "values": %a}\n' % (n * 20, rows[n : n + 20].tolist()) for n in range(0, 200, 20)
     ]
-    windows = joined(play(Intake(make_config()), paced(batches[:5] + batches[6:], 2.5)))
-    np.testing.assert_array_equal(windows.values, np.float32([rows[a : a + 50].T for a in (0, 50, 120)]))
+    windows = joined(play(Intake(make_config()), paced(batches[:4] + batches[5:], 2.5)))
+    np.testing.assert_array_equal(windows.values, np.float32([rows[a : a + 50].T for a in (0, 100, 150)]))
 
 
 @pytest.mark.parametrize("timed", [False, True])

@@ -108,6 +108,22 @@ def test_a_damaged_row_is_skipped_and_told_and_an_empty_cell_is_missing(tmp_path
     assert "ax cannot be 9812" in caplog.text
 
 
+def test_boot_noise_costs_a_row_but_another_encoding_is_refused(tmp_path):
+    (tmp_path / "a.csv").write_bytes(below_header('@"ets Jul 29').encode().replace(b"@", b"\xff\xfe,"))
+    np.testing.assert_array_equal(read_recordings(CONFIG, tmp_path)[0].values, np.float32(ROWS))
+    for encoding in ("utf-16", "cp1252"):
+        (tmp_path / "a.csv").write_text(
+            csv_text([[*row, "café"] for row in ROWS], [*AXES, "label"]), encoding
+        )
+        with pytest.raises(UserError, match="not UTF-8"):
+            read_recordings(CONFIG, tmp_path)
+
+
+def test_replay_takes_a_broken_sensor_that_training_refuses(tmp_path):
+    write(tmp_path, {"a.csv": csv_text(ROWS + np.array([0, 0, 0, 1e6, 0, 0]))})
+    assert np.isnan(next(stream(CONFIG, tmp_path)).values).mean(axis=0).tolist() == [0, 0, 0, 1, 0, 0]
+
+
 def test_declared_units_are_converted(tmp_path):
     header = [f"{name} (m/s²)" for name in AXES[:3]] + [f"{name} [rad/s]" for name in AXES[3:]]
     (recording,) = read(tmp_path, csv_text(ROWS * ([9.80665] * 3 + [np.pi / 180] * 3), header))

@@ -5,7 +5,10 @@ import math
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
+
+from fusewise.names import is_time
 
 _MISSING = {"", "ovf", "-ovf", "null", "none", "na", "n/a"}
 _CONSOLE = re.compile(
@@ -26,6 +29,7 @@ class Reading(NamedTuple):
     names: tuple[str, ...]  # empty for bare values
     values: list[float | None]  # NaN where the board says that one is missing; None where it is not a number
     units: tuple[str, ...] = ()
+    stamp: float = math.nan  # of the batch that this sample opens
 
 
 def number(cell: str) -> float | None:
@@ -130,11 +134,16 @@ def _samples(item: Any) -> Iterator[Reading]:
     elif isinstance(item, dict):
         lists = {name: value for name, value in item.items() if isinstance(value, list) and value}
         batch = next((value for value in lists.values() if isinstance(value[0], list | dict)), None)
-        if batch:
-            yield from _samples(batch)
-        elif len(lists) > 1 and _are_columns(lists):
-            for row in zip(*lists.values(), strict=True):
-                yield Reading(tuple(lists), [_scalar(value) for value in row])
+        if batch or (len(lists) > 1 and _are_columns(lists)):
+            rows = zip(*lists.values(), strict=True)
+            samples = (
+                _samples(batch) if batch else (Reading(tuple(lists), [*map(_scalar, row)]) for row in rows)
+            )
+            stamps = (
+                v for name, v in item.items() if isinstance(v, float) and (is_time(name) or name == "t")
+            )
+            yield from (sample._replace(stamp=next(stamps, math.nan)) for sample in islice(samples, 1))
+            yield from samples
         else:
             flat = dict(_flatten("", item))
             yield Reading(tuple(flat), list(flat.values()))

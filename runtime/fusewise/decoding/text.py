@@ -87,7 +87,10 @@ class TextDecoder(Decoder):
             self._flush(rows)
             return self.breaks.append(len(rows))
         readings = parse(line)
+        first = len(rows)
         used = [self._named(reading, rows) or self._bare(reading, rows) for reading in readings]
+        if len(rows) > first and self._time != "" and math.isnan(rows[first][-1]):
+            rows[first][-1] = readings[0].stamp
         if not any(used) and not self._header(line):
             count = len(readings[0].values) if readings else 0
             self._skip(f"expected {self._width} values ({self._listed}), got {count} in {line[:60]!r}")

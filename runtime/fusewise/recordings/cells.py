@@ -1,20 +1,30 @@
-"""Numbers and times as spreadsheets and apps spell them. None stands for a cell that is neither."""
+"""Numbers and times as spreadsheets and apps spell them."""
 
 import math
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import datetime
 from functools import lru_cache
 from unicodedata import normalize
 
+import numpy as np
+
 from fusewise.decoding.lines import number, uncoloured
+from fusewise.samples import Array
 
 DAY = 86_400
+_EPOCH = datetime(1970, 1, 1)
 _NUMERIC = re.compile(r"\s*[-+−]?[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?\s*")
-_GROUPED = r"[-+]?[1-9]\d{0,2}(?:%s\d{3})+"
+_GROUPED = {  # thousands, by the mark between them
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"),
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"),
+}
 _CLOCK = re.compile(r"(?<![\d:])(?:(\d+):)?(\d+):(\d\d)(?:[.,:](\d+))?\s*([ap]\.?m\b)?", re.IGNORECASE)
 _TIDY = str.maketrans({"−": "-", "'": None, "’": None, "\xa0": None, "\u202f": None, "\u200b": None})
 _EMPTY = {"-", "--", "–", "—", "?", "#n/a", "#div/0!", "#value!", "#ref!", "#num!"}
+
+Column = tuple[Array, list[int]]  # the values, and the rows that could not be read
 
 
 class Ambiguous(ValueError):
@@ -29,60 +39,58 @@ def looks_numeric(cell: str) -> bool:
     return bool(_NUMERIC.fullmatch(cell))
 
 
-def numbers(columns: Sequence[Sequence[str]], delimiter: str) -> list[list[float | None]]:
-    """All columns of a file share one decimal mark."""
-    mark = _decimal_mark(columns, delimiter)
-    grouping = "," if mark == "." else "."
-    grouped = re.compile(_GROUPED % re.escape(grouping) + f"(?:{re.escape(mark)}\\d*)?")
+class Numbers:
+    """Reads the columns of one file, which share one decimal mark."""
 
-    def one(cell: str) -> float | None:
+    def __init__(self, delimiter: str) -> None:
+        self._delimiter = delimiter
+        self._mark: str | None = None  # until a comma has been seen
+
+    def learn(self, columns: Sequence[Sequence[str]]) -> None:
+        if self._mark:
+            return
+        commas = (
+            pair for texts in columns if "," in "".join(texts) for pair in enumerate(texts) if "," in pair[1]
+        )
+        suspects = [(row, cell.strip()) for row, cell in commas if looks_numeric(cell)]
+        if not suspects:
+            return
+        points = (cell for texts in columns for cell in texts if "." in cell)
+        if not all(_GROUPED[","].fullmatch(cell) for _, cell in suspects):
+            self._mark = ","
+        elif not all(_GROUPED["."].fullmatch(cell) for cell in points):
+            self._mark = "."
+        elif self._delimiter == ";":
+            self._mark = ","
+        else:
+            raise Ambiguous(*suspects[0])
+
+    def read(self, texts: Sequence[str]) -> Column:
+        joined = "\n".join(texts)
+        if ("." if self._mark == "," else ",") not in joined and "_" not in joined:
+            with suppress(ValueError):
+                return np.array([*map(float, joined.replace(",", ".").split("\n"))]), []
+        return _column([self._one(cell) for cell in texts])
+
+    def _one(self, cell: str) -> float | None:
+        mark, grouping = (",", ".") if self._mark == "," else (".", ",")
+        if grouping not in cell and (value := number(cell.replace(mark, "."))) is not None:
+            return value
         cell = re.sub(r"(?<=\d) (?=\d{3}\b)", "", normalize("NFKC", cell.translate(_TIDY)).strip())
-        if grouping in cell and grouped.fullmatch(cell):
+        if _GROUPED[grouping].fullmatch(cell):
             cell = cell.replace(grouping, "")
         return math.nan if cell.lower() in _EMPTY else number(cell.replace(mark, "."))
 
-    def column(texts: Sequence[str]) -> list[float | None]:
-        joined = "\n".join(texts)
-        if grouping not in joined and "_" not in joined:
-            plain = [
-                number(cell) for cell in (texts if mark == "." else (t.replace(",", ".") for t in texts))
-            ]
-            return (
-                [one(t) if v is None else v for t, v in zip(texts, plain, strict=True)]
-                if None in plain
-                else plain
-            )
-        return [one(cell) for cell in texts]
 
-    return [column(texts) for texts in columns]
-
-
-def _decimal_mark(columns: Sequence[Sequence[str]], delimiter: str) -> str:
-    suspects = [
-        (row, cell)
-        for texts in columns
-        if "," in "".join(texts)
-        for row, cell in enumerate(texts)
-        if "," in cell
-    ]
-    suspects = [(row, cell.strip()) for row, cell in suspects[:1000] if looks_numeric(cell)]
-    if not suspects:
-        return "."
-    grouped = re.compile(_GROUPED % "," + r"(\.\d*)?")
-    if not all(grouped.fullmatch(cell) for _, cell in suspects):
-        return ","
-    if any("." in cell and not re.fullmatch(_GROUPED % r"\.", cell) for texts in columns for cell in texts):
-        return "."
-    if delimiter != ";":
-        raise Ambiguous(*suspects[0])
-    return ","
+def _column(values: list[float | None]) -> Column:
+    return np.array(values, float), [row for row, value in enumerate(values) if value is None]
 
 
 @lru_cache(maxsize=4096)
 def tidy(text: str) -> str:
     """A label or group, without what cannot be seen in it."""
     words = uncoloured(normalize("NFKC", text)).split()
-    return " ".join("".join(filter(str.isprintable, word)) for word in words).strip()
+    return " ".join("".join(filter(str.isprintable, word)) for word in words).strip(' "')
 
 
 @lru_cache(maxsize=4096)
@@ -96,27 +104,32 @@ def are_dates(texts: Sequence[str]) -> bool:
     return sum(":" in cell for cell in texts[:20]) > len(texts[:20]) / 2
 
 
-def seconds(texts: Sequence[str]) -> list[float | None]:
-    """Only the steps between rows matter, so a date in any order of day and month need not be understood."""
-    result: list[float | None] = []
-    days, last, last_date = 0, 0.0, None
-    for text in map(str.strip, texts):
+class Dates:
+    """Reads dates and times as seconds. Only steps matter, so the order of day and month does not."""
+
+    def __init__(self) -> None:
+        self._days, self._time = 0, 0.0
+        self._date: str | None = None
+
+    def read(self, texts: Sequence[str]) -> Column:
+        return _column([self._one(text.strip()) for text in texts])
+
+    def _one(self, text: str) -> float | None:
         try:
             moment = datetime.fromisoformat(text)
-            result.append((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
-            continue
+            return moment.timestamp() if moment.tzinfo else (moment - _EPOCH).total_seconds()
         except ValueError:
             match = _CLOCK.search(text)
         if not match:
-            result.append(None if text else math.nan)
-            continue
+            return None if text else math.nan
         hours, minutes, whole, fraction, half = match.groups()
         if hours is None and match.start():  # after a date, 12:30 is hours and minutes
             hours, minutes, whole = minutes, whole, 0
-        hour = int(hours or 0) % 12 + 12 * (half[0] in "pP") if half else int(hours or 0)
-        time = hour * 3600 + int(minutes) * 60 + float(f"{whole}.{fraction or 0}")
-        date = text[: match.start()]
-        days += last_date is not None and (date != last_date or time < last - DAY / 2)
-        last, last_date = time, date
-        result.append(days * DAY + time)
-    return result
+        hour = float(hours or 0) % 12 + 12 * (half[0] in "pP") if half else float(hours or 0)
+        time, date = (
+            hour * 3600 + float(minutes) * 60 + float(f"{whole}.{fraction or 0}"),
+            text[: match.start()],
+        )
+        self._days += self._date is not None and (date != self._date or time < self._time - DAY / 2)
+        self._time, self._date = time, date
+        return self._days * DAY + time

@@ -36,8 +36,9 @@ class _Samples(NamedTuple):
     breaks: list[int]
 
 
-def load(config: Config, take: Take, texts: tuple[str, ...] = ()) -> list[Piece]:
-    parts = [_samples(config, part, texts) for part in take]
+def load(config: Config, take: Take, texts: tuple[str, ...] = (), strict: bool = False) -> list[Piece]:
+    """`strict` refuses a file of mostly impossible values; else they count as a broken sensor."""
+    parts = [_samples(config, part, texts, strict) for part in take]
     rates = {config.sources[config.source_of(sensor)].rate_hz or config.rate_hz for sensor in config.sensors}
     if len(parts) == 1 and not parts[0].line and (len(config.sources) > 1 or rates == {config.rate_hz}):
         return _counted(config, parts[0])
@@ -81,7 +82,7 @@ def time_column(sheet: Sheet, declared: str | None = None, taken: frozenset[int]
     return next(iter(named + usual + terse), None)
 
 
-def _samples(config: Config, part: Part, texts: tuple[str, ...]) -> _Samples:
+def _samples(config: Config, part: Part, texts: tuple[str, ...], strict: bool) -> _Samples:
     sheet, bursts = part.sheet, config.trigger == "burst"
     owners = [sensor for sensor in config.sensors for _ in sensor.channels]
     source = config.sources[config.source_of(owners[min(part.columns)])]
@@ -106,7 +107,7 @@ def _samples(config: Config, part: Part, texts: tuple[str, ...]) -> _Samples:
         if len(values) and np.isnan(values[0, place]) and np.isnan(values[:, place]).all():
             log.warning("%s: the column %s is empty", sheet.path, sheet.headings[column])
     breaks = read.breaks if bursts else []
-    if (keep := _screen(config, part, values)) is not None:
+    if (keep := _screen(config, part, values, strict)) is not None:
         values, words = values[keep], {name: cells[keep] for name, cells in words.items()}
         stamps, breaks = None if stamps is None else stamps[keep], [int(keep[:row].sum()) for row in breaks]
     if not len(values):
@@ -122,7 +123,7 @@ def _samples(config: Config, part: Part, texts: tuple[str, ...]) -> _Samples:
     return _Samples(values, words, line, breaks)
 
 
-def _screen(config: Config, part: Part, values: Array) -> Array | None:
+def _screen(config: Config, part: Part, values: Array, strict: bool) -> Array | None:
     screen = Screen(config, part.columns)
     if not len(values) or screen.all_possible(values):
         return None
@@ -132,7 +133,7 @@ def _screen(config: Config, part: Part, values: Array) -> Array | None:
         heading = part.sheet.headings[list(part.columns.values())[place]]
         first = f"{part.sheet.path}: data row {row + 1}: {heading} cannot be {values[row, place]:g}"
         count = len(set(wrong[:, 0].tolist()))
-        if count > max(5, 10 * TOLERATED * len(values)):
+        if strict and count > max(5, TOLERATED * len(values)):
             raise UserError(
                 f"{first}, and {count} rows are like it; correct the sensor's unit, or set its limits"
             )

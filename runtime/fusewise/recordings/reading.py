@@ -51,7 +51,7 @@ def read_recordings(config: Config, path: Path | str, pattern: str | None = None
         )
         found = [
             recording
-            for index, piece in enumerate(load(config, take, columns))
+            for index, piece in enumerate(load(config, take, columns, strict=True))
             for recording in _split(config, piece, origin, after_gap=index > 0 and config.trigger != "burst")
         ]
         if unnamed := [recording for recording in found if not recording.label or not recording.group]:

@@ -3,28 +3,31 @@
 import csv
 import logging
 import re
+import sys
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 import msgspec
 import numpy as np
 
-from fusewise import units
 from fusewise.errors import UserError
-from fusewise.names import key, split_unit
+from fusewise.names import split_unit
 from fusewise.recordings import cells
+from fusewise.recordings.headers import find_delimiter, find_header, split
 from fusewise.samples import Array
 
 log = logging.getLogger(__name__)
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".json")
 HEAD = 600  # lines in which the header must stand
-TOLERATED = 0.05  # the share of damaged rows above which a file is refused
+BLOCK = 4096  # rows at a time, where a file needs more than numpy
+TOLERATED = 0.25  # the share of damaged rows above which a file is refused
+_NOT_UTF8 = "not UTF-8 text; save it as CSV UTF-8"
 
 
 class Columns(NamedTuple):
@@ -40,7 +43,7 @@ def _reading(path: Path) -> Iterator[None]:
     try:
         yield
     except UnicodeDecodeError as error:
-        raise UserError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from error
+        raise UserError(f"{path}: {_NOT_UTF8}") from error
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from error
     except (csv.Error, msgspec.DecodeError) as error:
@@ -51,20 +54,24 @@ class CsvSheet:
     def __init__(self, path: Path, known: Collection[str] = ()) -> None:
         """`known` holds the keys of names that may stand in the header."""
         self.path = path
-        with _reading(path), path.open(encoding="utf-8-sig") as file:
+        with _reading(path), self._open() as file:
             lines = list(islice(file, HEAD))
-            self._delimiter = _delimiter([line for line in lines if line.strip()][-20:])
-            rows = [next(self._split([line]), []) for line in lines]
-        self._skip, self.headings = _header(rows, known)
+            self._delimiter = find_delimiter(lines)
+            start = next((n for n, line in enumerate(lines) if re.match(r"\W*\d", line)), 30)
+            rows = [split(line, self._delimiter) for line in lines[: 2 * start + 40]]
+        self._skip, self.headings = find_header(rows, known)
+        if "\0" in "".join(lines[:2])[1:4] or "\ufffd" in "".join(self.headings):
+            raise UserError(f"{path}: {_NOT_UTF8}")
         body = [row for row in rows[self._skip :] if any(row)]
         self.width = len(self.headings) or Counter(map(len, body or [[]])).most_common(1)[0][0]
         self.sample = [row for row in body if len(row) >= self.width]
         self.empty = not body
-        self.has_blanks = any(not any(row) for row in rows[self._skip :])
+        self._quote = '"' if '"' in "".join(lines[self._skip :]) else None
+        self.has_blanks = "\n" in lines[self._skip :]
 
-    def _split(self, lines: Iterator[str] | list[str]) -> Iterator[list[str]]:
-        tidy = (line.strip() for line in lines) if self._delimiter == " " else lines
-        return csv.reader(tidy, delimiter=self._delimiter, skipinitialspace=True)
+    def _open(self) -> TextIO:
+        """A board's boot noise in a capture damages a row, not the file."""
+        return self.path.open(encoding="utf-8-sig", errors="replace")
 
     def read(self, numbers: Sequence[int], time: int | None, texts: Sequence[int], blanks: bool) -> Columns:
         with _reading(self.path):
@@ -88,7 +95,7 @@ class CsvSheet:
                 skiprows=self._skip,
                 ndmin=1,
                 encoding="utf-8-sig",
-                quotechar='"',
+                quotechar=self._quote,
             )
         except ValueError:
             return None
@@ -100,51 +107,59 @@ class CsvSheet:
         return Columns(values, stamps, False, [table[f"c{index}"].copy() for index in texts], [])
 
     def _read_any(self, numbers: Sequence[int], time: int | None, texts: Sequence[int]) -> Columns:
-        rows, lines, blanks, damage = self._rows()
-        table = list(zip(*rows, strict=True)) or [()] * self.width
-        dated = time is not None and cells.are_dates(table[time])
-        timed = [] if time is None or dated else [time]
-        try:
-            parsed = cells.numbers([table[index] for index in [*numbers, *timed]], self._delimiter)
-        except cells.Ambiguous as error:
-            raise UserError(f"{self.path}: line {lines[error.row]}: {error}") from error
-        if time is not None and dated:
-            parsed.append(cells.seconds(table[time]))
-        keep = np.ones(len(rows), bool)
-        for index, column in zip([*numbers, time], parsed, strict=False):
-            for row in [row for row, value in enumerate(column) if value is None] if None in column else []:
-                assert index is not None
-                keep[row], what = False, "time" if index == time else "number"
-                damage.setdefault(
-                    lines[row], f"{table[index][row]!r:.40} under {self._heading(index)} is not a {what}"
-                )
-        self._report(damage, len(rows))
-        values = np.array(parsed, float).reshape(len(parsed), -1).T[keep]
+        blanks: list[int] = []
+        damage: dict[int, str] = {}
+        reader = cells.Numbers(self._delimiter)
+        dated = time is not None and cells.are_dates([row[time] for row in self.sample])
+        clock = cells.Dates() if dated else reader
+        asked = [*numbers, *([] if time is None else [time])]
+        tables, places, words = (
+            [np.empty((0, len(asked)))],
+            [np.empty(0)],
+            [np.empty((0, len(texts)), object)],
+        )
+        rows = self._rows(blanks, damage)
+        while block := list(islice(rows, BLOCK)):
+            *columns, lines = zip(*block, strict=True)
+            try:
+                reader.learn([columns[index] for index in asked if not (dated and index == time)])
+            except cells.Ambiguous as error:
+                raise UserError(f"{self.path}: line {lines[error.row]}: {error}") from error
+            parsed = [(clock if index == time else reader).read(columns[index]) for index in asked]
+            keep = np.ones(len(block), bool)
+            for index, (_, unread) in zip(asked, parsed, strict=True):
+                keep[unread], what = False, "time" if index == time else "number"
+                for row in unread:
+                    cell = f"{columns[index][row]!r:.40} under {self._heading(index)}"
+                    damage.setdefault(lines[row], f"{cell} is not a {what}")
+            tables.append(np.column_stack([values for values, _ in parsed])[keep])
+            places.append(np.array(lines)[keep])
+            said = [[*map(sys.intern, columns[index])] for index in texts]
+            words.append(np.array(said, object).reshape(len(texts), len(block)).T[keep])
+        table, labels = np.concatenate(tables), np.concatenate(words)
+        self._report(damage, len(table) + len(damage))
+        if any("\ufffd" in text for text in set(labels.flat)):
+            raise UserError(f"{self.path}: {_NOT_UTF8}")
         with np.errstate(over="ignore"):
-            readings = values[:, : len(numbers)].astype(np.float32, order="C")
-        words = [np.array(table[index], object)[keep] for index in texts]
-        breaks = np.searchsorted(np.array(lines)[keep], blanks).tolist()
-        return Columns(readings, None if time is None else values[:, -1], dated, words, breaks)
+            readings = table[:, : len(numbers)].astype(np.float32, order="C")
+        breaks = np.concatenate(places).searchsorted(blanks).tolist()
+        return Columns(readings, None if time is None else table[:, -1], dated, list(labels.T), breaks)
 
-    def _rows(self) -> tuple[list[list[str]], list[int], list[int], dict[int, str]]:
-        """The full rows, their line numbers, those of blank lines, and what is wrong with the others."""
-        rows, lines, blanks, damage = [], [], [], {}
-        with self.path.open(encoding="utf-8-sig") as file:
-            reader = self._split(islice(file, self._skip, None))
-            for row in reader:
-                line = self._skip + reader.line_num  # type: ignore[attr-defined]
-                if not "".join(row).strip():
-                    blanks.append(line)
-                elif (row[0].startswith("#") and len(row) != self.width) or (
-                    self.headings and row[0].strip("\ufeff ") == self.headings[0] != ""
-                ):
+    def _rows(self, blanks: list[int], damage: dict[int, str]) -> Iterator[list[Any]]:
+        """The full rows, each ending in its line number. The other lines are noted as blank or damaged."""
+        delimiter, width, opening = self._delimiter, self.width, "".join(self.headings[:1]) or None
+        with self._open() as file:
+            for number, line in enumerate(islice(file, self._skip, None), self._skip + 1):
+                row: list[Any] = split(line, delimiter)
+                if not line.strip(' \t\n,;|"'):
+                    blanks.append(number)
+                elif (line[0] == "#" and len(row) != width) or row[0].strip("\ufeff ") == opening:
                     continue  # a comment, or the header again
-                elif len(row) < self.width or any(map(str.strip, row[self.width :])):
-                    damage[line] = f"{len(row)} fields where {self.width} are expected"
+                elif len(row) != width and (len(row) < width or any(map(str.strip, row[width:]))):
+                    damage[number] = f"{len(row)} fields where {width} are expected"
                 else:
-                    rows.append(row[: self.width])
-                    lines.append(line)
-        return rows, lines, blanks, damage
+                    row[width:] = [number]
+                    yield row
 
     def _heading(self, index: int) -> str:
         return self.headings[index] if self.headings else f"column {index + 1}"
@@ -158,49 +173,6 @@ class CsvSheet:
 
 
 _warn_once = lru_cache(maxsize=256)(log.warning)  # `inspect` reads some files twice
-
-
-def _delimiter(lines: list[str]) -> str:
-    for delimiter in "\t;|, ":
-        if sum(delimiter in re.sub(r'"[^"]*"', "", line.strip()) for line in lines) > len(lines) * 0.7:
-            decimal = delimiter == "," and not any("," in line for line in lines[:1])
-            return ";" if decimal else delimiter
-    return ","
-
-
-def _header(rows: list[list[str]], known: Collection[str]) -> tuple[int, list[str]]:
-    """How many lines stand before the data, and the headings: none if there is no header."""
-    counts = [sum(map(cells.looks_numeric, row)) for row in rows]
-    usual = Counter(filter(None, counts)).most_common(1)
-    first = counts.index(usual[0][0]) if usual else len(rows)
-    scores = [
-        (
-            sum(key(cell) in known for cell in row),
-            not _is_units(row),
-            len(set(filter(None, row))) - 2 * count,
-            index,
-        )
-        for index, (row, count) in enumerate(zip(rows[: first + 1], counts, strict=False))
-        if any(row) and (index < first or all(key(cell) in known for cell in row))
-    ]
-    if not scores or (usual and len(rows[max(scores)[-1]]) < usual[0][0]):
-        return first, []
-    index = max(scores)[-1]
-    headings = [cell.strip("\ufeff# \t\xa0") for cell in rows[index]]
-    while headings and not headings[-1]:
-        headings.pop()
-    if index + 1 < first and any(rows[index + 1]) and not counts[index + 1] and "nan" not in rows[index + 1]:
-        below = [cell.strip("()[] ") for cell in rows[index + 1]] + [""] * len(headings)
-        return index + 2, [
-            f"{name} ({unit})" if unit else name for name, unit in zip(headings, below, strict=False)
-        ]
-    return index + 1, headings
-
-
-def _is_units(row: list[str]) -> bool:
-    filled = [cell for cell in row if cell.strip()]
-    found = sum(bool(units.find(cell.strip("()[] "))) for cell in filled)
-    return found > len(filled) / 2 and not any(map(cells.looks_numeric, filled))
 
 
 class _Axis(msgspec.Struct):

@@ -7,7 +7,7 @@ import numpy as np
 from fusewise.recordings.cells import DAY
 from fusewise.samples import Array
 from fusewise.windows.aligning import longest_step
-from fusewise.windows.clocks import DeviceClock, likely_tick
+from fusewise.windows.clocks import DeviceClock, is_count, likely_tick
 
 CREDIBLE = 8  # a rate further than this factor from the config's needs its unit declared
 SPARSEST = 100  # and one this much slower is refused even then
@@ -34,7 +34,7 @@ def timeline(stamps: Array, tick: float | None, period: float | None, window_s: 
     step, leap, bunched = _pace(steps)
     if not tick:
         tick = _guess_tick(float(stamps[0]), step, period)
-        if period and step == 1 and not 0.5 < tick / period < 2:
+        if period and is_count(step, tick, period):
             return None
         if period and not 1 / CREDIBLE < step * tick / period < CREDIBLE:
             raise ValueError(

@@ -60,7 +60,8 @@ def probe(source: Source, find_baud: bool, seconds: float | None) -> tuple[Surve
             f"{source.title}: {error.strerror or error}. `fusewise probe` alone lists the ports"
         ) from error
     data = b"".join(chunk for _, chunk in capture)
-    found = survey(data + b"\n" * (ended and not data.endswith((b"\n", b"\r"))), source)
+    cut_short = not ended or data.endswith((b"\n", b"\r")) or b"\r\n" in data  # a sketch ends every line
+    found = survey(data if cut_short else data + b"\n", source)
     if not found:
         what = f"no rows of numbers in {data[:80]!r}" if data.strip() else "nothing came"
         raise UserError(f"{source.title}: {what}. Check that the board prints a line for each sample")

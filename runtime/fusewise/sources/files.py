@@ -23,14 +23,12 @@ class FilePort(Relay):
         rate = config and (source.rate_hz or config.rate_hz)
         self._period = 1 / rate if rate else 0.0
         self._wanted = list(config.columns_of(config.sources.index(source)).values()) if config else []
-        self._start(self._play if rate else self._pour)
+        self._start(self._play if config else self._pour)
 
     def _pour(self) -> None:
-        last = b"\n"
         with self._file:
             while (chunk := self._file.read(1 << 16)) and not self._closed.is_set():
-                self._send(last := chunk)
-        self._send(b"\n" * (not last.endswith(b"\n")))
+                self._send(chunk)
 
     def _play(self) -> None:
         """The bytes go out as they are. They are decoded here only to know when."""
@@ -41,7 +39,7 @@ class FilePort(Relay):
             while line := self._file.readline(22 if self._source.format == "witmotion" else 4096):
                 for stamp in decoder.feed(line)[:, -1].tolist():
                     step, last = stamp - last, stamp
-                    if step > 0:
+                    if step > 0 and self._period:
                         tick = tick or likely_tick(step, self._period)
                     due += (
                         min(step * tick, LONGEST_WAIT_S) if tick and step > 0 else self._period * (step != 0)

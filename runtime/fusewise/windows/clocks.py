@@ -7,11 +7,43 @@ import numpy as np
 from fusewise.samples import Array
 
 WRAPS = (2.0**16, 2.0**24, 2.0**31, 2.0**32)
+LONGEST_LEAP_S = 1e7  # a longer one would cost later times their precision
 
 
 def likely_tick(step: float, period: float) -> float:
     """Seconds, milli-, micro- or nanoseconds: whichever makes this step most like the period."""
     return min((1, 1e-3, 1e-6, 1e-9), key=lambda tick: abs(math.log(step) + math.log(tick / period)))
+
+
+def is_count(step: float, tick: float, period: float) -> bool:
+    """Stamps that rise by one, where no unit of time would, only number the samples."""
+    return step == 1 and not 0.5 < tick / period < 2
+
+
+class TickFinder:
+    """Holds a board's first rows back until their stamps show what its clock counts in."""
+
+    STAMPS = 4  # so that one, cut short when the port was opened, cannot mislead
+    LONGEST_S = 5.0
+
+    def __init__(self, period: float) -> None:
+        self._period = period
+        self.rows: Array | None = None
+
+    def find(self, rows: Array) -> float | None:
+        """The seconds in a tick; None while it cannot tell, and 0 for a clock that stands still."""
+        self.rows = rows if self.rows is None else np.concatenate([self.rows, rows])
+        stamps, most = self.rows[:, -1], max(2 * self.STAMPS, round(self.LONGEST_S / self._period))
+        known = np.flatnonzero(np.isfinite(stamps[:most]))
+        known = known[np.diff(stamps[known], prepend=np.nan) != 0][: self.STAMPS]
+        if len(known) < self.STAMPS and len(stamps) < most:
+            return None
+        steps = np.diff(stamps[known]) / np.diff(known)
+        step = float(np.quantile(steps, 0.5, method="lower")) if len(steps) else 0
+        if step <= 0:
+            return 0.0
+        tick = likely_tick(step, self._period)
+        return self._period if is_count(step, tick, self._period) else tick
 
 
 class DeviceClock:
@@ -21,9 +53,10 @@ class DeviceClock:
     if the next one disagrees it was a damaged number. A jump backwards is a reset, and shows as a gap.
     """
 
-    def __init__(self, period: float, longest: float, tick: float | None = None) -> None:
-        self._period, self._longest = period, longest
-        self._declared = self._tick = tick
+    MOST_HELD = 4096
+
+    def __init__(self, period: float, longest: float, tick: float) -> None:
+        self._period, self._longest, self._tick = period, longest, tick
         self._stamp = math.nan  # the last one believed
         self._stamp_time = self._time = -2 * longest  # its time, and that of the last row
         self._held: list[tuple[float, Array]] = []
@@ -31,9 +64,9 @@ class DeviceClock:
 
     def read(self, stamps: Array, rows: Array) -> tuple[Array, Array]:
         """The times of the rows, and the rows: less those held back now, plus those released."""
-        if self._tick and not self._held:
+        if len(stamps) > 4 and not self._held and self._time == self._stamp_time:
             steps = np.diff(stamps, prepend=self._stamp) * self._tick
-            if steps.min() > 0 and steps.max() <= self._longest and self._time == self._stamp_time:
+            if steps.min() > 0 and steps.max() <= self._longest:
                 times = self._stamp_time + (stamps - self._stamp) * self._tick
                 self._stamp, self._stamp_time, self._time = stamps[-1], times[-1], times[-1]
                 return times, rows
@@ -41,47 +74,38 @@ class DeviceClock:
             half = len(stamps) // 2
             first, second = self.read(stamps[:half], rows[:half]), self.read(stamps[half:], rows[half:])
             return np.concatenate([first[0], second[0]]), np.concatenate([first[1], second[1]])
-        timed = [
-            pair for stamp, row in zip(stamps.tolist(), rows, strict=True) for pair in self._one(stamp, row)
-        ]
-        return np.array([time for time, _ in timed]), np.array([row for _, row in timed]) if timed else rows[
-            :0
-        ]
+        timed = [pair for stamped in zip(stamps.tolist(), rows, strict=True) for pair in self._one(*stamped)]
+        kept = np.array([row for _, row in timed]) if timed else rows[:0]
+        return np.array([time for time, _ in timed]), kept
 
     def _one(self, stamp: float, row: Array) -> list[tuple[float, Array]]:
-        if self._held and (math.isnan(stamp) or stamp == self._held[0][0]):
-            self._held = [*self._held[:4096], (stamp, row)]
+        unstamped = not math.isfinite(stamp)
+        if self._held and (unstamped or stamp == self._held[0][0]):
+            self._held += [(stamp, row)] * (len(self._held) < self.MOST_HELD)
             return []
-        if math.isnan(stamp) or stamp == self._stamp:  # within a batch, or within one tick of a coarse clock
+        if unstamped or stamp == self._stamp:  # within a batch, or within one tick of a coarse clock
             self._time += self._period
             return [(self._time, row)]
-        step = self._step(self._stamp, stamp, self._tick, self._time - self._stamp_time)
-        if step is not None:
+        if step := self._step(self._stamp, stamp, self._time - self._stamp_time):
             self._held = []
             self._stamp, self._stamp_time = stamp, self._stamp_time + step
             self._time = max(self._stamp_time, self._time + self._period / 100)
             return [(self._time, row)]
         held, self._held = self._held, [(stamp, row)]
-        if not held or stamp <= held[0][0]:
+        if not held or not self._step(held[0][0], stamp, (len(held) - 1) * self._period):
             return []
-        first, covered = held[0][0], len(held) * self._period
-        tick = self._declared or likely_tick(stamp - first, covered)
-        if self._step(first, stamp, tick, covered - self._period) is None:
-            return []
-        leap = (first - self._stamp) * tick if self.jumps and tick == self._tick else 0
+        leap = min((held[0][0] - self._stamp) * self._tick, LONGEST_LEAP_S) if self.jumps else 0
         self._time = self._stamp_time = max(self._stamp_time + leap, self._time + 2 * self._longest)
-        self._stamp, self._tick, self._held = first, tick, []
+        self._stamp, self._held = held[0][0], []
         self.jumps += 1
         released = [(self._time, held[0][1])]
         return released + [pair for later in [*held[1:], (stamp, row)] for pair in self._one(*later)]
 
-    def _step(self, previous: float, stamp: float, tick: float | None, counted: float) -> float | None:
+    def _step(self, previous: float, stamp: float, counted: float) -> float | None:
         """The seconds from one stamp to the next, if it can follow with no gap."""
-        if tick:
-            for wrap in (0, *WRAPS):
-                step = (stamp + wrap - previous) * tick
-                if 0 < step <= counted + self._longest:
-                    return step
+        for wrap in (0, *WRAPS):
+            if 0 < (step := (stamp + wrap - previous) * self._tick) <= counted + self._longest:
+                return step
         return None
 
 

@@ -2,20 +2,25 @@
 
 from collections import defaultdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from rich.table import Table
 from rich.text import Text
 
 from fusewise.config import Config
+from fusewise.config.inputs import Sensor
 from fusewise.recordings.cutting import cut
 from fusewise.recordings.reading import Recording
 from fusewise.samples import Array
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 MOST_SENSORS = 6
 MOST_CLASSES = 60
 MOST_POINTS = 1500
-WIDTH, HEIGHT, MARGIN = 3.2, 1.15, 0.6  # inches: of one plot, and around them all
+WIDTH, HEIGHT = 3.4, 1.0  # inches, of one class and sensor
 
 
 def by_class(recordings: list[Recording]) -> dict[str, list[Recording]]:
@@ -62,50 +67,49 @@ def advice(recordings: list[Recording]) -> list[str]:
 
 
 def plot(config: Config, recordings: list[Recording], path: Path) -> None:
-    """A row for each class and a column for each sensor, all on the sensor's one scale."""
+    """A lane for each class and a column for each sensor, all on that sensor's one scale."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    classes, sensors = list(by_class(recordings).items())[:MOST_CLASSES], config.sensors[:MOST_SENSORS]
+    classes = dict(list(by_class(recordings).items())[:MOST_CLASSES])
+    sensors = config.sensors[:MOST_SENSORS]
     rows = max(config.window_samples * (1 if config.trigger else 5), 50)
-    examples = [_middle(max(own, key=lambda one: len(one.values)).values, rows) for _, own in classes]
-    width, height = WIDTH * len(sensors) + 3 * MARGIN, HEIGHT * len(classes) + 2 * MARGIN
-    with rc_context(
-        {"text.parse_math": False, "font.size": 8, "axes.spines.top": False, "axes.spines.right": False}
-    ):
+    examples = [_middle(max(own, key=lambda one: len(one.values)).values, rows) for own in classes.values()]
+    width, height = WIDTH * len(sensors) + 1.6, HEIGHT * len(classes) + 1.3
+    edges = {"left": 1.5 / width, "right": 1 - 0.1 / width, "bottom": 0.5 / height, "top": 1 - 0.8 / height}
+    with rc_context({"text.parse_math": False, "font.size": 8}):
         figure = Figure((width, height))
-        edges = {"left": 2.7 * MARGIN / width, "right": 1 - 0.1 / width}
-        edges |= {"bottom": 0.8 * MARGIN / height, "top": 1 - MARGIN / height}
-        grid = figure.subplots(len(classes), len(sensors), squeeze=False, gridspec_kw=edges)
-        for column, sensor in enumerate(sensors):
+        (columns,) = figure.subplots(1, len(sensors), squeeze=False, gridspec_kw=edges | {"wspace": 0.08})
+        for axes, sensor in zip(columns, sensors, strict=True):
             channels = [config.channels.index(channel) for channel in sensor.channels[:10]]
-            low = min(np.nanmin(example[:, channels], initial=np.inf) for example in examples)
-            high = max(np.nanmax(example[:, channels], initial=-np.inf) for example in examples)
-            span = max(map(len, examples)) / (config.rate_hz or 1)
-            for axes, example in zip(grid[:, column], examples, strict=True):
-                every = -(-len(example) // MOST_POINTS)
-                times = np.arange(len(example))[::every] / (config.rate_hz or 1)
-                axes.plot(times, example[::every, channels], linewidth=0.8)
-                axes.set_xlim(0, span)
-                if low < high:
-                    axes.set_ylim(low - (high - low) / 20, high + (high - low) / 20)
-                    axes.set_yticks([low, high], [f"{low:.3g}", f"{high:.3g}"])
-                if axes is not grid[-1, column]:
-                    axes.set_xticks([])
-            top = grid[0, column]
-            top.set_title(sensor.name + f" ({sensor.unit})" * bool(sensor.unit), pad=20, weight="bold")
-            top.legend(
-                sensor.channels[:3],
-                loc="lower center",
-                bbox_to_anchor=(0.5, 0.97),
-                ncols=3,
-                frameon=False,
-                fontsize=6,
-            )
-            grid[-1, column].set_xlabel("seconds" if config.rate_hz else "rows")
-        for axes, (label, _) in zip(grid[:, 0], classes, strict=True):
-            axes.set_ylabel(label[:18], rotation=0, ha="right", va="center", weight="bold")
+            _lanes(axes, sensor, [example[:, channels] for example in examples], config.rate_hz)
+        columns[0].set_yticks(0.5 - np.arange(len(classes)), [label[:18] for label in classes], weight="bold")
         figure.savefig(path, dpi=100)
+
+
+def _lanes(axes: "Axes", sensor: Sensor, examples: list[Array], rate_hz: float | None) -> None:
+    everything = np.concatenate(examples)
+    low, high = np.fmin.reduce(everything, axis=None), np.fmax.reduce(everything, axis=None)
+    for lane, example in enumerate(examples):
+        rows = np.arange(0, len(example), -(-len(example) // MOST_POINTS))
+        axes.set_prop_cycle(None)
+        axes.plot(
+            rows / (rate_hz or 1), 0.05 + 0.9 * (example[rows] - low) / (high - low or 1) - lane, lw=0.8
+        )
+    axes.legend(
+        sensor.channels[:3],
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        ncols=3,
+        frameon=False,
+        fontsize=7,
+        handlelength=0.8,
+        columnspacing=0.8,
+        handletextpad=0.4,
+    )
+    axes.set_title(f"{sensor.name}: {low:.4g} to {high:.4g} {sensor.unit or ''}", pad=24, weight="bold")
+    axes.hlines(-np.arange(len(examples) - 1), 0, 1, "0.8", lw=0.6, transform=axes.get_yaxis_transform())
+    axes.set(ylim=(1 - len(examples), 1), yticks=[], xlabel="seconds" if rate_hz else "rows", xmargin=0)
 
 
 def _middle(values: Array, rows: int) -> Array:
