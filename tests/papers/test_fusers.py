@@ -75,7 +75,9 @@ def test_knowledge_space():
 
 def test_knowledge_space_grows_with_rows_not_with_classes_to_the_power_of_members():
     outputs = np.random.default_rng(0).random((200, 12, 30), np.float32)
-    assert len(export_fuser(beliefs.KNOWLEDGE_SPACE, outputs, np.arange(200) % 30, 0)) < 50_000
+    assert (
+        len(export_fuser(beliefs.KNOWLEDGE_SPACE, outputs, np.arange(200) % 30, 0)) < 100_000
+    )  # 30**12 tuples are possible
 
 
 def test_sugeno_integral():

@@ -46,8 +46,8 @@ def study() -> None:
 @rerun_options
 @effort_options
 @click.option("--sources", help="Some of dsa, hapt, utd_mhad, gsad and gfe, with commas between.")
-@click.option("--candidates", type=click.IntRange(4), default=20, help="Columns that SFFS may choose from.")
-@click.option("--most", type=click.IntRange(3), default=10, help="The most that it may keep for a domain.")
+@click.option("--candidates", type=click.IntRange(4), default=12, help="Columns that SFFS may choose from.")
+@click.option("--most", type=click.IntRange(3), default=8, help="The most that it may keep for a domain.")
 def recommender(sources: str | None, candidates: int, most: int, out: Path, seed: int, **given: Any) -> None:
     """The first paper: predict the best architecture."""
     from fusewise_training.meta.reducers import Search

@@ -14,7 +14,7 @@ from fusewise_training.table import View
 
 TREES = 100
 ROUNDS = 5
-BOOSTED_DEPTH = 8  # an unpruned forest makes no mistake on its training rows, and boosting stops at once
+BOOSTED_DEPTH = 16  # an unpruned forest makes no mistake on its training rows, and boosting stops at once
 
 
 def forest(view: View, trees: int = TREES) -> Member:

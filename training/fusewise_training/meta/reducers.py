@@ -69,8 +69,8 @@ class Projection:
 class Search:
     """How far SFFS goes. Its cost grows with the product of all three."""
 
-    candidates: int = 20  # the columns that it may choose from: those of the highest F-ratio
-    most: int = 10
+    candidates: int = 12  # the columns that it may choose from: those of the highest F-ratio
+    most: int = 8
     trees: int = 10
 
 

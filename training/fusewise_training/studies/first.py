@@ -33,7 +33,7 @@ PUBLISHED_F = {
     "adaboost": "0.99",
 }
 SHUFFLES = 3
-HONEST_FOLDS = 10
+HONEST_FOLDS = 5
 
 
 @dataclass(frozen=True)
