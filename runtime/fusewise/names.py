@@ -7,7 +7,7 @@ from fusewise import units
 
 RECORDED_TIME = "time_s"  # the heading that `record` writes
 
-_BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
+_BRACKETED = re.compile(r"(.{1,200}?) *[(\[]([^()\[\]]{0,40})[)\]]")
 _TIME = re.compile(
     r"(?:(?:elapsed|unix|epoch|device|date|sample)?(?:time(?:stamp)?|ts|uptime|elapsed|epoch)(?:utc)?|t(?=.))"
     r"(?P<suffix>s|sec|seconds|ms|millis|us|micros|ns)?"

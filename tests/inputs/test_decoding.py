@@ -78,6 +78,27 @@ def test_so_do_other_sketches(style):
     however_split(b"Booting v1.2...\r\n" + "".join(STYLES[style].format(*row) for row in rows).encode(), rows)
 
 
+@pytest.mark.parametrize(
+    "style",
+    [
+        "\nAccelerometer:\n X = {0}\n Y = {1}\n Z = {2}\n\nGyroscope:\n X = {3}\n Y = {4}\n Z = {5}\n",
+        "Accel X: {0}\nY: {1}\nZ: {2}\nGyro X: {3}\nY: {4}\nZ: {5}\n",
+        "Accel (g)\n{0}\t{1}\t{2}\nGyro (dps)\n{3}\t{4}\t{5}\n",
+        "ACC,{0},{1},{2}\nGYR,{3},{4},{5}\n",
+        "A: {0}, {1}, {2}\nG: {3}, {4}, {5}\n",
+        "acc: {0},{1},{2} gyro: {3},{4},{5}\n",
+        "Accel: X={0} Y={1} Z={2} | Gyro: X={3} Y={4} Z={5}\n",
+        "Accel [ {0}, {1}, {2} ], Gyro [ {3}, {4}, {5} ]\n",
+        "{0},{1},{2} | {3},{4},{5}\n",
+        '{{"type":"acc","x":{0},"y":{1},"z":{2}}}\n{{"type":"gyro","x":{3},"y":{4},"z":{5}}}\n',
+        '{{"acc":[{0},{1},{2}]}}\n{{"gyro":[{3},{4},{5}]}}\n',
+    ],
+)
+def test_two_sensors_are_never_taken_for_one(style):
+    rows = noise(30)
+    however_split(b"Ready\n" + "".join(style.format(*row) for row in rows).encode(), rows)
+
+
 @pytest.mark.parametrize("name", ["prose-with-units.txt", "teleplot.txt", "name-equals-value.txt"])
 def test_opening_within_a_sample_pairs_no_line_with_the_next_sample(name):
     data = (CAPTURES / name).read_bytes()

@@ -112,6 +112,7 @@ def _write(found: "Survey", rate: float | None, path: Path) -> None:
         [found.columns[i] for i in kept], [found.units[i] for i in kept], found.rows[:, kept]
     )
     note = "measured" if rate else "ASSUMED, since a file does not say; correct it"
+    note = "how often the chip is polled; raise it for movement" if source.scheme == "iio" else note
     rate = rate or ASSUMED_HZ
     window = (
         Window(round(found.burst / rate, 4), trigger="burst") if found.burst else usual_window(guess, rate)

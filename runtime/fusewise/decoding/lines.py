@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from fusewise.names import is_time
 
+LABEL = 256  # characters of a label that are looked at
 _MISSING = {"", "ovf", "-ovf", "null", "none", "na", "n/a"}
-_CONSOLE = re.compile(
-    r"(?:\d\d:\d\d:\d\d\.\d{3} ->|[IDW] \(\d+\) [\w-]+:) "
-)  # what consoles and loggers put first
+_CONSOLE = re.compile(r"(?:\d\d:\d\d:\d\d\.\d{3} ->|[IDW] \(\d+\) [\w-]+:) ")  # a logger's prefix
+_BRACKET = re.compile(r"(?<=[a-z]) ?\[(?= *-?\d[^\]]{0,40},)")  # Gyro [1, 2, 3]
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _NUMBER = re.compile(
     r"(?<![\w.^/#+-])([-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?+|(?:nan|inf|ovf)\b))(?![\d.x+-]| ?[:=])",
@@ -30,6 +30,7 @@ class Reading(NamedTuple):
     values: list[float | None]  # NaN where the board says that one is missing; None where it is not a number
     units: tuple[str, ...] = ()
     stamp: float = math.nan  # of the batch that this sample opens
+    tag: str = ""  # the sensor that a JSON object says it is from
 
 
 def number(cell: str) -> float | None:
@@ -49,8 +50,12 @@ def cells(line: str) -> list[str]:
     if ";" in line.rstrip(";"):
         return line.replace(",", ".").split(";")
     if "," in line or "|" in line:
-        return re.split(r"\s*[,|]\s*|\t+", line.removesuffix(";"))
-    return re.split(r" *\t *", line) if "\t" in line else line.removesuffix(";").split()
+        return [
+            cell
+            for part in re.split("[,|]", line.removesuffix(";"))
+            for cell in re.split(r"\t+", part.strip())
+        ]
+    return line.split("\t") if "\t" in line else line.removesuffix(";").split()
 
 
 def parse(line: str) -> list[Reading]:
@@ -59,17 +64,23 @@ def parse(line: str) -> list[Reading]:
         line = line[match.end() :]
     if line.lstrip().startswith(("{", "[{", "[[")):
         return _from_json(line)
+    line = _BRACKET.sub(": ", line) if "[" in line else line
     if ":" in line or "=" in line:
         parts = _NUMBER.split(line)
+        texts = tuple(parts[::2])
         names, units = (
-            _labels(tuple(parts[::2])) if len(line) < 4096 else _labels.__wrapped__(tuple(parts[::2]))
+            _labels(texts) if len(line) < LABEL else _labels.__wrapped__(tuple(t[-LABEL:] for t in texts))
         )
         if names:
             return [Reading(names, [number(part) for part in parts[1::2]], units)]
     return [Reading((), [number(cell.strip('"')) for cell in cells(line)])]
 
 
-def _numbered(name: str, count: int) -> list[str]:
+def words(label: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"\(.*?\)|\[.*?\]", "", label[:LABEL]).lower())
+
+
+def numbered(name: str, count: int) -> list[str]:
     return [name] if count == 1 else [f"{name}_{end}" for end in ("xyz" if count == 3 else range(count))]
 
 
@@ -87,12 +98,12 @@ def _labels(texts: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
         if index == len(texts) - 1:
             break
         if label := label.strip():
-            words = re.findall(r"[^\W_]+", re.sub(r"\(.*?\)|\[.*?\]", "", label).lower())
-            if words and words[-1] in ("x", "y", "z"):  # "Acceleration X: 1, Y: 2" says the subject once
-                subject = "_".join(words[:-1]) or subject
-                words = [*filter(None, [subject]), words[-1]]
+            said = words(label)
+            if said and said[-1] in ("x", "y", "z"):  # "Acceleration X: 1, Y: 2" says the subject once
+                subject = "_".join(said[:-1]) or subject
+                said = [*filter(None, [subject]), said[-1]]
             bracketed = re.search(r"[(\[](.*?)[)\]]", label)
-            groups.append(["_".join(words), 1, bracketed[1] if bracketed else ""])
+            groups.append(["_".join(said), 1, bracketed[1] if bracketed else ""])
         elif groups and not re.search(r"\d\.|\.\d|\d-", unit):
             groups[-1][1] += 1
         else:
@@ -100,7 +111,7 @@ def _labels(texts: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     for group, following in zip(groups[-2::-1], groups[:0:-1], strict=True):  # and the unit once, at the end
         if not group[2] and group[0][:-1] == following[0][:-1]:
             group[2] = following[2]
-    names = tuple(name for label, count, _ in groups for name in _numbered(label, count))
+    names = tuple(name for label, count, _ in groups for name in numbered(label, count))
     return names, tuple(unit for _, count, unit in groups for _ in range(count))
 
 
@@ -146,7 +157,8 @@ def _samples(item: Any) -> Iterator[Reading]:
             yield from samples
         else:
             flat = dict(_flatten("", item))
-            yield Reading(tuple(flat), list(flat.values()))
+            tag = item.get("sensor") or item.get("type") or item.get("name")
+            yield Reading(tuple(flat), list(flat.values()), tag=tag if isinstance(tag, str) else "")
 
 
 def _are_columns(lists: dict[str, list[Any]]) -> bool:
@@ -163,7 +175,7 @@ def _flatten(name: str, item: Any) -> Iterator[tuple[str, float]]:
         for inner, value in item.items():
             yield from _flatten(f"{name}_{inner}" if name else inner, value)
     elif isinstance(item, list):
-        for inner, value in zip(_numbered(name, len(item)), item, strict=True):
+        for inner, value in zip(numbered(name, len(item)), item, strict=True):
             yield from _flatten(inner, value)
     elif item != "" and (value := _scalar(item)) is not None:
         yield name, value

@@ -7,6 +7,7 @@ import numpy as np
 
 from fusewise.decoding.decoder import Decoder
 from fusewise.decoding.lines import Reading, cells, parse
+from fusewise.decoding.subjects import Subjects
 from fusewise.names import is_time, key
 from fusewise.samples import Array
 
@@ -35,6 +36,7 @@ class TextDecoder(Decoder):
         self._after_return = False
         self._partial: dict[int, float] = {}
         self._started = False
+        self._subjects = Subjects()
 
     def feed(self, chunk: bytes) -> Array:
         self.breaks = []
@@ -59,7 +61,7 @@ class TextDecoder(Decoder):
 
     def _plain(self, whole: bytes, lines: list[str]) -> Array | None:
         """The quick way, for nothing but full lines of bare numbers."""
-        if whole.translate(None, _PLAIN) or not lines[0].strip() or self._partial:
+        if whole.translate(None, _PLAIN) or not lines[0].strip() or self._partial or self._subjects.title:
             return None
         if len(whole) > MAX_LINE and max(map(len, lines)) > MAX_LINE:
             return None
@@ -84,14 +86,18 @@ class TextDecoder(Decoder):
             return self._skip(f"a line is longer than the limit of {MAX_LINE} bytes")
         line = line.lstrip("\ufeff")
         if not line.strip():
-            self._flush(rows)
+            if self._opener is None and not self._started:  # nothing else shows where the first sample ends
+                self._flush(rows)
             return self.breaks.append(len(rows))
         readings = parse(line)
+        qualified = self._subjects.qualify(line, readings)
+        if qualified and not {*self._slots_of(qualified.names)} <= {None, self._size - 1}:
+            readings = [qualified]
         first = len(rows)
         used = [self._named(reading, rows) or self._bare(reading, rows) for reading in readings]
         if len(rows) > first and self._time != "" and math.isnan(rows[first][-1]):
             rows[first][-1] = readings[0].stamp
-        if not any(used) and not self._header(line):
+        if not any(used) and not self._header(line) and not self._titles_a_channel():
             count = len(readings[0].values) if readings else 0
             self._skip(f"expected {self._width} values ({self._listed}), got {count} in {line[:60]!r}")
         return None
@@ -118,11 +124,7 @@ class TextDecoder(Decoder):
         return True
 
     def _named(self, reading: Reading, rows: list[list[float]]) -> bool:
-        slots = self._known.get(reading.names)
-        if slots is None:
-            if len(self._known) > 32:
-                self._known.clear()
-            slots = self._known[reading.names] = [self._slot(name) for name in reading.names]
+        slots = self._slots_of(reading.names)
         found = [
             (slot, value) for slot, value in zip(slots, reading.values, strict=False) if slot is not None
         ]
@@ -155,10 +157,20 @@ class TextDecoder(Decoder):
         self._name_columns(names)
         return True
 
+    def _titles_a_channel(self) -> bool:
+        return bool(self._subjects.title) and self._slot(f"{self._subjects.title}_x") is not None
+
     def _name_columns(self, names: Sequence[str]) -> None:
         slots = [self._slot(name) for name in names]
         self._picks = [slots.index(slot) if slot in slots else -1 for slot in range(self._size)]
         self._width, self._listed = len(names), ", ".join(names[:12])
+
+    def _slots_of(self, names: tuple[str, ...]) -> list[int | None]:
+        if names not in self._known:
+            if len(self._known) > 32:
+                self._known.clear()
+            self._known[names] = [self._slot(name) for name in names]
+        return self._known[names]
 
     def _slot(self, name: str) -> int | None:
         slot = self._slots.get(key(name))

@@ -39,6 +39,7 @@ BAUDS = (
 )
 ENOUGH_S = 3.0
 LONGEST_S = 45.0  # four samples at 0.1 Hz
+SILENT_S = 15.0  # with not a byte
 BOOT_S = 1.5  # for which a board that was just reset may print anything
 MOST = 1 << 26  # bytes
 
@@ -50,7 +51,7 @@ def probe(source: Source, find_baud: bool, seconds: float | None) -> tuple[Surve
     try:
         with closing(open_source(source)) as port:
             if find_baud and isinstance(port, SerialPort):
-                source, capture = _find_baud(port, source, max(seconds or LONGEST_S, 3 * BOOT_S))
+                source, capture = _find_baud(port, source, seconds)
             else:
                 capture = []
             stored = source.scheme == "file" or Path(source.url).is_file()
@@ -63,10 +64,16 @@ def probe(source: Source, find_baud: bool, seconds: float | None) -> tuple[Surve
     cut_short = not ended or data.endswith((b"\n", b"\r")) or b"\r\n" in data  # a sketch ends every line
     found = survey(data if cut_short else data + b"\n", source)
     if not found:
-        what = f"no rows of numbers in {data[:80]!r}" if data.strip() else "nothing came"
-        raise UserError(f"{source.title}: {what}. Check that the board prints a line for each sample")
+        raise _nothing(source, data)
     instant = stored or (ended and capture[-1][0] - capture[0][0] < 1)
     return found, measure_rate(found, [] if instant else capture)
+
+
+def _nothing(source: Source, data: bytes) -> UserError:
+    what = f"no rows of numbers in {data[:80]!r}" if data.strip() else "nothing came"
+    return UserError(
+        f"{source.title}: {what}. Check that it prints a line for each sample; --seconds waits longer"
+    )
 
 
 def _read(port: Port, capture: Capture, seconds: float) -> None:
@@ -78,14 +85,17 @@ def _read(port: Port, capture: Capture, seconds: float) -> None:
                 return
 
 
-def _find_baud(port: SerialPort, source: Source, patience: float) -> tuple[Source, Capture]:
+def _find_baud(port: SerialPort, source: Source, seconds: float | None) -> tuple[Source, Capture]:
     """At a wrong rate a board's lines arrive as rubbish. Silence says nothing, so it is waited out."""
+    log.info("Listening to %s", source.title)
     for baud in BAUDS:
         port.change_baud(baud)
         capture: Capture = []
         began, least = time.monotonic(), BOOT_S if baud == BAUDS[0] else 0.3
-        while time.monotonic() - began < patience:
+        while time.monotonic() - began < (seconds or LONGEST_S) + 3 * BOOT_S:
             _read(port, capture, 0.1)
+            if not capture and time.monotonic() - began > (seconds or SILENT_S) + BOOT_S:
+                raise _nothing(source, b"")
             data = b"".join(chunk for _, chunk in capture)[-2048:]
             legible = sum(32 <= byte < 127 or byte in b"\t\r\n" for byte in data[-100:]) > 0.9 * len(
                 data[-100:]
@@ -107,7 +117,7 @@ def _listen(port: Port, source: Source, capture: Capture, seconds: float | None)
     try:
         while (size := sum(len(chunk) for _, chunk in capture)) < MOST:
             elapsed = time.monotonic() - began
-            if elapsed >= (seconds or LONGEST_S):
+            if elapsed >= (seconds or (LONGEST_S if size else SILENT_S)):
                 return False
             if not seconds and elapsed >= ENOUGH_S:
                 found = survey(b"".join(chunk for _, chunk in capture), source) if size else None

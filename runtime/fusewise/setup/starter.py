@@ -60,7 +60,10 @@ def starter(
     notes = {"name": "the device's id in MQTT topics", "rate_hz": rate_note}
     sections = [_section("", top | ({"rate_hz": rate_hz} if window else {}), notes)]
     notes = {"time": "the board's own clock", "warmup_s": "the heater's; see the sensor's data sheet"}
-    sections.append(_section("[[sources]]", msgspec.to_builtins(source), notes))
+    settings = {
+        k: v for k, v in msgspec.to_builtins(source).items() if k != "baud" or source.scheme == "path"
+    }
+    sections.append(_section("[[sources]]", settings, notes))
     for sensor in guess.sensors:
         notes = {"unit": guess.notes.get(sensor.name, ""), "limits": "wide enough for either unit"}
         sections.append(_section("[[sensors]]", msgspec.to_builtins(sensor), notes))

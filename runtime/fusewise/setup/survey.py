@@ -1,8 +1,6 @@
 """What some bytes from a source hold: the format, the columns and the rows."""
 
 import re
-from collections import Counter
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +9,11 @@ from msgspec.structs import replace
 from fusewise.config import MAX_CHANNELS
 from fusewise.config.inputs import Source
 from fusewise.decoding.formats import make_decoder
-from fusewise.decoding.lines import Reading, cells, parse
-from fusewise.decoding.text import MAX_LINE
-from fusewise.decoding.witmotion import FRAMES, frames
 from fusewise.errors import UserError
-from fusewise.names import is_time, key, split_unit
+from fusewise.names import is_time, key
 from fusewise.samples import Array
 from fusewise.setup.guessing import name_bare_columns
+from fusewise.setup.layouts import find_layout
 
 STUDIED = 1 << 18  # bytes, from which the layout is worked out
 BOSCH = ("time_ms", "temperature", "pressure", "humidity", "gas", "status", "step")
@@ -33,17 +29,9 @@ class Survey(NamedTuple):
     burst: int | None  # the rows in each burst, where blank lines part bursts of one length
 
 
-class _Layout(NamedTuple):
-    form: str
-    names: list[str]
-    units: list[str]
-    numeric: list[bool]
-    named: bool = True
-
-
 def survey(data: bytes, source: Source) -> Survey | None:
     """None if there are no rows in it."""
-    layout = _witmotion(data[:STUDIED]) or _text(data[:STUDIED])
+    layout = find_layout(data[:STUDIED])
     if not layout:
         return None
     if len(layout.names) > MAX_CHANNELS:
@@ -78,86 +66,6 @@ def burst_length(breaks: list[int], rows: int) -> int | None:
     usual = int(np.median(lengths)) if len(lengths) else 0
     regular = usual >= 10 and np.mean(np.abs(lengths - usual) <= 0.05 * usual) > 0.6
     return usual if regular and (len(lengths) > 2 or rows in breaks) else None
-
-
-def _witmotion(data: bytes) -> _Layout | None:
-    counts = Counter(kind for kind, _ in frames(data)[0] if kind in FRAMES)
-    if counts.total() < max(4, len(data) / 100):
-        return None
-    found = [FRAMES[kind] for kind in sorted(counts) if counts[kind] > max(counts.values()) / 2]
-    names = [name for triple, _, _ in found for name in triple]
-    return _Layout("WitMotion", names, [unit for _, _, unit in found for _ in range(3)], [True] * len(names))
-
-
-def _text(data: bytes) -> _Layout | None:
-    lines = re.split(r"\r\n|\r|\n", data.decode("utf-8-sig", errors="replace"))[:-1]
-    parsed = [(line, parse(line) if line.strip() and len(line) <= MAX_LINE else []) for line in lines]
-    readings = [reading for _, found in parsed for reading in found]
-    usable = [r for r in readings if 0 < 2 * sum(v is not None and v == v for v in r.values) >= len(r.values)]
-    shapes = Counter(reading.names or len(reading.values) for reading in usable)
-    if not shapes:
-        return None
-    shape = max(shapes, key=lambda s: (shapes[s], s if isinstance(s, int) else len(s)))
-    form = (
-        "JSON" if sum(line.lstrip().startswith(("{", "[[", "[{")) for line in lines) > len(lines) / 2 else ""
-    )
-    if isinstance(shape, int):
-        return _bare(
-            form or "delimited", lines, [r for r in usable if not r.names and len(r.values) == shape]
-        )
-    if len(shape) > 3 and all(name == f"{shape[0][:-2]}_{index}" for index, name in enumerate(shape)):
-        return _bare(form or "delimited", lines, [r for r in usable if r.names == shape])
-    common = [
-        names for names, count in shapes.items() if isinstance(names, tuple) and count > shapes[shape] / 2
-    ]
-    openers = Counter(
-        found[0].names for (before, _), (_, found) in pairwise(parsed) if found and not before.strip()
-    )
-    first = _first_line(common, openers)
-    common = common[first:] + common[:first]
-    declared = {reading.names: reading.units for reading in usable}
-    units = {}
-    for names in common:
-        for heading, unit in zip(names, declared[names] or [""] * len(names), strict=True):
-            units[split_unit(heading)[0]] = split_unit(heading)[1] or unit
-    unique = {key(name): name for name in units if key(name)}.values()
-    return _Layout(form or "named", list(unique), [units[name] for name in unique], [True] * len(unique))
-
-
-def _first_line(layouts: list[tuple[str, ...]], openers: Counter[tuple[str, ...]]) -> int:
-    """Which line starts a sample, though the port may have been opened in the middle of one."""
-    if opener := next(
-        (names for names, count in openers.most_common(1) if names in layouts and count > 1), None
-    ):
-        return layouts.index(opener)
-    starts = [index for index, names in enumerate(layouts) if names[0].lower().endswith("x")]
-    return starts[0] if starts and layouts[0][0].lower().endswith(("y", "z")) else 0
-
-
-def _bare(form: str, lines: list[str], readings: list[Reading]) -> _Layout:
-    table = np.array([reading.values for reading in readings], float)
-    numeric = [
-        sum(r.values[i] is not None for r in readings) > 0.8 * len(table) for i in range(table.shape[1])
-    ]
-    if np.isnan(table[:, -1]).all() and numeric[-1]:  # a delimiter after the last value
-        numeric.pop()
-    for line in lines[:50]:
-        headings = [split_unit(cell.strip('" #')) for cell in cells(line.rstrip(",;"))]
-        keys = {key(name) for name, _ in headings if re.match(r"[^\W\d]", name)}
-        prose = form != "delimited" or (
-            not re.search(r"[,;|\t]", line) and any(len(name) > 5 for name in keys)
-        )
-        if (
-            len(keys) == len(headings) == len(numeric) > 1
-            and not prose
-            and not re.search(r"[=:\ufffd]", line)
-        ):
-            return _Layout(
-                form, [name for name, _ in headings], [unit or "" for _, unit in headings], numeric
-            )
-    return _Layout(
-        form, [f"c{index + 1}" for index in range(len(numeric))], [""] * len(numeric), numeric, False
-    )
 
 
 def _christen(found: Survey) -> Survey:
