@@ -193,7 +193,8 @@ def smellnet(_task, folder, seed, note):
     from fusewise.config import parse_config
     from fusewise_training.evaluation.trial import evaluate_bundle
 
-    text = 'name = "nose"\nbundle = "nose.fusewise"\nrate_hz = 1\n[[sources]]\nurl = "-"\n[window]\nlength_s = 60\n'
+    text = 'name = "nose"\nbundle = "nose.fusewise"\nrate_hz = 1\n'
+    text += '[[sources]]\nurl = "-"\n[window]\nlength_s = 60\n'
     for name in ("NO2", "C2H5OH", "VOC", "CO", "Alcohol", "LPG"):
         text += f'[[sensors]]\nname = "{name}"\nkind = "gas"\nchannels = ["{name}"]\n'
     config, root = parse_config(text, Path(folder)), public.root() / "smellnet"

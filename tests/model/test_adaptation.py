@@ -101,16 +101,17 @@ def test_the_recommender_must_insist_before_a_healthy_device_swaps():
 
 
 def test_a_gas_sensor_may_be_flat_for_minutes_but_not_for_ever():
-    flatness = Flatness([Sensor("mq", "gas", ("mq",))], [Habits({}, 300, 0, True, {}, (0, 1))], hop_s=60)
-    assert [row[0] for row in flatness.frozen(np.ones((7, 1, 60)))] == [False] * 5 + [True] * 2
+    flatness = Flatness([Sensor("mq", "gas", ("mq",))], [Habits({}, 300, 0, True, {}, (0.5, 2))], hop_s=60)
+    assert [row[0] for row in flatness.judge(np.ones((7, 1, 60)))] == ["resting"] * 5 + ["frozen"] * 2
+    assert flatness.judge(np.array([[[1, 1.1]], [[0, 0]]])) == [[None], ["frozen"]]  # it never read zero
 
 
 def test_a_gyroscope_that_can_rest_flat_is_frozen_only_while_the_device_moves():
     sensors = [Sensor("acc", "accelerometer", ("a",)), Sensor("gyro", "gyroscope", ("g",))]
     habits = [Habits({}, None, 0.02, False, {1: 0.1}, (0, 1)), Habits({}, None, 0, True, {0: 0.05}, (0, 1))]
     still, moving, alive = [[0, 0.02], [0, 0]], [[0, 0.9], [0, 0]], [[0, 0.02], [0, 0.01]]
-    verdicts = Flatness(sensors, habits, 1).frozen(np.array([still, moving, still, alive, still]))
-    assert [row[1] for row in verdicts] == [False, True, True, False, False]
+    verdicts = Flatness(sensors, habits, 1).judge(np.array([still, moving, still, alive, still]))
+    assert [row[1] for row in verdicts] == ["resting", "frozen", "frozen", None, "resting"]
 
 
 def states(text, **settings):

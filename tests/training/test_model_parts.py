@@ -12,13 +12,13 @@ from fusewise_training.demo.simulation import WINDOW
 from fusewise_training.estimator import FusewiseClassifier
 from fusewise_training.export.graphs import build
 from fusewise_training.features.extraction import feature_graph
-from fusewise_training.features.statistics import unturned
+from fusewise_training.features.statistics import along_and_across
 from fusewise_training.members.discriminant import TEMPER, Discriminant
 
 SENSORS = [
     Sensor("acc", "accelerometer", ("a", "b", "c")),
-    Sensor("mag", "magnetometer", ("d", "e", "f")),
-    Sensor("tilt", "gyroscope", ("g",)),
+    Sensor("gyro", "gyroscope", ("d", "e", "f")),
+    Sensor("mag", "magnetometer", ("g",)),
     Sensor("nose", "gas", ("h", "i", "j")),
     Sensor("other", "generic", ("k", "l")),
     Sensor("given", "features", ("m", "n")),
@@ -42,16 +42,17 @@ def test_features_of_every_kind_are_finite_at_any_length_and_size(features, leng
     assert x.shape == (3, len(layout.owners)) and np.isfinite(x).all()
 
 
-def test_a_sensors_features_depend_on_it_alone(features):
+def test_only_joint_features_depend_on_another_sensor(features):
     extract, layout = features
     values = np.random.default_rng(0).normal(size=(2, 14, 64))
     changed = values.copy()
-    changed[:, 3:6] *= 2
-    assert set(np.array(layout.owners)[(extract(values) != extract(changed)).any(0)]) == {1}
+    changed[:, :3] += 1
+    differ = np.flatnonzero((extract(values) != extract(changed)).any(0))
+    assert {(layout.owners[c], layout.families[c]) for c in differ if layout.owners[c]} == {(1, "joint")}
 
 
-def test_the_unturned_signals_ignore_rotation():
-    graph = Graph(build(unturned, "signals", values=("N", 3, "T")))
+def test_the_parts_along_and_across_ignore_rotation():
+    graph = Graph(build(lambda v: along_and_across(v, v), "signals", values=("N", 3, "T")))
     values = np.random.default_rng(0).normal(1, 1, (5, 3, 40))
     turned = Rotation.random(5, rng=0).as_matrix() @ values
     assert graph(turned.astype("f4")) == pytest.approx(graph(values.astype("f4")), abs=1e-4)

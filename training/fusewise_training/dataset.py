@@ -123,10 +123,12 @@ def alter(
     only: int | None = None,
 ) -> Windows:
     """Wear every sensor, or give it a fault if its kind can have that one; or `only` one sensor."""
-    values = windows.values.copy()
+    values, seed = windows.values.copy(), int(rng.integers(2**63))
     for index, (sensor, where) in enumerate(zip(config.sensors, channel_slices(config.sensors), strict=True)):
         if only in (None, index) and (change := alteration(version, sensor)):
-            values[:, where] = change(values[:, where], spread[where, None], rng)
+            strap = version == WORN and is_vector(sensor)  # the sensors of one board are worn alike
+            own = np.random.default_rng([seed, config.source_of(sensor)]) if strap else rng
+            values[:, where] = change(values[:, where], spread[where, None], own)
     return windows._replace(values=values)
 
 

@@ -25,7 +25,7 @@ def linear(layout: Layout, view: View, *versions: str) -> Member:
     wide = any(layout.families[column] == "texture" for column in view)
     who = "+".join(layout.sensors[sensor] for sensor in layout.sensors_of(view))
     lesson = FAULTY if len(versions) > 2 else versions[-1]
-    return Member(f"linear {who} {lesson}", view, lambda _: Discriminant(0.015 if wide else 0.002), versions)
+    return Member(f"linear {who} {lesson}", view, lambda _: Discriminant(0.01 if wide else 0.002), versions)
 
 
 def team(layout: Layout, sensors: Collection[int], *versions: str) -> Member:
@@ -61,7 +61,8 @@ def blend(layout: Layout, _seed: int) -> Architecture:
         # An array drifts, and weights that are fitted on the past do not last: all views count alike.
         members = [linear(layout, view, CLEAN) for each in ARRAY_VIEWS if (view := layout.view(*each))]
         return Architecture("blend", tuple(dict.fromkeys(members + teams(layout)[1])), SOFT_VOTE)
-    members = [linear(layout, layout.view(*OWN, "relative"), CLEAN), team(layout, everyone)]
+    view = layout.view(*OWN, "relative", "joint")
+    members = [linear(layout, view, CLEAN), linear(layout, view, *_healthy(layout, view))]
     members += singles(layout) if len(everyone) <= FEW else teams(layout)[1]
     return Architecture("blend", tuple(dict.fromkeys(members)), FITTED_PRODUCT)
 

@@ -6,10 +6,12 @@ from itertools import accumulate
 import numpy as np
 
 from fusewise.config.inputs import Sensor
+from fusewise.model.choices import FROZEN
 from fusewise.model.manifest import Habits
 from fusewise.samples import Array
 
 MOTION = ("accelerometer", "gyroscope", "magnetometer")
+RESTING = "resting"
 NEARLY_FLAT = 3  # a span of so many rounding steps could as well have been none
 
 
@@ -30,6 +32,12 @@ def spans(values: Array, slices: Sequence[slice], previous: Array | None) -> Arr
     return result
 
 
+def sizes(values: Array) -> Array:
+    """The root mean square over the last two axes."""
+    result: Array = np.sqrt(np.square(values, dtype=np.float64).mean((-2, -1)))
+    return result
+
+
 def rounding(values: Array) -> float:
     """The smallest step between two readings of one channel."""
     steps = np.diff(np.sort(values))
@@ -43,35 +51,39 @@ class Flatness:
         self._previous: Array | None = None
         self._flat_s = [0.0] * len(sensors)
         self._coarse = [habit.rests for habit in habits]
-        self._frozen = [False] * len(sensors)
+        self._verdicts: list[str | None] = [None] * len(sensors)
 
-    def frozen(self, values: Array) -> list[list[bool]]:
-        """For each window, which sensors are frozen. One stays so until it moves."""
+    def judge(self, values: Array) -> list[list[str | None]]:
+        """For each window and sensor: None if it moves, else RESTING, or FROZEN until it moves again."""
         moved = spans(values, self._slices, self._previous)
         if moved.all() and not any(self._flat_s):
             self._previous = values[-1]
-            return [[False] * len(self._sensors)] * len(values)
+            return [self._verdicts] * len(values)
         verdicts = []
         for window, row in zip(values, moved.tolist(), strict=True):
             for sensor, span in enumerate(row):
                 if span:
-                    self._flat_s[sensor], self._frozen[sensor] = 0.0, False
+                    self._flat_s[sensor], self._verdicts[sensor] = 0.0, None
                     continue
                 if not self._flat_s[sensor] and self._previous is not None:
                     step = rounding(self._previous[self._slices[sensor]])
                     habit = self._habits[sensor]
                     self._coarse[sensor] = habit.rests or NEARLY_FLAT * step >= habit.quiet
                 self._flat_s[sensor] += self._hop_s
-                self._frozen[sensor] |= not self._excused(sensor, row)
+                resting = self._verdicts[sensor] != FROZEN and self._excused(sensor, row, window)
+                self._verdicts[sensor] = RESTING if resting else FROZEN
             self._previous = window
-            verdicts.append(self._frozen.copy())
+            verdicts.append(self._verdicts.copy())
         return verdicts
 
-    def _excused(self, sensor: int, moved: list[float]) -> bool:
-        habit = self._habits[sensor]
-        if self._sensors[sensor].kind not in MOTION:
+    def _excused(self, sensor: int, moved: list[float], window: Array) -> bool:
+        habit, kind = self._habits[sensor], self._sensors[sensor].kind
+        least, most = habit.size
+        if not least / 3 * (kind != "gyroscope") <= sizes(window[self._slices[sensor]]) <= most * 3:
+            return False
+        if kind not in MOTION:
             return habit.flat_s is None or self._flat_s[sensor] <= habit.flat_s
         if self._coarse[sensor]:
-            return all(moved[other] <= most for other, most in habit.company.items())
+            return all(moved[other] <= limit for other, limit in habit.company.items())
         # Training may never have seen the device this still.
         return bool(habit.company) and all(0 < moved[o] < self._habits[o].quiet / 3 for o in habit.company)

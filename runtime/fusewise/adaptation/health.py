@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from fusewise import units
-from fusewise.adaptation.flatness import Flatness, channel_slices
+from fusewise.adaptation.flatness import RESTING, Flatness, channel_slices, sizes
 from fusewise.adaptation.watch import Watch
-from fusewise.model.choices import AMBIGUOUS, DEAD, FROZEN, MISSING, OK, SILENT, UNLIKE, WRONG_UNIT
+from fusewise.model.choices import AMBIGUOUS, DEAD, MISSING, OK, SILENT, UNLIKE, WRONG_UNIT
 from fusewise.model.manifest import Manifest
 from fusewise.samples import Array, Windows
 
@@ -27,32 +25,28 @@ class Standing(NamedTuple):
         return any(each in AMBIGUOUS and not sure for each, sure in zip(*self, strict=True))
 
 
-def sizes(values: Array) -> Array:
-    """The root mean square over the last two axes."""
-    result: Array = np.sqrt(np.square(values, dtype=np.float64).mean((-2, -1)))
-    return result
-
-
 class Vigil:
     def __init__(self, manifest: Manifest, hop_s: float, pace: float) -> None:
         self._manifest, self._pace = manifest, pace
         self._watches = [Watch(habit.tolerances, pace) for habit in manifest.habits]
         self._flatness = Flatness(manifest.sensors, manifest.habits, hop_s)
         self._slices = channel_slices(manifest.sensors)
+        self._well = [float(condition == OK) for condition in manifest.conditions]
         self._seen = 0.0
         self._units: dict[int, str] = {}
         self.healthy = Standing((OK,) * len(self._watches), (False,) * len(self._watches))
 
     def follow(self, windows: Windows, odds: Array) -> Iterator[Standing]:
-        rows = zip(
-            odds.tolist(), windows.present.tolist(), self._flatness.frozen(windows.values), strict=True
-        )
-        for index, (all_odds, present, frozen) in enumerate(rows):
+        rows = zip(odds.tolist(), windows.present.tolist(), self._flatness.judge(windows.values), strict=True)
+        for index, (all_odds, present, flat) in enumerate(rows):
             self._seen += self._pace
             well = True
-            for watch, its_odds, share, stuck in zip(self._watches, all_odds, present, frozen, strict=True):
-                dead = (MISSING if share else SILENT) if share < ENOUGH else FROZEN if stuck else None
-                watch.step(its_odds, dead)
+            for watch, its_odds, share, verdict in zip(self._watches, all_odds, present, flat, strict=True):
+                if share < ENOUGH:
+                    verdict = MISSING if share else SILENT
+                elif verdict == RESTING:  # which training may never have shown the health graph
+                    its_odds, verdict = self._well, None
+                watch.step(its_odds, verdict)
                 well = well and watch.condition == OK
             yield self.healthy if well and not self._units else self._standing(windows.values[index])
 

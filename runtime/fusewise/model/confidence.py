@@ -16,7 +16,7 @@ def sharpen(probabilities: Array, sharpness: float) -> Array:
 
 
 def dissent(outputs: Array, labels: Array) -> Array:
-    """From members' `outputs[N, M, C]`: the log odds that each gives its best other class against the winner."""
+    """From members' `outputs[N, M, C]`: each one's log odds for its best other class against the winner."""
     rows, others = np.arange(len(labels)), outputs + FLOOR
     own = others[rows, :, labels]
     others[rows, :, labels] = 0
@@ -27,7 +27,7 @@ def dissent(outputs: Array, labels: Array) -> Array:
 def novelty(outputs: Array, labels: Array, usual: Array, distances: Array) -> Array:
     """Something new is far from the class that wins, and some member is less convinced than it usually is.
 
-    `usual[2, C, M]` is the centre and spread of each member's dissent; `distances[N, S, C]` may have no sensor.
+    `usual[2, C, M]` is the centre and spread of each member's dissent. `distances` is `[N, S, C]`.
     """
     centre, spread = usual[:, labels]
     doubt = ((dissent(outputs, labels) - centre) / spread).max(1, initial=0)

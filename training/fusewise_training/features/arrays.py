@@ -13,6 +13,7 @@ from spox import Var
 
 from fusewise_training.export.graphs import floats, ints, largest, mean, smallest, take, width_of
 from fusewise_training.features import paper, statistics
+from fusewise_training.features.signals import Part
 
 FEWEST_PEERS = 3
 FEATURE_KNEE = 0.1  # below this, a logarithm would magnify noise
@@ -20,11 +21,11 @@ FEATURE_KNEE = 0.1  # below this, a logarithm would magnify noise
 GAS_KNEES = np.array([10, 10, 10, 10, 1, 10, 100, 0.1, 1, 3, 0.1, 1, 3]) / 1000
 
 
-def of_features(rows: Var, sensors: int) -> list[tuple[str, list[Var]]]:
+def of_features(rows: Var, sensors: int) -> list[Part]:
     return _views(op.div(rows, floats(FEATURE_KNEE)), sensors, 1, width_of(rows))
 
 
-def of_gas(values: Var, baseline: Var, sensors: int) -> list[tuple[str, list[Var]]]:
+def of_gas(values: Var, baseline: Var, sensors: int) -> list[Part]:
     """Absolute levels stand beside the published features, which are relative to a baseline."""
     channels, wobble = width_of(values), statistics.centred(values)
     slope = mean(statistics.steps(wobble), 2)
@@ -32,10 +33,10 @@ def of_gas(values: Var, baseline: Var, sensors: int) -> list[tuple[str, list[Var
     published = op.reshape(paper.gas(values, baseline), ints(-1, channels, 8))
     features = op.concat([*(op.unsqueeze(level, ints(2)) for level in levels), published], axis=2)
     views = _views(op.div(features, floats(GAS_KNEES)), sensors, channels, len(GAS_KNEES))
-    return [("vitals", statistics.vitals(values)), *views]
+    return [(["vitals"], statistics.vitals(values)), *views]
 
 
-def _views(features: Var, sensors: int, each: int, width: int) -> list[tuple[str, list[Var]]]:
+def _views(features: Var, sensors: int, each: int, width: int) -> list[Part]:
     """Every sensor has `each` elements, and every element `width` features."""
     count = sensors * each
     every = op.reshape(features, ints(-1, count, width))
@@ -48,4 +49,4 @@ def _views(features: Var, sensors: int, each: int, width: int) -> list[tuple[str
         ordered, _ = op.top_k(size, ints(count), axis=1)
         middle = mean(take(ordered, range(count // 4, count - count // 4)), 1, keep=True)
         made["relative"] = op.div(every, op.add(middle, floats(0.01)))
-    return [(family, [op.reshape(view, ints(-1, each * width))]) for family, view in made.items()]
+    return [([family], [op.reshape(view, ints(-1, each * width))]) for family, view in made.items()]

@@ -3,7 +3,8 @@
 Sensors of one build go through the same nodes as rows of one batch, since a node costs more than a row.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import cycle, islice
 
 import numpy as np
 import spox.opset.ai.onnx.v21 as op
@@ -13,14 +14,11 @@ from fusewise.adaptation.flatness import channel_slices
 from fusewise.config.inputs import Sensor
 from fusewise.samples import Array
 from fusewise_training.export.graphs import build, floats, ints, largest, mean, smallest, take, width_of
-from fusewise_training.features import arrays, convolutions, paper, statistics
+from fusewise_training.features import arrays, paper, signals, statistics
+from fusewise_training.features.signals import FRAMED
 from fusewise_training.meta.faults import faults_of, is_vector
 from fusewise_training.table import Layout
 
-Part = tuple[str, list[Var]]  # a family, and its blocks of columns
-
-KERNELS, KERNELS_IN_ALL = 24, 72  # at each time scale: for one sensor, and for the device
-SHORTEST_FILTERED = 16  # samples
 MOST_MENDED = 4  # with more sensors than this, a faulty one is better left out than mended
 
 
@@ -33,7 +31,7 @@ def feature_graph(
     builds: dict[tuple[str, int], list[int]] = {}
     for index, sensor in enumerate(sensors):
         builds.setdefault((_form(sensor), len(sensor.channels)), []).append(index)
-    kernels = int(np.clip(KERNELS_IN_ALL // len(sensors), 3, KERNELS))
+    uprights = signals.uprights(sensors)
     owners: list[int] = []
     families: list[str] = []
 
@@ -43,7 +41,7 @@ def feature_graph(
             own = np.concatenate([channels[index] for index in alike])
             raw = _apart(take(values, own), width)
             published = _published(form, raw, op.reshape(take(baseline, own), ints(-1, width)))
-            parts: list[Part] = [("paper", [published])]
+            parts: list[signals.Part] = [(["paper"], [published])]
             if not paper_only:
                 scaled = _apart(op.div(take(values, own), floats(scale[own, None])), width)
                 if form == "features":
@@ -52,10 +50,16 @@ def feature_graph(
                     rest = op.reshape(op.div(take(baseline, own), floats(scale[own])), ints(-1, width))
                     parts += arrays.of_gas(scaled, rest, len(alike))
                 else:
-                    parts += _of_signal(scaled, form == "vector", length, kernels, rng)
-            names = [family for family, blocks in parts for block in blocks for _ in range(width_of(block))]
-            owners.extend(np.repeat(alike, len(names)).tolist())
-            families.extend(names * len(alike))
+                    up = np.concatenate([channels[uprights[index]] for index in alike])
+                    upright = _apart(take(values, up), width) if form == "vector" else None
+                    parts += signals.of_signal(scaled, upright, length, len(sensors), rng)
+            names = [
+                n for its, blocks in parts for block in blocks for n in islice(cycle(its), width_of(block))
+            ]
+            for index in alike:
+                borrows = uprights[index] != index
+                owners.extend([index] * len(names))
+                families.extend("joint" if borrows and FRAMED in n else n.removeprefix(FRAMED) for n in names)
             joined = op.concat([block for _, blocks in parts for block in blocks], axis=1)
             rows.append(op.reshape(joined, ints(-1, len(names) * len(alike))))
         return op.concat(rows, axis=1)
@@ -87,17 +91,3 @@ def _published(form: str, values: Var, baseline: Var) -> Var:
     pace = mean(op.abs(statistics.steps(wobble)), 2)
     ends = largest(values, 2), smallest(values, 2)
     return op.concat([mean(values, 2), statistics.rms(wobble, 0), *ends, pace], axis=1)
-
-
-def _of_signal(
-    values: Var, vector: bool, length: int, kernels: int, rng: np.random.Generator
-) -> Iterator[Part]:
-    yield "vitals", statistics.vitals(values)
-    plan = [(width_of(values), max(kernels, min(width_of(values), KERNELS)), 0.0)]
-    if vector:
-        yield "shape", statistics.posture(values)
-        plan = [(3, kernels, 0.3), (2, max(2, kernels // 3), 0.3)]
-        values = op.concat([values, statistics.unturned(values)], axis=1)
-    yield "shape", statistics.shape(values)
-    if length >= SHORTEST_FILTERED:
-        yield "texture", convolutions.texture(values, plan, length, rng)

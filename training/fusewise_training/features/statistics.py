@@ -67,12 +67,17 @@ def posture(values: Var) -> list[Var]:
     return [op.mul(level, level), op.mul(level, take(level, [1, 2, 0]))]
 
 
-def unturned(values: Var) -> Var:
-    """Two signals that turning a three-axis sensor leaves alone: its size, and its size across its mean."""
-    level = mean(values, 2, keep=True)
-    direction = ratio(level, op.sqrt(total(op.mul(level, level), 1, keep=True)))
-    across = op.sub(values, op.mul(direction, total(op.mul(values, direction), 1, keep=True)))
-    return op.sqrt(op.concat([total(op.mul(part, part), 1, keep=True) for part in (values, across)], axis=1))
+def size(values: Var) -> Var:
+    """[N, 1, T]: the length of the vector, which turning the sensor leaves alone."""
+    return op.sqrt(total(op.mul(values, values), 1, keep=True))
+
+
+def along_and_across(values: Var, upright: Var) -> Var:
+    """[N, 2, T]: the parts along and across the mean of `upright`, which turning the board leaves alone."""
+    level = mean(upright, 2, keep=True)
+    direction = ratio(level, size(level))
+    along = total(op.mul(values, direction), 1, keep=True)
+    return op.concat([along, size(op.sub(values, op.mul(direction, along)))], axis=1)
 
 
 def vitals(values: Var) -> list[Var]:
@@ -94,6 +99,5 @@ def vitals(values: Var) -> list[Var]:
     ]
     every = op.reshape(op.concat(signs, axis=1), ints(-1, len(signs), width_of(values)))
     worst, best = largest(every, 2), smallest(every, 2)
-    level = mean(values, 2)
-    size = op.log(op.add(op.sqrt(total(op.mul(level, level), 1, keep=True)), floats(FLOOR)))
-    return [worst, best, op.sub(take(worst, [3]), take(best, [3])), size, op.sub(size, take(worst, [2]))]
+    level = op.log(op.add(size(mean(values, 2)), floats(FLOOR)))
+    return [worst, best, op.sub(take(worst, [3]), take(best, [3])), level, op.sub(level, take(worst, [2]))]

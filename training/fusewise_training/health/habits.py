@@ -6,8 +6,7 @@ from itertools import groupby
 import numpy as np
 from msgspec.structs import replace
 
-from fusewise.adaptation.flatness import MOTION, NEARLY_FLAT, channel_slices, rounding, spans
-from fusewise.adaptation.health import sizes
+from fusewise.adaptation.flatness import MOTION, NEARLY_FLAT, channel_slices, rounding, sizes, spans
 from fusewise.adaptation.watch import Watch
 from fusewise.model.choices import AMBIGUOUS, OK
 from fusewise.model.manifest import Habits, Tolerance

@@ -1,0 +1,59 @@
+"""The default features of anything that wiggles: statistics and filter banks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import spox.opset.ai.onnx.v21 as op
+from spox import Var
+
+from fusewise.config.inputs import Sensor
+from fusewise_training.export.graphs import width_of
+from fusewise_training.features import convolutions, statistics
+from fusewise_training.meta.faults import is_vector
+
+Part = tuple[
+    Sequence[str], list[Var]
+]  # the family of each column of a block, or one for all; and such blocks
+
+KERNELS, KERNELS_IN_ALL = 24, 72  # at each time scale: for one sensor, and for the device
+SHORTEST_FILTERED = 16  # samples
+MIXING = 0.3  # the chance that a filter hears each of the other axes
+FRAMED = "framed "  # marks families that are measured against another sensor's direction, if it has one
+
+
+def uprights(sensors: Sequence[Sensor]) -> list[int]:
+    """For each sensor, whose mean direction is "up": a gyroscope borrows that of the accelerometer next to it."""
+
+    def lender(index: int) -> int:
+        neighbours = [other for other in (index - 1, index + 1) if 0 <= other < len(sensors)]
+        fit = (i for i in neighbours if sensors[i].kind == "accelerometer" and is_vector(sensors[i]))
+        return next(fit, index) if sensors[index].kind == "gyroscope" else index
+
+    return [lender(index) for index in range(len(sensors))]
+
+
+def of_signal(
+    values: Var, upright: Var | None, length: int, sensors: int, rng: np.random.Generator
+) -> list[Part]:
+    """`upright` is, for a three-axis sensor, the values of the one that tells it which way is up."""
+    width = width_of(values)
+    count = int(np.clip(KERNELS_IN_ALL // sensors, 3, KERNELS))
+    parts: list[Part] = [(["vitals"], statistics.vitals(values))]
+    sets = [("", values, max(count, min(width, KERNELS)))]
+    if upright is not None:
+        parts.append((["shape"], statistics.posture(values)))
+        sets.append(("", statistics.size(values), max(1, count // 6)))
+        sets.append((FRAMED, statistics.along_and_across(values, upright), max(2, count // 3)))
+    every = op.concat([signals for _, signals, _ in sets], axis=1)
+    parts.append(
+        (
+            [mark + "shape" for mark, signals, _ in sets for _ in range(width_of(signals))],
+            statistics.shape(every),
+        )
+    )
+    if length >= SHORTEST_FILTERED:
+        plan = [(width_of(signals), kernels, MIXING * (upright is not None)) for _, signals, kernels in sets]
+        scales = len(convolutions.dilations(length))
+        families = [mark + "texture" for mark, _, kernels in sets for _ in range(kernels * scales)]
+        parts.append((families, convolutions.texture(every, plan, length, rng)))
+    return parts
