@@ -34,6 +34,8 @@ STYLES = {
     "a tag and a colon": "ypr:\t{0}\t{1}\t{2}\n",
     "a tag and a tab": "ypr\t{0}\t{1}\t{2}\n",
     "console times": "12:01:59.123 -> {0},{1},{2}\n",
+    "a date": "2026-03-04 12:01:59,{0},{1},{2}\n",
+    "a time of day": "[12:01:59.5] x={0} y={1} z={2}\n",
     "equals": "x={0} y={1} z={2}\n",
     "spaced equals": "AcX = {0} | AcY = {1} | AcZ = {2}\r\n",
     "units after each": "X: {0} g  Y: {1} g  Z: {2} g\n",

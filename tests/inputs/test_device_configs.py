@@ -1,9 +1,11 @@
 """Each shipped config is trained on simulated data, then run by the real daemon on its own wire format."""
 
+import itertools
 import json
 import re
 import struct
 import subprocess
+import threading
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -74,10 +76,15 @@ def test_it_trains_and_runs(shipped, tmp_path, monkeypatch):
         (tmp_path / "data" / f"{name}.{seed}.csv").write_text(csv_text(rows, config.channels))
     train(config, tmp_path / "data", architectures=["aggregation"], faults=("noise",))
     rows = simulate(config, True, 6, 9).tolist()
+    ready, count = threading.Event(), itertools.count()
+
+    def say(_):
+        return WIRE[shipped.stem](n := next(count), rows[n % len(rows)]) if ready.is_set() else b""
+
     with ExitStack() as stack:
         expected, transcript = "lively", None
         if shipped.stem in WIRE:
-            sketch = Sketch(lambda n: WIRE[shipped.stem](n, rows[n % len(rows)]), 400)
+            sketch = Sketch(say, 400)
             text = re.sub(r"/dev/tty\w+", stack.enter_context(sketch).port, text)
             text = text.replace("warmup_s = 180", "warmup_s = 2")
         elif config.mqtt:
@@ -94,6 +101,8 @@ def test_it_trains_and_runs(shipped, tmp_path, monkeypatch):
         )
         stack.callback(daemon.kill)
         if transcript is None:
+            daemon.stdout.readline()  # it speaks once its ports are open
+            ready.set()
             said = (re.search(r'"label":"(\w+)"', line) for line in daemon.stdout)
             labels = [match[1] for _, match in zip(range(2), filter(None, said), strict=False)]
         else:

@@ -200,6 +200,16 @@ def test_when_one_source_goes_silent_the_other_carries_on_and_it_rejoins(timed):
     assert not reasons(cuts)
 
 
+def test_a_recording_of_several_sources_replays_whole(tmp_path):
+    intake, rows = two_sources(False), noise(40_000)
+    config = make_config(sources=[{"url": "a", "columns": AXES[:3]}, {"url": "b", "columns": AXES[3:]}])
+    for name, part in (("1.csv", rows[:35_000]), ("2.csv", rows[35_000:])):
+        (tmp_path / name).write_text(csv_text(part))
+    cuts = [cut for block in stream(config, tmp_path) for cut in intake.push(block)]
+    np.testing.assert_array_equal(joined(cuts).values, windows_of(rows))
+    assert reasons(cuts) == ["no_data"]
+
+
 def test_a_source_that_never_speaks_is_not_waited_for():
     windows = joined(play(two_sources(True), node(0, 50, 0, 10.1, 0)))
     assert windows.present.tolist() == [[1, 0]] * 10

@@ -74,7 +74,12 @@ def test_each_gesture_gives_one_window_that_holds_all_of_it():
 def test_rest_and_one_damaged_number_set_nothing_off():
     rows = gestures(1000, [])
     rows[500, 3] = 900
-    assert cut(MOTION, recording(rows)) == []
+    assert not any(isinstance(cut, Windows) for cut in play(Intake(MOTION), paced(lines(rows))))
+
+
+def test_a_recording_that_sets_nothing_off_is_cut_end_to_end_for_training(caplog):
+    assert len(joined(cut(MOTION, recording(gestures(1000, [])))).times) == 20
+    assert "sets off the trigger" in caplog.text
 
 
 @pytest.mark.parametrize("length", [36, 50, 90])

@@ -14,6 +14,7 @@ LABEL = 256  # characters of a label that are looked at
 _MISSING = {"", "ovf", "-ovf", "null", "none", "na", "n/a"}
 _CONSOLE = re.compile(r"(?:\d\d:\d\d:\d\d\.\d{3} ->|[IDW] \(\d+\) [\w-]+:) ")  # a logger's prefix
 _BRACKET = re.compile(r"(?<=[a-z]) ?\[(?= *-?\d[^\]]{0,40},)")  # Gyro [1, 2, 3]
+_DATE = re.compile(r"\[?(?:\d+[-/.]\d+[-/.]\d+[T ])?\d\d?:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)?\]? ?")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _NUMBER = re.compile(
     r"(?<![\w.^/#+-])([-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?+|(?:nan|inf|ovf)\b))(?![\d.x+-]| ?[:=])",
@@ -62,6 +63,9 @@ def parse(line: str) -> list[Reading]:
     line = uncoloured(line)
     if match := _CONSOLE.match(line):
         line = line[match.end() :]
+    if match := _DATE.match(line):  # it keeps its place among bare values, but is no number
+        line = line[match.end() :]
+        line = f"date{line}" if re.fullmatch(r"[,;\t][^:={]*", line) else line.lstrip(",;\t")
     if line.lstrip().startswith(("{", "[{", "[[")):
         return _from_json(line)
     line = _BRACKET.sub(": ", line) if "[" in line else line

@@ -22,6 +22,7 @@ _GROUPED = {  # thousands, by the mark between them
 }
 _CLOCK = re.compile(r"(?<![\d:])(?:(\d+):)?(\d+):(\d\d)(?:[.,:](\d+))?\s*([ap]\.?m\b)?", re.IGNORECASE)
 _TIDY = str.maketrans({"−": "-", "'": None, "’": None, "\xa0": None, "\u202f": None, "\u200b": None})
+_UNSEEN = re.compile(r"[\0-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u2060\ufeff]")
 _EMPTY = {"-", "--", "–", "—", "?", "#n/a", "#div/0!", "#value!", "#ref!", "#num!"}
 
 Column = tuple[Array, list[int]]  # the values, and the rows that could not be read
@@ -89,14 +90,13 @@ def _column(values: list[float | None]) -> Column:
 @lru_cache(maxsize=4096)
 def tidy(text: str) -> str:
     """A label or group, without what cannot be seen in it."""
-    words = uncoloured(normalize("NFKC", text)).split()
-    return " ".join("".join(filter(str.isprintable, word)) for word in words).strip(' "')
+    return " ".join(_UNSEEN.sub("", uncoloured(normalize("NFC", text))).split()).strip(' "')
 
 
 @lru_cache(maxsize=4096)
 def identity(text: str) -> str:
     """Walk and walk are one class, and 1.0 is 1. Single letters may differ in case."""
-    text = re.sub(r"(?<=\w)\.0*$", "", tidy(text))
+    text = re.sub(r"(?<=\w)\.0*$", "", normalize("NFKC", tidy(text)))
     return text.casefold() if len(text) > 1 else text
 
 

@@ -9,7 +9,7 @@ from fusewise.config.inputs import Source
 from fusewise.decoding.formats import make_decoder
 from fusewise.names import time_unit
 from fusewise.sources.relay import Relay
-from fusewise.windows.clocks import likely_tick
+from fusewise.windows.clocks import live_tick
 
 LONGEST_WAIT_S = 10.0  # a longer gap in the file is cut short
 BATCH_S = 0.01
@@ -40,7 +40,7 @@ class FilePort(Relay):
                 for stamp in decoder.feed(line)[:, -1].tolist():
                     step, last = stamp - last, stamp
                     if step > 0 and self._period:
-                        tick = tick or likely_tick(step, self._period)
+                        tick = tick or live_tick(step, self._period)
                     due += (
                         min(step * tick, LONGEST_WAIT_S) if tick and step > 0 else self._period * (step != 0)
                     )

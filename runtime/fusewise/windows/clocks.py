@@ -20,6 +20,11 @@ def is_count(step: float, tick: float, period: float) -> bool:
     return step == 1 and not 0.5 < tick / period < 2
 
 
+def live_tick(step: float, period: float) -> float:
+    tick = likely_tick(step, period)
+    return period if is_count(step, tick, period) else tick
+
+
 class TickFinder:
     """Holds a board's first rows back until their stamps show what its clock counts in."""
 
@@ -40,10 +45,7 @@ class TickFinder:
             return None
         steps = np.diff(stamps[known]) / np.diff(known)
         step = float(np.quantile(steps, 0.5, method="lower")) if len(steps) else 0
-        if step <= 0:
-            return 0.0
-        tick = likely_tick(step, self._period)
-        return self._period if is_count(step, tick, self._period) else tick
+        return live_tick(step, self._period) if step > 0 else 0.0
 
 
 class DeviceClock:
