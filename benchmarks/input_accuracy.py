@@ -98,7 +98,7 @@ def foods():
     names = sorted(path.name for path in (DATA / "smellnet/offline_training").iterdir())
     for chosen in np.random.default_rng(0).permutation(names)[: 4 * FOOD_SETS].reshape(-1, 4):
         files = [sorted(DATA.glob(f"smellnet/offline_*/{name}/*.csv")) for name in chosen]
-        windows, whole = [], []
+        windows, whole, later = [], [], []
         for fold in range(6):
             with tempfile.TemporaryDirectory() as folder:
                 config = trained_on([f for own in files for f in own if f != own[fold]], Path(folder))
@@ -106,9 +106,10 @@ def foods():
                     said = [decision.label for decision in decisions(replay(config, own[fold]))]
                     windows += [label == name for label in said]
                     whole.append(Counter(said).most_common(1)[0][0] == name)
-        print(
-            f"{', '.join(chosen)}: {np.mean(windows):.1%} of windows, {sum(whole)} of {len(whole)} recordings"
-        )
+                    for file in sorted(DATA.glob(f"smellnet/online_*/{name}/*.csv")):
+                        later += [decision.label == name for decision in decisions(replay(config, file))]
+        print(f"{', '.join(chosen)}: {np.mean(windows):.1%} of windows, {sum(whole)} of {len(whole)} files")
+        print(f"  those of them recorded again in a later period: {np.mean(later):.1%} of windows")
 
 
 if __name__ == "__main__":
