@@ -55,7 +55,7 @@ class Daemon:
             Feed(source.title, partial(open_source, source, config), self._bell, self._trouble.report)
             for source in config.sources
         ]
-        self._pace = Pace(config.hop_samples / (config.rate_hz or 1))
+        self._pace = Pace(period_s := 1 / (config.rate_hz or 1), config.hop_samples * period_s)
         self._health_at = time.monotonic() + HEALTH_S
         self._told: str | None = None  # the last error that has been published
         self._latency_ms: float | None = None
@@ -108,7 +108,7 @@ class Daemon:
         ports = {feed.port.fileno(): feed for feed in self._feeds if feed.port}
         for ready in select.select([self._bell.fileno(), *ports], [], [], TICK_S)[0]:
             if ready in ports:
-                ports[ready].collect()
+                self._pace.arrived(ports[ready].collect())
             else:
                 self._bell.clear()
 

@@ -131,7 +131,9 @@ def start(unit: str, how: str) -> None:
             raise Failed("the service started, then stopped")
     finally:  # its first words tell of a missing port or broker, or of why it failed
         with suppress(Failed, OSError):
-            log = run("journalctl", f"--unit={unit}", since, "--lines=20", "--output=cat", "--quiet")
+            log = run(
+                "journalctl", f"--unit={unit}", "--boot", since, "--lines=20", "--output=cat", "--quiet"
+            )
             say(textwrap.indent(log.rstrip(), "  | "))
 
 
