@@ -4,7 +4,7 @@ import pytest
 from fusewise.errors import UserError
 from fusewise.model.graph import Graph
 from fusewise_training.export.graphs import build
-from fusewise_training.meta.advice import advise
+from fusewise_training.meta.advice import Advice, advise
 from fusewise_training.meta.characteristics import characteristics, favoured
 from fusewise_training.meta.labelling import label
 from fusewise_training.meta.metadataset import RECOMMENDER, SHIPPED, TABLE, Domain, load_metadataset
@@ -135,8 +135,7 @@ def test_the_shipped_recommender_is_built_from_the_shipped_table():
 def test_advice_says_when_data_is_unlike_anything_known():
     table = blobs(200, acc=16, gyro=16)
     assert advise(table, ["accelerometer", "gyroscope"]).unlike
-    assert advise(table, ["generic", "generic"]).unlike
-    assert advise(table, ["generic", "generic"]).nearest is None
+    assert advise(table, ["generic", "generic"]) == Advice("aggregation", unlike=True, nearest=None)
 
 
 def test_advice_knows_a_third_of_hapt(data):

@@ -38,7 +38,7 @@ def recommend(
         [c.name, f"{round(c.value, 2):g}", "high" if c.high else "low", ", ".join(c.favours)] for c in found
     ]
     basis = (
-        "This data is unlike anything in the meta-dataset, so that is only the best on average."
+        "This data is unlike anything in the meta-dataset, so that is only a guess."
         if advice.unlike
         else f"The most similar dataset in the meta-dataset is {advice.nearest}."
     )

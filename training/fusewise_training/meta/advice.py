@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from scipy.spatial.distance import cdist
 
 from fusewise.errors import UserError
@@ -19,7 +18,7 @@ UNLIKE = 0.4  # signatures whose numbers differ by more, on average and as a sha
 @dataclass(frozen=True)
 class Advice:
     architecture: str
-    unlike: bool  # nothing in the meta-dataset is like this data, so the advice is the best on average
+    unlike: bool  # nothing in the meta-dataset is like this data, so the advice is a guess
     nearest: str | None  # the most similar dataset, if any has sensors of these kinds
 
 
@@ -33,14 +32,13 @@ def advise(table: Table, kinds: Sequence[str], folder: Path = SHIPPED) -> Advice
             signature = describe(table.columns(view))
             distances = cdist([signature], [row.signature for row in rows], "canberra")[0] / len(signature)
             readings.append((distances.min(), rows[distances.argmin()], signature))
+    if not readings:  # what wins in the known domains is a worse guess for a new one than the reference
+        return Advice("aggregation", unlike=True, nearest=None)
     readings.sort(key=lambda reading: reading[0])
-    if alike := [(row, signature) for distance, row, signature in readings if distance <= UNLIKE]:
-        arranged = meta.arrange([signature for _, signature in alike], [row.domain for row, _ in alike])
-        scores = _ask(folder / RECOMMENDER, arranged.x)
-    else:
-        scores = meta.accuracies
-    best = meta.architectures[int(np.mean(scores, axis=0).argmax())]
-    return Advice(best, unlike=not alike, nearest=readings[0][1].name if readings else None)
+    alike = [reading for reading in readings if reading[0] <= UNLIKE]
+    _, similar, signatures = zip(*(alike or readings), strict=True)
+    scores = _ask(folder / RECOMMENDER, meta.arrange(signatures, [row.domain for row in similar]).x)
+    return Advice(meta.architectures[scores.mean(axis=0).argmax()], not alike, similar[0].name)
 
 
 def _ask(path: Path, signatures: Array) -> Array:

@@ -12,6 +12,7 @@ from fusewise_training.studies.runner import Result
 DRAWS = 5
 CHOOSERS = [
     *FORMS.values(),
+    "gains, or aggregation in a new domain",
     "always aggregation",
     "the domain's usual winner",
     "the domain's best on average",
@@ -43,6 +44,8 @@ def honest_protocol(
         .argmax(axis=1)
         for form in FORMS
     ]
+    familiar = np.isin(signatures.domains[test], known.domains)
+    learned.append(np.where(familiar, learned[-1], 0))  # what `advise` does
     constants = []
     for domain in signatures.domains[test]:
         own = known.domains == domain if domain in known.domains else ...  # a new domain: all of them
