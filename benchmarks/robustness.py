@@ -95,7 +95,7 @@ def faults(task, folder, seed, note):
     adaptive = np.mean(errors.pop("adaptive"))
     best = min(errors, key=lambda name: np.mean(errors[name]))
     note("half faulty: adaptive", 1 - adaptive)
-    note(f"half faulty: best fixed, {best}", 1 - np.mean(errors[best]))
+    note("half faulty: the best fixed, in hindsight", 1 - np.mean(errors[best]))
     note("half faulty: fewer errors than the best fixed", 1 - adaptive / np.mean(errors[best]))
     rng = np.random.default_rng(seed)
     for _ in range(4):

@@ -25,7 +25,7 @@ from fusewise.model.choices import DEAD, OK, Choice
 from fusewise.model.model import Model, Readings
 from fusewise.samples import Block, Pause, Windows
 
-BATCH = 64  # windows through a graph at once: more would only leave the cache
+BATCH = 256  # windows at once, which bounds the memory that a backlog takes
 
 
 class Pipeline:
@@ -153,9 +153,11 @@ class Pipeline:
         probabilities, labels, novel = model.answer(choice, readings, trusted)
         if degraded and self._standing.puzzled:
             novel[:] = True
-        rows = zip(times, labels.tolist(), probabilities.tolist(), novel.tolist(), strict=True)
-        for now, index, row, new in rows:
-            label, confidence = model.classes[index], row[index]
+        confidences = probabilities.max(1).astype(float).round(4).tolist()
+        for now, index, confidence, new in zip(
+            times, labels.tolist(), confidences, novel.tolist(), strict=True
+        ):
+            label = model.classes[index]
             answer: Answer = (label, "background" if label == UNKNOWN else None)
             if blind:
                 answer, confidence, new = (UNKNOWN, "no_healthy_sensor"), 1 / len(model.classes), True
@@ -164,7 +166,7 @@ class Pipeline:
             elif confidence < self.config.state.min_confidence:
                 answer = (UNKNOWN, "unsure")
             yield Decision(
-                self.boot, self.seq, self._stamp(now), label, round(confidence, 4), choice.name, new, degraded
+                self.boot, self.seq, self._stamp(now), label, confidence, choice.name, new, degraded
             )
             self.seq += 1
             before = self._debouncer.answer

@@ -14,6 +14,7 @@ from fusewise_training.store import Store
 
 FALSELY_NOVEL = 0.04  # the share of held-out windows of known classes that may be called novel
 LEAST_NOVELTY = 3.0  # however alike the held-out windows were
+ANOTHER_DAY = 1.6  # how much stranger it is than another part of the same recording
 LEAST_SPREAD = 0.15  # of a member's usual lead, which can be so large that it is cut off and seems steady
 FEWEST_ROWS = 10
 
@@ -37,9 +38,13 @@ def usual_range(values: Array) -> tuple[Array, Array]:
 
 
 def calibrate(
-    store: Store, architecture: Architecture, distances: Array, masked: Mapping[Treatment, float]
+    store: Store,
+    architecture: Architecture,
+    distances: Array,
+    masked: Mapping[Treatment, float],
+    flattered: bool,
 ) -> Calibration:
-    """From an architecture's out-of-fold answers on healthy rows."""
+    """From an architecture's out-of-fold answers on healthy rows, `flattered` by a split in time or by file."""
     fused, outputs = store.fused(architecture), store.outputs(architecture.members)
     labels = fused.argmax(1)
     against = dissent(outputs, labels)
@@ -51,6 +56,7 @@ def calibrate(
     regular = [member.stands_in_for is None for member in architecture.members]
     scores = novelty(outputs[:, regular], labels, usual[..., regular], distances)
     threshold = max(float(np.quantile(scores, 1 - FALSELY_NOVEL)), LEAST_NOVELTY)
+    threshold *= ANOTHER_DAY if flattered else 1
     return Calibration({**masked, "keep": fit_sharpness(fused, store.table.y)}, usual.tolist(), threshold)
 
 

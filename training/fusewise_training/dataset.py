@@ -11,7 +11,6 @@ from fusewise.adaptation.flatness import channel_slices
 from fusewise.config import Config
 from fusewise.model.graph import Graph
 from fusewise.model.model import extract
-from fusewise.pipeline import BATCH
 from fusewise.recordings.reading import describe, read_recordings
 from fusewise.samples import Array, Windows
 from fusewise_training.examples import Clip, cut_clips, split, thin, training_clips
@@ -19,6 +18,8 @@ from fusewise_training.features.extraction import feature_graph
 from fusewise_training.meta.faults import FAULTS, alteration, faults_of, is_vector
 from fusewise_training.progress import in_parallel, log
 from fusewise_training.table import CLEAN, COARSE, WORN, Table
+
+BATCH = 64  # windows that are altered at once
 
 
 @dataclass(frozen=True)

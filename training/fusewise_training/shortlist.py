@@ -17,7 +17,8 @@ REFERENCE = "aggregation"  # the papers' baseline; kept for comparison while it 
 CHALLENGERS = ("blend-trees",)  # kept only if best
 MOST_TREE_NODES = 150_000  # of one architecture; about 12 MB on the device
 LEAST_GAIN = 0.005
-WITHIN_REACH = 0.02
+LEAST_FLATTERED_GAIN = 0.05  # a split by file or time rewards whatever learns the recordings by heart
+WITHIN_REACH = 0.025
 
 
 def check_names(asked: Sequence[str] | None) -> None:
@@ -43,27 +44,33 @@ def try_out(store: Store, dataset: Dataset, asked: Sequence[str] | None) -> list
     advised = advise(store.table, [sensor.kind for sensor in dataset.config.sensors])
     # The advice is among architectures on the reference's features, which differ by a point or two.
     behind = store.right(tried[0]).mean() - store.right(tried[-1]).mean()
-    if advised.unlike or advised.architecture == REFERENCE or behind > WITHIN_REACH:
+    if advised.unlike or advised.architecture == REFERENCE or behind > WITHIN_REACH - _least_gain(dataset):
         return tried
     return tried + fit([advised.architecture])
 
 
-def select(store: Store, tried: Sequence[Architecture], keep_all: bool) -> list[Architecture]:
+def select(
+    store: Store, dataset: Dataset, tried: Sequence[Architecture], keep_all: bool
+) -> list[Architecture]:
     """The best on healthy data first. A later one must lead by more than chance, on held-out groups."""
     small = [each for each in tried if keep_all or _tree_nodes(store, each) <= MOST_TREE_NODES]
     for each in tried:
         if each not in small:
             log.info("%s is left out: its trees would not fit the device's memory", each.name)
     right = {each: store.right(each) for each in small}
-    best = small[0]
+    best, least = small[0], _least_gain(dataset)
     for rival in small[1:]:
         gain = right[rival].astype(float) - right[best]
-        if gain.mean() > max(LEAST_GAIN, 2 * gain.std() / np.sqrt(len(gain))):
+        if gain.mean() > max(least, 2 * gain.std() / np.sqrt(len(gain) / dataset.overlap)):
             best = rival
     return [
         best,
         *(each for each in small if each != best and (keep_all or each.name in (*ALWAYS, REFERENCE))),
     ]
+
+
+def _least_gain(dataset: Dataset) -> float:
+    return LEAST_FLATTERED_GAIN if dataset.caveats else LEAST_GAIN
 
 
 def _tree_nodes(store: Store, architecture: Architecture) -> int:

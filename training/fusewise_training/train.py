@@ -67,7 +67,7 @@ def fit(dataset: Dataset, asked: Sequence[str] | None, recommender: str, seed: i
     table = dataset.table
     store = Store(table, dataset.folds, seed)
     tried = shortlist.try_out(store, dataset, asked)
-    kept = shortlist.select(store, tried, keep_all=bool(asked))
+    kept = shortlist.select(store, dataset, tried, keep_all=bool(asked))
 
     panel = Panel(dataset, store.tests, seed)
     habits = learn_habits(dataset, panel)
@@ -80,7 +80,9 @@ def fit(dataset: Dataset, asked: Sequence[str] | None, recommender: str, seed: i
             episodes[0].rows[None],
         )
     calibration = {
-        each.name: calibrate(store, each, panel.distances, live.masked_sharpness(episodes, each.name))
+        each.name: calibrate(
+            store, each, panel.distances, live.masked_sharpness(episodes, each.name), bool(dataset.caveats)
+        )
         for each in kept
     }
     parts = Parts(dataset, store, panel, habits, kept, calibration, options, graph, live.MARGINS[recommender])

@@ -8,7 +8,7 @@ import click
 
 from fusewise.errors import UserError
 
-DEVICE_COMMANDS = ("deploy", "doctor", "monitor", "probe", "record", "replay", "run")
+DEVICE_COMMANDS = ("deploy", "doctor", "monitor", "probe", "record", "replay", "run", "speed")
 EXTRAS = {"demo": "demo", "study": "study"}  # every other added command needs `train`
 
 

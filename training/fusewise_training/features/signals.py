@@ -22,7 +22,7 @@ FRAMED = "framed "  # marks families that are measured against another sensor's 
 
 
 def uprights(sensors: Sequence[Sensor]) -> list[int]:
-    """For each sensor, whose mean direction is "up": a gyroscope borrows that of the accelerometer next to it."""
+    """Whose mean direction is "up" for each sensor: a gyroscope borrows an adjacent accelerometer's."""
 
     def lender(index: int) -> int:
         neighbours = [other for other in (index - 1, index + 1) if 0 <= other < len(sensors)]

@@ -14,8 +14,10 @@ from fusewise.samples import Array
 from fusewise_training.dataset import Dataset
 from fusewise_training.health.panel import Panel
 
-KEEN, WARY, DULLEST = Tolerance(0.5, 4), Tolerance(0.0, 10), Tolerance(2.0, 20)
-UNTRIED = 1.0  # more allowance, where no other person or day was there to be misled by
+# Where to start from: for a plain condition, and for one that a new activity can look like.
+KEENEST = Tolerance(0.5, 4), Tolerance(0.0, 10)
+UNTRIED = Tolerance(1.5, 4), Tolerance(2.5, 20)  # where there was no other person or day to be misled by
+DULLEST = Tolerance(2.0, 20)
 WINDOWS_PER_SUSPICION = 500  # false ones that a whole device may have
 GAS_FLAT_S = 300.0
 OFTEN = 0.2  # a signal that is flat in this share of windows, like a switch, may be so for ever
@@ -27,7 +29,7 @@ def learn_habits(dataset: Dataset, panel: Panel) -> tuple[Habits, ...]:
     moved = np.concatenate([spans(clip.windows.values, slices, None) for clip in dataset.clips])
     hop_s = config.window_samples / (config.rate_hz or 1) / dataset.overlap
     moving = [index for index, sensor in enumerate(config.sensors) if sensor.kind in MOTION]
-    tolerances = _tolerances(panel, 1 / dataset.overlap, UNTRIED if dataset.caveats else 0.0)
+    tolerances = _tolerances(panel, 1 / dataset.overlap, *(UNTRIED if dataset.caveats else KEENEST))
     habits = []
     for index, (sensor, where) in enumerate(zip(config.sensors, slices, strict=True)):
         own = np.minimum(moved[:, index], np.finfo(np.float32).max)
@@ -58,13 +60,12 @@ def _longest_flat(kind: str, flat: Array, rests: bool, hop_s: float) -> float | 
     return max(3 * longest, GAS_FLAT_S if kind == "gas" else 20 * hop_s * rests)
 
 
-def _tolerances(panel: Panel, pace: float, extra: float) -> list[dict[str, Tolerance]]:
+def _tolerances(panel: Panel, pace: float, keen: Tolerance, wary: Tolerance) -> list[dict[str, Tolerance]]:
     """The least that keeps false alarms rare on held-out groups, found with the device's own watch.
 
     Only what misleads is made harder to believe: an odd way of lying down looks turned, but never noisy.
     """
     odds = panel.odds.transpose(1, 0, 2).tolist()
-    keen, wary = (replace(each, allowance=each.allowance + extra) for each in (KEEN, WARY))
     tolerances = [{name: wary if name in AMBIGUOUS else keen for name in panel.conditions[1:]} for _ in odds]
     mistakes = [_suspicions(own, its, pace) for own, its in zip(odds, tolerances, strict=True)]
     windows = len(panel.odds) * pace

@@ -1,6 +1,5 @@
 """Fault drills: held-out windows through the device's pipeline, adaptive beside fixed."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -41,7 +40,7 @@ class Drills:
     """`clips` are consecutive, do not overlap, and were never seen by the `model`'s members."""
 
     def __init__(self, dataset: Dataset, model: Model, clips: Sequence[Clip]) -> None:
-        self._dataset, self._model, self._config = dataset, model, end_to_end(dataset.config)
+        self._dataset, self.model, self._config = dataset, model, end_to_end(dataset.config)
         self.faults = [FROZEN, *dataset.faults]
         wanted = np.clip(WINDOWS // (len(self.faults) * len(model.sensors)), FEWEST, MOST)
         share = min(1, wanted / sum(map(len, clips)))
@@ -65,20 +64,11 @@ class Drills:
             stream.append(
                 windows._replace(values=np.where(hit[:, None, None], changed.values, windows.values))
             )
-        adaptive = play(config, self._model, stream)
-        fixed = play(config, self._model, stream, self._model.default.name)
+        adaptive = play(config, self.model, stream)
+        fixed = play(config, self.model, stream, self.model.default.name)
         title = f"{config.sensors[sensor].name}: {fault.replace('_', ' ')}"
         swaps = [message for message in adaptive if isinstance(message, Swap)]
         return Drill(title, self.truth, broken, decisions(adaptive), decisions(fixed), swaps)
-
-    def seconds_per_window(self) -> float:
-        """One at a time, as on the device."""
-        pipeline, windows, spent = Pipeline(self._config, self._model), next(batches(self._clips)), []
-        for one in windows.split(1):
-            start = time.perf_counter()
-            pipeline.decide(one)
-            spent.append(time.perf_counter() - start)
-        return float(np.median(spent))
 
 
 def end_to_end(config: Config) -> Config:

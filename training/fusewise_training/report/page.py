@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from fusewise.model.choices import FROZEN
 from fusewise.model.loading import load_model
+from fusewise.timing import seconds_per_window
 from fusewise_training.dataset import batches
 from fusewise_training.evaluation.comparison import compare
 from fusewise_training.export.bundling import make_bundle
@@ -54,7 +55,7 @@ def render(trained: Trained) -> str:
         drill_windows=count,
         timeline=timeline,
         picture=timeline and _embedded(plot_timeline(timeline)),
-        milliseconds=1000 * drills.seconds_per_window(),
+        milliseconds=1000 * seconds_per_window(dataset.config, drills.model),
     )
 
 
