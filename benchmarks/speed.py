@@ -1,6 +1,6 @@
 """Speed beside the alternatives, and on large inputs: speed.py [PART ...]
 
-Needs FUSEWISE_DATA; `default` and `training` need the bench extra. Rivals take turns, and the best of each counts.
+Needs FUSEWISE_DATA; `default` and `training` need the bench extra. Rivals take turns; the best run counts.
 """
 
 import json
@@ -27,7 +27,7 @@ COLD_MINIROCKET = """import sys, numpy
 from aeon.classification.convolution_based import MiniRocketClassifier
 data = numpy.load(sys.argv[1])
 MiniRocketClassifier(n_jobs=-1, random_state=0).fit(data["x"], data["y"])"""
-# A child's peak memory starts at its parent's, so commands are started by a small Python that reports on them.
+# A child's peak memory starts at its parent's, so a small Python starts each command and reports on it.
 METER = """import resource, subprocess, sys, time
 start = time.perf_counter()
 subprocess.run(sys.argv[2:], stdout=open(sys.argv[1], "w"), check=True)
@@ -108,9 +108,7 @@ def default(folder):
         ours, theirs = best(
             5, lambda: spent(pipeline.decide), lambda: spent(lambda one: rocket.predict(one.values))
         )
-    print(
-        f"default model, one window at a time: {ours:.0f} us against MiniRocket's {theirs:.0f} us: {theirs / ours:.1f}x"
-    )
+    print(f"default model, window by window: {ours:.0f} us, MiniRocket {theirs:.0f} us: {theirs / ours:.1f}x")
 
 
 def training(folder):
@@ -127,7 +125,8 @@ def training(folder):
     print(f"train on HAPT, with the report: {ours[0]:.1f} s ({ours[1]:.1f} s of CPU, {ours[2]:.0f} MB)")
     for name, theirs in [("compiling", cold), ("compiled code cached", cached)]:
         print(
-            f"  MiniRocket's fit in a new process, {name}: {theirs[0]:.1f} s ({theirs[1]:.1f} s of CPU): {theirs[0] / ours[0]:.2f}x"
+            f"  MiniRocket's fit in a new process, {name}: {theirs[0]:.1f} s "
+            f"({theirs[1]:.1f} s of CPU): {theirs[0] / ours[0]:.2f}x"
         )
 
 

@@ -44,7 +44,7 @@ def calibrate(
     masked: Mapping[Treatment, float],
     flattered: bool,
 ) -> Calibration:
-    """From an architecture's out-of-fold answers on healthy rows, `flattered` by a split in time or by file."""
+    """From out-of-fold answers on healthy rows, which a split in time or by file has `flattered`."""
     fused, outputs = store.fused(architecture), store.outputs(architecture.members)
     labels = fused.argmax(1)
     against = dissent(outputs, labels)

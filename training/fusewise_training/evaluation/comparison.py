@@ -92,14 +92,16 @@ def compare(
     """Every member is a candidate for best single classifier, so better features never pass for fusion."""
     table = store.table
     members = list(dict.fromkeys([*(each for row in architectures for each in row.members), *parts.values()]))
-    fits = len(members) * len(store.tests)
-    with step(f"Fitting {len(members)} classifiers in each of {len(store.tests)} folds", fits) as done:
-        store.fit(members, done)
+    if new := len(set(members) - set(store.fitted)):
+        with step(
+            f"Fitting {new} classifiers in each of {len(store.tests)} folds", new * len(store.tests)
+        ) as done:
+            store.fit(members, done)
     members = [member for member in members if member.stands_in_for is None]
     alone = dict(zip(members, table.y == store.outputs(members).argmax(axis=2).T, strict=True))
     single = max(members, key=lambda member: alone[member].sum())
 
-    said = np.array(in_parallel("Fitting the fusers", store.fused, architectures)).argmax(axis=2)
+    said = np.array(in_parallel("Comparing the architectures", store.fused, architectures)).argmax(axis=2)
     right = said == table.y
     by_fold = np.stack([right[:, test].mean(axis=1) for test in store.tests], axis=1)
     units = table.groups * len(store.tests) + np.argmax(store.tests, axis=0)  # a group, or its piece in time
