@@ -1,7 +1,8 @@
 """Long steps: spread over the cores, and shown on standard error."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -27,11 +28,21 @@ def step(title: str, total: int | None = None) -> Iterator[Callable[[], None]]:
         yield lambda: bar.advance(task)
 
 
+def on_cores(work: Callable[[Item], Result], items: Iterable[Item], jobs: int = -1) -> Iterator[Result]:
+    """Results in order. Each item gets one thread, so they do not depend on the number of cores."""
+    with threadpool_limits(1), warnings.catch_warnings():
+        # Forests in two threads race over the warning filters, and scikit-learn then warns about itself.
+        show = warnings.showwarning
+        warnings.showwarning = lambda text, *rest: (
+            None if "utils.parallel" in str(text) else show(text, *rest)
+        )  # type: ignore[assignment]
+        yield from Parallel(jobs, prefer="threads", return_as="generator")(map(delayed(work), items))
+
+
 def in_parallel(title: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """Each item gets one thread, so results do not depend on the number of cores."""
     results = []
-    with step(title, len(items)) as done, threadpool_limits(1):
-        for result in Parallel(-1, prefer="threads", return_as="generator")(map(delayed(work), items)):
+    with step(title, len(items)) as done:
+        for result in on_cores(work, items):
             results.append(result)
             done()
     return results

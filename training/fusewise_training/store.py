@@ -1,16 +1,16 @@
 """The one store of out-of-fold predictions: it serves fusers, calibration, episodes and scores."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import product
 
 import numpy as np
-from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
 from fusewise.model.graph import Graph
 from fusewise.samples import Array
 from fusewise_training.architecture import Architecture, Member
 from fusewise_training.export.fusers import export_fuser
 from fusewise_training.members.fitting import Fitted, fit_member
+from fusewise_training.progress import on_cores
 from fusewise_training.table import CLEAN, Table
 
 
@@ -29,12 +29,13 @@ class Store:
         new = [member for member in dict.fromkeys(members) if member not in self.fitted]
         if not new:
             return
-        with threadpool_limits(1):  # so that results do not depend on the number of cores
-            fit = delayed(fit_member)
-            jobs = (fit(member, self.table, self.seed, ~test) for test in self.tests for member in new)
-            for fitted in Parallel(self.jobs, prefer="threads", return_as="generator")(jobs):
-                self.fitted.setdefault(fitted.member, []).append(fitted)
-                done()
+
+        def fit(job: tuple[Array, Member]) -> Fitted:
+            return fit_member(job[1], self.table, self.seed, ~job[0])
+
+        for fitted in on_cores(fit, product(self.tests, new), self.jobs):
+            self.fitted.setdefault(fitted.member, []).append(fitted)
+            done()
 
     def predict(self, member: Member, x: Array) -> Array:
         """[N, C] for any version of the table's rows, each from the fit that never saw its group."""

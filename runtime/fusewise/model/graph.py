@@ -14,6 +14,7 @@ class Graph:
         options = ort.SessionOptions()
         options.intra_op_num_threads = 1  # more threads spin, and burn a core between windows
         options.enable_cpu_mem_arena = False  # an arena per graph would keep each one's largest batch
+        options.enable_mem_pattern = False  # and this a block for each size of batch
         options.log_severity_level = 4  # errors are raised; they need not be printed too
         # Otherwise a graph could name files in the working folder as its weights.
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
