@@ -203,6 +203,7 @@ def smellnet(_task, folder, seed, note):
         trial = evaluate_bundle(config, root / split)
         note(f"{split}: right", trial.accuracy)
         note(f"{split}: novel", trial.novel)
+        note(f"{split}: degraded", trial.degraded)
 
 
 MOTION = {"HAPT": public.hapt, "DSA torso": public.dsa}

@@ -1,6 +1,7 @@
 """The product as users meet it: installed from a wheel, and on real data through a port and a broker."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -95,3 +96,14 @@ def test_hapt_through_a_port_and_a_broker(data, tmp_path, monkeypatch):
     assert any(0 <= swap["seq"] - frozen.start < 5 and "without-gyro" in swap["to"] for swap in swaps)
     assert any(0 <= swap["seq"] - frozen.stop < 5 and "without-gyro" not in swap["to"] for swap in swaps)
     assert sum(not frozen.start <= swap["seq"] < frozen.stop + 5 for swap in swaps) <= (len(live) - 300) / 100
+
+
+def test_the_manuals_python_examples_run(tmp_path):
+    (tmp_path / "device.toml").write_text(simulation.CONFIG.format(port="/dev/null"))
+    simulation.write_recordings(tmp_path / "recordings", range(2), windows=4)
+    simulation.write_csv(tmp_path / "walk.csv", simulation.simulate("walking", 3, 0))
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/commands.md").read_text(), re.S)
+    result = call(sys.executable, "-c", "\n".join(examples), cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("walking") == 3
+    assert "ms a window" in call(*FUSEWISE, "speed", tmp_path / "device.toml").stdout

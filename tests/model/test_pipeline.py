@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from fusewise.config import load_config
 from fusewise.errors import UserError
 from fusewise.messages import Decision, Health, NoData, SensorFault, SensorRecovered, State, Swap
 from fusewise.model.loading import load_model
@@ -142,3 +143,14 @@ def test_silence_is_announced(trained):
     messages = pipeline.tick(60.0)
     assert len(only(NoData, messages)) == 1
     assert (only(State, messages)[0].state, only(State, messages)[0].reason) == ("unknown", "no_data")
+
+
+def test_with_overlapping_windows_a_freeze_is_seen_before_it_fills_one(trained, tmp_path):
+    path = trained.copy(tmp_path)
+    path.write_text(path.read_text().replace("hop_s = 2.0", "hop_s = 0.4"))
+    samples = simulate("walking", 12, 100)
+    samples[during(4, 8), GYRO] = samples[400, GYRO]
+    messages = run(load_config(path), samples)
+    (fault,), (recovery,) = only(SensorFault, messages), only(SensorRecovered, messages)
+    assert 8 < fault.time < 9.5 and 18 < recovery.time < 21
+    assert accuracy(messages, ["walking"] * 56) > 0.95

@@ -78,7 +78,7 @@ def test_a_refusal_leaves_the_old_bundle(tmp_path, recorded, options, said):
 
 
 def test_the_same_seed_gives_the_same_bundle(tmp_path):
-    path, data = beginner(tmp_path, windows=6)
+    path, data = beginner(tmp_path, windows=5)
     bundles = [
         train(load_config(path), data, seed=seed, features="paper", report=False).bundle for seed in (1, 1, 2)
     ]

@@ -51,14 +51,16 @@ def cut_clips(config: Config, recordings: Sequence[Recording], overlap: int = 1)
 def training_clips(config: Config, recordings: Sequence[Recording]) -> tuple[list[Clip], int]:
     """As many windows as are worth training on, and their overlap."""
     clips = cut_clips(config, recordings)
-    check_enough(config, clips, {recording.label for recording in recordings})
-    overlap = int(np.clip(PLENTY // sum(map(len, clips)), 1, min(MOST_OVERLAP, config.window_samples)))
+    fewest = check_enough(config, clips, {recording.label for recording in recordings})
+    most = min(MOST_OVERLAP, config.window_samples, fewest - FOLDS + 1)  # a split in time must leave some
+    overlap = int(np.clip(PLENTY // sum(map(len, clips)), 1, most))
     if overlap > 1 and not config.trigger:
         return cut_clips(config, recordings, overlap), overlap
     return clips, 1
 
 
-def check_enough(config: Config, clips: Sequence[Clip], labels: set[str]) -> None:
+def check_enough(config: Config, clips: Sequence[Clip], labels: set[str]) -> int:
+    """Gives the size of the smallest class."""
     if len(labels) < 2:
         raise UserError(
             f"training needs two classes or more, and the recordings have only {labels or 'none'}"
@@ -74,6 +76,7 @@ def check_enough(config: Config, clips: Sequence[Clip], labels: set[str]) -> Non
             f"each class needs at least {FEWEST_WINDOWS} whole windows{length}, but {', '.join(short[:8])}. "
             "Record more, or shorten window.length_s"
         )
+    return min(counts.values())
 
 
 def thin(clips: Sequence[Clip], seed: int) -> list[Clip]:

@@ -12,6 +12,7 @@ from fusewise.samples import Array
 
 MOTION = ("accelerometer", "gyroscope", "magnetometer")
 RESTING = "resting"
+SHORTEST_FLAT = 16  # samples
 NEARLY_FLAT = 3  # a span of so many rounding steps could as well have been none
 
 
@@ -21,9 +22,13 @@ def channel_slices(sensors: Sequence[Sensor]) -> list[slice]:
 
 
 def spans(values: Array, slices: Sequence[slice], previous: Array | None) -> Array:
-    """[N, S]: how far each sensor's liveliest channel moves. A lone row moves from the one before."""
+    """[N, S]: how far each sensor's liveliest channel moves. A lone row moves from the one before.
+
+    Only the newer half of a long window counts, so that a freeze is seen before it fills the window.
+    """
     if values.shape[2] > 1:
-        moved = values.max(2) - values.min(2)
+        recent = values[..., -max(values.shape[2] // 2, SHORTEST_FLAT) :]
+        moved = recent.max(2) - recent.min(2)
     else:
         moved = np.abs(np.diff(values, axis=0, prepend=np.inf if previous is None else previous[None]))[
             ..., 0
