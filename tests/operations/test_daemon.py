@@ -2,8 +2,9 @@ import json
 import os
 import signal
 import socket
+import sqlite3
 import subprocess
-from contextlib import closing
+from contextlib import closing, suppress
 
 import psutil
 import pytest
@@ -140,7 +141,7 @@ def test_decisions_outlive_an_outage_and_a_kill(trained, stream, tmp_path):
         def saved():
             for path in state.glob("*.outbox*"):
                 (tmp_path / path.name).write_bytes(path.read_bytes())
-            with closing(Spool(tmp_path / f"{device.name}.outbox", 1e6)) as copy:
+            with suppress(sqlite3.Error), closing(Spool(tmp_path / f"{device.name}.outbox", 1e6)) as copy:
                 return sum(letter.topic == "decision" for letter in copy.read(0, 1000))
 
         until(lambda: saved() == 10)

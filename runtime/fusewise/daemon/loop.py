@@ -24,6 +24,7 @@ from fusewise.model.model import Model
 from fusewise.pipeline import Pipeline
 from fusewise.publishing.outlet import open_outlet
 from fusewise.publishing.requests import Request
+from fusewise.samples import Windows
 from fusewise.sources import open_source
 
 log = logging.getLogger(__name__)
@@ -37,6 +38,14 @@ def wall(now: float) -> float:
     return time.time() - time.monotonic() + now
 
 
+class SparingPipeline(Pipeline):
+    """Catches up a few windows at a time: each in a batch takes half a megabyte while it is worked on."""
+
+    def decide(self, windows: Windows) -> list[Message]:
+        decide = super().decide
+        return [message for few in windows.split(6) for message in decide(few)]
+
+
 class Daemon:
     def __init__(self, config: Config, folder: Path, pin: str | None = None) -> None:
         """`folder` takes the outbox and the last good bundle."""
@@ -47,7 +56,9 @@ class Daemon:
         self._next_reload: list[Request | None] = []  # None stands for SIGHUP
         self._listen()
         self._bundles = Bundles(config, folder, self._trouble.report)
-        self._pipeline = Pipeline(config, self._bundles.load_or_fall_back(), secrets.token_hex(4), wall)
+        self._pipeline = SparingPipeline(
+            config, self._bundles.load_or_fall_back(), secrets.token_hex(4), wall
+        )
         if pin:
             self._pipeline.pin(pin)
         self._outlet = open_outlet(config, folder, self._trouble.report, self._ask)
