@@ -1,0 +1,1 @@
+"""A demonstration that needs no hardware."""
