@@ -25,16 +25,20 @@ from fusewise.model.choices import DEAD, OK, Choice
 from fusewise.model.model import Model, Readings
 from fusewise.samples import Block, Pause, Windows
 
-BATCH = 256  # windows at once, which bounds the memory that a backlog takes
-
 
 class Pipeline:
-    """`wall` turns the times that are passed in into the times that messages carry."""
+    """`wall` turns the times that are passed in into the times that messages carry. At most `batch`
+    windows are worked on at once."""
 
     def __init__(
-        self, config: Config, model: Model, boot: str = "replay", wall: Callable[[float], float] = float
+        self,
+        config: Config,
+        model: Model,
+        boot: str = "replay",
+        wall: Callable[[float], float] = float,
+        batch: int = 256,
     ) -> None:
-        self.config, self.boot, self._wall = config, boot, wall
+        self.config, self.boot, self._wall, self._batch = config, boot, wall, batch
         self.intake = Intake(config)
         self.seq = 0
         # Time is counted in hops, so that no clock can change a decision. A triggered window stands alone.
@@ -76,7 +80,7 @@ class Pipeline:
     def decide(self, windows: Windows) -> list[Message]:
         """One decision for each window, in order, each after the events that led to it."""
         messages: list[Message] = []
-        for batch in windows.split(BATCH):
+        for batch in windows.split(self._batch):
             readings = self.model.read(batch)
             at = 0
             for (standing, choice), run in groupby(self._adapt(batch, readings)):

@@ -24,26 +24,18 @@ from fusewise.model.model import Model
 from fusewise.pipeline import Pipeline
 from fusewise.publishing.outlet import open_outlet
 from fusewise.publishing.requests import Request
-from fusewise.samples import Windows
 from fusewise.sources import open_source
 
 log = logging.getLogger(__name__)
 
 TICK_S = 0.5  # how often the pipeline is told the time while no data comes
 HEALTH_S = 10.0
+BATCH = 6  # windows at once when catching up: each takes half a megabyte while it is worked on
 
 
 def wall(now: float) -> float:
     """Unix time is only ever written into payloads, so a jump of the clock changes no decision."""
     return time.time() - time.monotonic() + now
-
-
-class SparingPipeline(Pipeline):
-    """Catches up a few windows at a time: each in a batch takes half a megabyte while it is worked on."""
-
-    def decide(self, windows: Windows) -> list[Message]:
-        decide = super().decide
-        return [message for few in windows.split(6) for message in decide(few)]
 
 
 class Daemon:
@@ -56,8 +48,8 @@ class Daemon:
         self._next_reload: list[Request | None] = []  # None stands for SIGHUP
         self._listen()
         self._bundles = Bundles(config, folder, self._trouble.report)
-        self._pipeline = SparingPipeline(
-            config, self._bundles.load_or_fall_back(), secrets.token_hex(4), wall
+        self._pipeline = Pipeline(
+            config, self._bundles.load_or_fall_back(), secrets.token_hex(4), wall, BATCH
         )
         if pin:
             self._pipeline.pin(pin)
