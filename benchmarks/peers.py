@@ -3,6 +3,7 @@
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import validate_data
 
 from fusewise.model.graph import Graph
 from fusewise_training.export.graphs import build
@@ -21,6 +22,7 @@ def fit_peers(windows, labels, seed):
     from aeon.classification.convolution_based import MiniRocketClassifier
     from deslib.des import KNORAU
 
+    KNORAU._validate_data = validate_data  # a method that scikit-learn has since made a function
     x = paper_features(windows)
     classes, y = np.unique(labels, return_inverse=True)
     forest = RandomForestClassifier(random_state=seed).fit(x, labels)

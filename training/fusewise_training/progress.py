@@ -35,7 +35,7 @@ def on_cores(work: Callable[[Item], Result], items: Iterable[Item], jobs: int = 
         show = warnings.showwarning
         warnings.showwarning = lambda text, *rest: (
             None if "utils.parallel" in str(text) else show(text, *rest)
-        )  # type: ignore[assignment]
+        )
         yield from Parallel(jobs, prefer="threads", return_as="generator")(map(delayed(work), items))
 
 

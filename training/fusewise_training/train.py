@@ -62,8 +62,12 @@ def report_path(config: Config) -> Path:
     return config.bundle.with_suffix(".report.html")
 
 
-@threadpool_limits.wrap(1)  # type: ignore[untyped-decorator]  # steps share the cores; BLAS would only spin
 def fit(dataset: Dataset, asked: Sequence[str] | None, recommender: str, seed: int) -> Trained:
+    with threadpool_limits(1):  # the steps share the cores among themselves; BLAS's threads would only spin
+        return _fit(dataset, asked, recommender, seed)
+
+
+def _fit(dataset: Dataset, asked: Sequence[str] | None, recommender: str, seed: int) -> Trained:
     table = dataset.table
     store = Store(table, dataset.folds, seed)
     tried = shortlist.try_out(store, dataset, asked)

@@ -72,8 +72,8 @@ def pseudo_terminal() -> Iterator[tuple[str, Callable[[bytes], object]]]:
     """The name of a port, and a function that sends to it."""
     board, port = os.openpty()
     tty.setraw(port)
-    with os.fdopen(board, "wb") as wire, os.fdopen(port, "rb"):
-        yield os.ttyname(port), lambda data: (wire.write(data), wire.flush())
+    with os.fdopen(board, "wb", buffering=0) as wire, os.fdopen(port, "rb"):
+        yield os.ttyname(port), wire.write
 
 
 @contextmanager
