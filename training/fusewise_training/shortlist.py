@@ -15,7 +15,9 @@ from fusewise_training.table import Layout
 ALWAYS = ("blend", "pool", "vote-sensors", "vote-hardened")
 REFERENCE = "aggregation"  # the papers' baseline; kept for comparison while it is small
 CHALLENGERS = ("blend-trees",)  # kept only if best
-MOST_TREE_NODES = 150_000  # of one architecture; about 12 MB on the device
+# The daemon has 100 MB. What the linear members and the health graph leave of it, trees may have.
+TREE_NODES = 80_000  # about 80 bytes each
+NODES_PER_CLASS_AND_SENSOR = 400  # what those take instead
 LEAST_GAIN = 0.005
 LEAST_FLATTERED_GAIN = 0.05  # a split by file or time rewards whatever learns the recordings by heart
 WITHIN_REACH = 0.025
@@ -53,7 +55,9 @@ def select(
     store: Store, dataset: Dataset, tried: Sequence[Architecture], keep_all: bool
 ) -> list[Architecture]:
     """The best on healthy data first. A later one must lead by more than chance, on held-out groups."""
-    small = [each for each in tried if keep_all or _tree_nodes(store, each) <= MOST_TREE_NODES]
+    size = len(store.table.classes) * len(store.table.layout.sensors)
+    budget = max(0, TREE_NODES - NODES_PER_CLASS_AND_SENSOR * size)
+    small = [each for each in tried if keep_all or _tree_nodes(store, each) <= budget]
     for each in tried:
         if each not in small:
             log.info("%s is left out: its trees would not fit the device's memory", each.name)

@@ -19,6 +19,8 @@ class Graph:
         # Otherwise a graph could name files in the working folder as its weights.
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
         self._session = ort.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
+        self._session.disable_fallback()
+        self._session._model_bytes = None  # a second copy of the weights, kept only for falling back
         self.inputs: list[str] = [put.name for put in self._session.get_inputs()]
         self.outputs: list[str] = [put.name for put in self._session.get_outputs()]
         self.width: int = self._session.get_outputs()[0].shape[-1]

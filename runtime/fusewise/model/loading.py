@@ -56,6 +56,7 @@ def _tested(name: str, onnx: bytes, record: GraphRecord) -> Graph:
         answer = graph(*(signal.array() for signal in record.inputs))
         # Loose enough for another processor to take one branch of one tree the other way.
         right = np.allclose(answer, record.output.array(), rtol=0.01, atol=0.05)
+        trim()  # or what each load leaves behind would add up
     except Exception as error:  # onnxruntime's errors share no narrower base
         raise BadBundleError(f"cannot be run ({name}.onnx: {error})") from error
     if not right:

@@ -19,7 +19,7 @@ from fusewise_training.health.clouds import Clouds, distances
 from fusewise_training.meta.faults import faults_of
 from fusewise_training.table import CLEAN, COARSE
 
-TREES = 24
+TREES, TREES_IN_ALL = 24, 384  # for one sensor, and for the device
 LEAVES = 1000  # of one tree for each sensor, together
 HEALTHY_ROWS, FAULTY_ROWS = 1500, 500  # of each version, for the forest
 CLOUD_ROWS = 3000
@@ -62,7 +62,11 @@ class Diagnoser:
         }
         leaves = int(np.clip(LEAVES // len(layout.sensors), 60, 500))
         self.forest = ExtraTreesClassifier(
-            TREES, min_samples_leaf=3, max_features=0.25, max_leaf_nodes=leaves, random_state=seed
+            int(np.clip(TREES_IN_ALL // len(layout.sensors), 6, TREES)),
+            min_samples_leaf=3,
+            max_features=0.25,
+            max_leaf_nodes=leaves,
+            random_state=seed,
         ).fit(
             np.concatenate(list(taught.values())), np.repeat(list(taught), [len(x) for x in taught.values()])
         )
