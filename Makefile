@@ -20,6 +20,8 @@ lint: $(VENV)/.test $(VENV)/.lint
 bench: $(VENV)/.bench  ## needs FUSEWISE_DATA
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/live.py
+	$(BIN)/python benchmarks/sweep.py
+	$(BIN)/python benchmarks/input_speed.py
 
 $(VENV)/.%: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
