@@ -39,6 +39,7 @@ def deploy(*arguments, status=0, **environment):
 
 
 @needs("sshd")
+@needs("mosquitto")
 @needs("mosquitto_passwd")
 def test_install_update_roll_back_and_uninstall(trained, tmp_path, pytestconfig):
     (tmp_path / "bin").mkdir()

@@ -68,6 +68,7 @@ def test_every_fault_is_reported_at_once(trained, tmp_path):
     assert "cannot be reached" in found["FAIL broker"]
 
 
+@needs("mosquitto")
 @needs("mosquitto_passwd")
 def test_access_rules_that_silently_drop_everything_are_found(trained, tmp_path, monkeypatch):
     monkeypatch.setattr(checks, "ECHO_S", 0.3)

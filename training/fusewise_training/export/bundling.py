@@ -11,7 +11,7 @@ from fusewise.model.manifest import FORMAT, Calibration, GraphRecord, Habits, Ma
 from fusewise.samples import Array, Windows
 from fusewise_training.architecture import Architecture, Member
 from fusewise_training.dataset import Dataset
-from fusewise_training.export.classifiers import check, export_member
+from fusewise_training.export.classifiers import check_member, export_member
 from fusewise_training.export.designs import design_of, graph_name
 from fusewise_training.health.panel import Panel
 from fusewise_training.members.fitting import Fitted
@@ -55,8 +55,8 @@ def make_bundle(
     add("health", parts.panel.export(fold, x), x)
     outputs = {}
     for member, fitted in members.items():
-        outputs[member] = add(graph_name(member), export_member(fitted, x.shape[1]), x)
-        check(f"member {member.name}", outputs[member], fitted.probabilities(x))
+        check_member(fitted, onnx := export_member(fitted, x.shape[1]), x)
+        outputs[member] = add(graph_name(member), onnx, x)
     designs = tuple(design_of(architecture, dataset.table.layout) for architecture in parts.architectures)
     for architecture, design in zip(parts.architectures, designs, strict=True):
         stacked = np.stack([outputs[member] for member in architecture.members], axis=1)

@@ -66,6 +66,11 @@ def check_classifier(name: str, estimator: Any, x: Array, classes: int) -> None:
     check(name, Graph(onnx)(x)[:, estimator.classes_], estimator.predict_proba(x))
 
 
+def with_blends(x: Array) -> Array:
+    """For checking a model that was fitted on all rows: those, and as many that it has never seen."""
+    return np.concatenate([x, 0.7 * x + 0.3 * x[::-1]])
+
+
 def check(name: str, exported: Array, expected: Array) -> None:
     gaps = np.abs(exported - expected).max(axis=1)
     if wrong := np.count_nonzero(~(gaps <= TOLERANCE)):

@@ -10,7 +10,7 @@ from spox import Var
 
 from fusewise.model.graph import Graph
 from fusewise.samples import Array
-from fusewise_training.export.classifiers import check, classifier, regressor
+from fusewise_training.export.classifiers import check, classifier, regressor, with_blends
 from fusewise_training.export.graphs import build
 from fusewise_training.meta.reducers import (
     Projection,
@@ -50,7 +50,7 @@ class Recommender:
     def export(self, x: Array) -> bytes:
         """Reducer and forest as one graph, checked on these rows and on new blends of them."""
         onnx = build(self.graph, "scores", signatures=("N", x.shape[1]))
-        rows = np.concatenate([x, 0.7 * x + 0.3 * x[::-1]], dtype=np.float32)
+        rows = with_blends(x).astype(np.float32)
         check("recommender", Graph(onnx)(rows), self.scores(rows))
         return onnx
 
