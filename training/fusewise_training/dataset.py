@@ -104,7 +104,7 @@ def assemble(
         spread,
         onnx,
         names.tolist(),
-        caveats[: len(lonely)],
+        caveats if lonely else [],
     )
 
 

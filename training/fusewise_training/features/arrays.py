@@ -28,7 +28,7 @@ def of_features(rows: Var, sensors: int) -> list[Part]:
 def of_gas(values: Var, baseline: Var, sensors: int) -> list[Part]:
     """Absolute levels stand beside the published features, which are relative to a baseline."""
     channels, wobble = width_of(values), statistics.centred(values)
-    slope = mean(statistics.steps(wobble), 2)
+    slope = mean(paper.steps(wobble), 2)
     levels = [mean(values, 2), largest(values, 2), smallest(values, 2), statistics.rms(wobble, 0), slope]
     published = op.reshape(paper.gas(values, baseline), ints(-1, channels, 8))
     features = op.concat([*(op.unsqueeze(level, ints(2)) for level in levels), published], axis=2)

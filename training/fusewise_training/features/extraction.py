@@ -88,6 +88,6 @@ def _published(form: str, values: Var, baseline: Var) -> Var:
     if form == "vector":
         return paper.motion(values)
     wobble = statistics.centred(values)
-    pace = mean(op.abs(statistics.steps(wobble)), 2)
+    pace = mean(op.abs(paper.steps(wobble)), 2)
     ends = largest(values, 2), smallest(values, 2)
     return op.concat([mean(values, 2), statistics.rms(wobble, 0), *ends, pace], axis=1)

@@ -32,7 +32,7 @@ def motion(values: Var) -> Var:
             take(means, [3]),
             take(deviations, [3]),
             total(size, 2),
-            mean(op.abs(_steps(size)), 2),
+            mean(op.abs(steps(size)), 2),
         ],
         axis=1,
     )
@@ -52,7 +52,7 @@ def gas(values: Var, baseline: Var) -> Var:
     divisor = op.where(op.less(op.abs(base), floats(1e-6)), floats(1), base)
     # A linear recurrent layer is y[k] = (1 - a) y[k - 1] + a x[k], for all three a in one kernel.
     averages, _ = op.rnn(
-        op.unsqueeze(op.transpose(_steps(series)), ints(2)),
+        op.unsqueeze(op.transpose(steps(series)), ints(2)),
         floats(SMOOTHING.reshape(1, 3, 1)),
         floats(np.diag(1 - SMOOTHING)[None]),
         hidden_size=3,
@@ -65,7 +65,7 @@ def gas(values: Var, baseline: Var) -> Var:
     return op.flatten(op.reshape(eight, op.concat([op.shape(baseline), ints(8)], axis=0)))
 
 
-def _steps(series: Var) -> Var:
+def steps(series: Var) -> Var:
     later, earlier = (
         op.slice(series, ints(start), ints(end), ints(-1)) for start, end in [(1, END), (0, -1)]
     )

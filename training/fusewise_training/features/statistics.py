@@ -15,23 +15,15 @@ from fusewise_training.export.graphs import (
     total,
     width_of,
 )
-from fusewise_training.features.paper import END
+from fusewise_training.features.paper import steps
 
 FLOOR = 2e-3  # values come in units of their usual spread, and what is finer than this is rounding
 
 
-def during(values: Var, start: int, end: int) -> Var:
-    return op.slice(values, ints(start), ints(end), ints(2))
-
-
 def centred(values: Var) -> Var:
     """Exactly zero for a frozen channel, which rounding would not give without the first sample taken off."""
-    shifted = op.sub(values, during(values, 0, 1))
+    shifted = op.sub(values, op.slice(values, ints(0), ints(1), ints(2)))
     return op.sub(shifted, mean(shifted, 2, keep=True))
-
-
-def steps(values: Var) -> Var:
-    return op.sub(during(values, 1, END), during(values, 0, -1))
 
 
 def rms(values: Var, floor: float = FLOOR) -> Var:
