@@ -1,6 +1,7 @@
 """One source on its way in: bytes are decoded, screened and given times, and its pace is watched."""
 
 import math
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,12 @@ from fusewise.decoding.formats import make_decoder
 from fusewise.names import time_unit
 from fusewise.samples import Array
 from fusewise.windows.aligning import Track, longest_step
-from fusewise.windows.clocks import DeviceClock, HostClock, TickFinder
+from fusewise.windows.clocks import DeviceClock, HostClock
 from fusewise.windows.screening import DAMAGED_RUN, Screen
 
 SILENCE_S = 2.0  # or SILENCE_SAMPLES, if longer
 SILENCE_SAMPLES = 3.5
+FIRST_SILENCE_S = 30.0  # for a source with no rate, until it has shown its pace
 
 
 class Run(NamedTuple):
@@ -56,18 +58,19 @@ class Inlet:
         self.dropped = 0  # rows with an impossible value
         self.heard: float | None = None  # when a row last came, or the wait for the first began
         self.silent = False
+        self.closed = False  # its port has gone, or was never there
         self.patience = source.timeout_s or (
-            max(SILENCE_S, SILENCE_SAMPLES * self.period) if self.period else math.inf
+            max(SILENCE_S, SILENCE_SAMPLES * self.period) if self.period else FIRST_SILENCE_S
         )
+        self._intervals: deque[float] = deque(maxlen=32)  # the latest between arrivals, where it has no rate
         self.meter = Meter(max(10.0, 30 * self.period))
         self._bursts = config.trigger == "burst"
         self._alone = len(config.sources) == 1
         self._gridded = bool(config.window) or not self._alone
         self._counted = self._alone and self.rate_hz == config.rate_hz
         self._longest = longest_step(self.period, config.window.length_s if config.window else 0)
-        self._finder = TickFinder(self.period) if self._gridded and not self._bursts else None
         self._clock: DeviceClock | None = None
-        self._host = HostClock(slew=0.1)
+        self._host = HostClock(0.1, max(SILENCE_S, self._longest))
         self._counter = 0.0  # the time of the last row, where rows carry none
         self._flowing = False
         self._skipped_at_last_row = 0
@@ -77,7 +80,13 @@ class Inlet:
     def warming(self) -> bool:
         return self._cold > 0
 
+    @property
+    def absent(self) -> bool:
+        """Its sensors cannot be heard. A board that sends bursts is silent between them by design."""
+        return self.closed or (self.silent and not self._bursts)
+
     def reopen(self) -> None:
+        self.closed = False
         self.decoder.reset()
         self._cold = self._warmup
         self.interrupt()
@@ -102,13 +111,23 @@ class Inlet:
         if self.silent and 0.8 * elapsed < covered < 1.25 * elapsed:  # it sends in batches, this far apart
             self.patience = max(self.patience, 1.5 * elapsed)
         allowed = min(self.patience, max(0.5, self._longest)) if self._bursts else self.patience
-        late = self._flowing and elapsed - covered > allowed
+        late = self._flowing and bool(self.period) and elapsed - covered > allowed
         if late:
             self.interrupt()
         elif self._flowing:
             self.meter.add(count, elapsed)
-        self.heard, self.silent, self._flowing = now, False, True
+        if not self.period and not self.source.timeout_s and elapsed:
+            self._learn_patience(elapsed)
+        self.heard, self.silent, self.closed, self._flowing = now, False, False, True
         return late
+
+    def _learn_patience(self, interval: float) -> None:
+        """The second longest interval counts, so that one outage does not hide the next."""
+        self._intervals.append(interval)
+        if len(self._intervals) > 2:
+            self.patience = max(SILENCE_S, SILENCE_SAMPLES * sorted(self._intervals)[-2])
+        else:
+            self.patience = max(self.patience, SILENCE_SAMPLES * interval)
 
     def admit(self, rows: Array, now: float) -> Run | None:
         """Screen and time decoded rows. None if none are left."""
@@ -117,14 +136,16 @@ class Inlet:
         if len(rows) and (keep := self.screen.keep(rows[:, :-1])) is not None:
             self.dropped += int((~keep).sum())
             rows = rows[keep]
-        if len(rows) and self._finder and (self._finder.rows is not None or math.isfinite(rows[0, -1])):
-            rows = self._start_clock(self._finder, rows)
         if not len(rows):
             return None
         stamps, values = rows[:, -1], rows[:, :-1]
+        if not self._clock and self._gridded and not self._bursts and math.isfinite(stamps[0]):
+            self._clock = DeviceClock(self.period, self._longest, time_unit(self.source.time or ""))
+            self._host = HostClock(0.005, max(SILENCE_S, self._longest))
         if self._clock:
             jumps = self._clock.jumps
             times, values = self._clock.read(stamps, values)
+            self.track.longest = self._clock.longest
             if not len(times):
                 return None
             if self._clock.jumps > jumps:
@@ -135,16 +156,6 @@ class Inlet:
             times = self._counter + np.arange(1, len(values) + 1) * self.period
             self._counter = times[-1]
         return Run(times if self._alone else self._host.read(times, now), values)
-
-    def _start_clock(self, finder: TickFinder, rows: Array) -> Array:
-        """The rows that may go on: none until the clock's unit is known, and then all so far."""
-        tick = time_unit(self.source.time or "") or finder.find(rows)
-        if tick is None:
-            return rows[:0]
-        if tick:
-            self._clock, self._host = DeviceClock(self.period, self._longest, tick), HostClock(slew=0.005)
-        self._finder = None
-        return rows if finder.rows is None else finder.rows
 
     def longest_nap(self, samples: float) -> float:
         """The seconds in which at most so many samples arrive."""

@@ -3,9 +3,10 @@
 import numpy as np
 
 from fusewise.config import Config
-from fusewise.inlet import Inlet
-from fusewise.samples import Array, Block, Pause
+from fusewise.inlet import SILENCE_S, Inlet
+from fusewise.samples import MISSING, SILENT, Array, Block, Outage, Pause
 from fusewise.windows.aligning import Aligner, Track
+from fusewise.windows.deadline import Deadline
 from fusewise.windows.triggers import make_windower
 from fusewise.windows.windower import Cuts, Cutter
 
@@ -27,6 +28,9 @@ class Intake:
         self._flowing = False  # rows have reached the windower since it last finished
         self._reopened = False
         self._time: float | None = None  # of the last of those rows
+        self._deadline = Deadline(self._step)
+        self._steady = bool(config.window) and config.trigger != "burst"  # rows are due at the config's rate
+        self._outage: tuple[str | None, ...] = (None,) * len(self._inlets)
 
     @property
     def bad_lines(self) -> int:
@@ -53,6 +57,8 @@ class Intake:
         if count and (inlet.hear(count, now) or self._reopened) and self._alone:
             cuts += self._gap(self._quiet)
             self._reopened = False
+            self._deadline.stop()
+        cuts += self._outages(now)
         for index, rows in enumerate(parts):
             if index and self._alone:
                 cuts += self._finish()
@@ -64,9 +70,15 @@ class Intake:
             else:
                 inlet.track.add(run.times, run.values)
                 cuts += self._align(self._awaited(), now - run.times[-1] if self._alone else 0.0)
-        if inlet.warming and count and all(other.warming or other.silent for other in self._inlets):
+        if count and all(other.warming or other.silent for other in self._inlets):
+            self._deadline.cancel()
             cuts += self._pause(now, "warming_up")
-        return cuts
+        elif count and self._steady:
+            was_missed = self._deadline.missed
+            self._deadline.renew(now, max(SILENCE_S, *(other.patience for other in self._inlets)))
+            if was_missed and not self._deadline.missed:
+                cuts += self._finish()  # no window may mix the trickle with the stream
+        return cuts + self._outages(now)
 
     def push(self, block: Block) -> Cuts:
         """Take samples that have their times already. An empty block ends a recording."""
@@ -82,18 +94,24 @@ class Intake:
         return self._align([inlet.track for inlet in self._inlets])
 
     def tick(self, now: float) -> Cuts:
-        """Notice sources that have gone silent. Call it after feeding whatever is waiting."""
+        """Notice sources that have gone silent or slow. Call it after feeding whatever is waiting."""
         cuts: Cuts = []
         for inlet in self._inlets:
             if inlet.heard is None:
                 inlet.heard = now
             elif not inlet.silent and now - inlet.heard > inlet.patience:
-                inlet.silent = True
-                inlet.interrupt()
-                cuts += [] if self._alone else self._align(self._awaited())
-                if all(other.silent for other in self._inlets):
-                    cuts += self._finish() + self._pause(now, self._quiet)
-        return cuts
+                cuts += self._silence(inlet, now)
+        if self._deadline.expires(now):
+            cuts += self._pause(now, "no_data")
+        if self._paused == "no_data" and self._quiet == "idle" and not any(self._outage):
+            cuts += self._pause(now, "idle")
+        return cuts + self._outages(now)
+
+    def close(self, source: int, now: float) -> Cuts:
+        """The source's port has gone, or could not be opened."""
+        inlet = self._inlets[source]
+        inlet.closed = True
+        return self._silence(inlet, now) + self._outages(now)
 
     def reset(self, source: int) -> None:
         """The source was opened anew: half a line is dropped, and a gas sensor warms up again."""
@@ -108,6 +126,21 @@ class Intake:
             if inlet.heard is not None and not inlet.silent:
                 naps.append(inlet.heard + inlet.longest_nap(seconds * (inlet.rate_hz or 0)) - now)
         return max(0.0, min(naps)) if len(naps) > 1 and self._flowing and self._quiet != "idle" else 0.0
+
+    def _silence(self, inlet: Inlet, now: float) -> Cuts:
+        inlet.silent = True
+        inlet.interrupt()
+        cuts = [] if self._alone else self._align(self._awaited())
+        if all(other.silent for other in self._inlets):
+            self._deadline.cancel()
+            absent = all(other.absent for other in self._inlets)
+            cuts += self._finish() + self._pause(now, "no_data" if absent else "idle")
+        return cuts
+
+    def _outages(self, now: float) -> Cuts:
+        slow = MISSING if self._deadline.missed else None
+        before, self._outage = self._outage, tuple(SILENT if one.absent else slow for one in self._inlets)
+        return [] if self._outage == before else [Outage(now, self._outage)]
 
     def _awaited(self) -> list[Track]:
         newest = max(inlet.track.latest for inlet in self._inlets)
@@ -128,6 +161,7 @@ class Intake:
 
     def _cut(self, rows: Array, time: float) -> Cuts:
         self._flowing, self._paused, self._time = True, None, time
+        self._deadline.rows += len(rows)
         return self._windower.push(rows, time)
 
     def _finish(self) -> Cuts:

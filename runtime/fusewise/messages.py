@@ -28,6 +28,8 @@ class State(Message):
     time: float
     state: str
     reason: str | None = None
+    confidence: float = 0.0  # in the class that it names
+    degraded: bool = False  # some sensor is not "ok"
 
 
 class Event(Message, tag_field="event_type"):
@@ -74,7 +76,7 @@ class Info(Message):
 
 
 class Health(Message):
-    """The pipeline fills in what it knows; the daemon adds the fields that have defaults."""
+    """The pipeline fills in what it knows; the daemon adds its latency, its outbox and its last error."""
 
     topic = "health"
     time: float
@@ -88,3 +90,5 @@ class Health(Message):
     backlog: int = 0
     dropped: int = 0
     last_error: str | None = None
+    boot: str = ""
+    since: dict[str, float] = field(default_factory=dict)  # when each sensor's condition began

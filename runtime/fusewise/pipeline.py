@@ -1,10 +1,13 @@
 """Bytes in, messages out. `run`, `replay`, the demo and the training report all drive this."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
+
+import numpy as np
 
 from fusewise.adaptation.debounce import Answer, Debouncer
 from fusewise.adaptation.health import Standing, Vigil
+from fusewise.adaptation.status import SensorStatus
 from fusewise.adaptation.swapping import Swapper
 from fusewise.config import Config
 from fusewise.intake import Intake
@@ -21,9 +24,10 @@ from fusewise.messages import (
     StateChanged,
     Swap,
 )
-from fusewise.model.choices import DEAD, OK, Choice
+from fusewise.model.choices import OK, Choice
 from fusewise.model.model import Model, Readings
-from fusewise.samples import Block, Pause, Windows
+from fusewise.samples import Block, Outage, Windows
+from fusewise.windows.windower import Cuts
 
 
 class Pipeline:
@@ -48,15 +52,19 @@ class Pipeline:
         usual_s = self._hop_s / self._pace + self._hop_s if sliding else self._hop_s
         self._debouncer = Debouncer(config.state, usual_s)
         self._pinned: str | None = None
-        self.replace(model)
-        self._standing, self._architecture = self._vigil.healthy, model.default.name
-        self._cause: str | None = None
+        self.model, self._swapper = model, Swapper(model)
+        self._vigil = Vigil(model.manifest, self._hop_s, self._pace)
+        self._status = SensorStatus(len(model.sensors))
+        self._architecture = model.default.name
+        self._cause: str | None = None  # of the next swap, where it is no sensor
+        self._belief: tuple[list[str], list[float]] = [], []  # the latest window's classes and probabilities
+        self._told = self._debouncer.answer, False  # the answer in the last `State`, and its `degraded`
 
     def replace(self, model: Model) -> None:
-        """Use another model from the next window on."""
-        self.model, self._cause = model, "reload"
-        self._vigil = Vigil(model.manifest, self._hop_s, self._pace)
-        self._swapper = Swapper(model)
+        """Use another model from the next window on. What is known about the sensors still holds."""
+        self.model, self._swapper, self._cause = model, Swapper(model), "reload"
+        self._vigil.retune(model.manifest)
+        self._debouncer.keep_to(model.classes)
         if self._pinned not in model.pinnable:
             self._pinned = None
 
@@ -75,7 +83,12 @@ class Pipeline:
         return self._handle(self.intake.push(block))
 
     def tick(self, now: float) -> list[Message]:
-        return self._handle(self.intake.tick(now))
+        self._status.start(now)
+        return self._handle(self.intake.tick(now)) + self.restate(now)
+
+    def close(self, source: int, now: float) -> list[Message]:
+        """A source's port has gone, or could not be opened. `intake.reset` says that it is back."""
+        return self._handle(self.intake.close(source, now))
 
     def decide(self, windows: Windows) -> list[Message]:
         """One decision for each window, in order, each after the events that led to it."""
@@ -95,30 +108,48 @@ class Pipeline:
         return Info(self.boot, model.digest, model.classes, list(model.pinnable), model.sensors)
 
     def health(self, now: float) -> Health:
+        sensors, status = self.model.sensors, self._status
+        status.start(now)
         return Health(
             time=self._stamp(now),
             architecture=self._architecture,
             pinned=self._pinned is not None,
-            sensors=dict(zip(self.model.sensors, self._standing.conditions, strict=True)),
+            sensors=dict(zip(sensors, status.standing.conditions, strict=True)),
             rate_hz=self.intake.rates(),
             bad_lines=self.intake.bad_lines,
             warnings=self.intake.warnings() + self._vigil.warnings(),
+            boot=self.boot,
+            since=dict(zip(sensors, map(self._stamp, status.since), strict=True)),
         )
 
     def state(self, now: float) -> State:
-        return State(self._stamp(now), *self._debouncer.answer)
+        state, reason = self._debouncer.answer
+        confidence = 0.0 if state == UNKNOWN else round(dict(zip(*self._belief, strict=True))[state], 4)
+        return State(self._stamp(now), state, reason, confidence, self._status.standing.degraded)
 
-    def _handle(self, cuts: Iterable[Windows | Pause]) -> list[Message]:
+    def restate(self, now: float) -> list[Message]:
+        """The state, if it differs from what was last said."""
+        before, self._told = self._told, (self._debouncer.answer, self._status.standing.degraded)
+        if self._told == before:
+            return []
+        state, previous = self.state(now), before[0][0]
+        if state.state == previous:
+            return [state]
+        return [StateChanged(self.boot, self.seq, state.time, previous, state.state, state.reason), state]
+
+    def _handle(self, cuts: Cuts) -> list[Message]:
         messages: list[Message] = []
         for cut in cuts:
             if isinstance(cut, Windows):
                 messages += self.decide(cut)
-                continue
-            if cut.reason == "no_data":
-                messages.append(NoData(self.boot, self.seq, self._stamp(cut.time)))
-            before = self._debouncer.answer
-            self._debouncer.force((UNKNOWN, cut.reason))
-            messages += self._restate(before, cut.time)
+            elif isinstance(cut, Outage):
+                self._status.outage = [cut.conditions[self.config.source_of(s)] for s in self.config.sensors]
+                messages += [*self._sensor_events(cut.time), self.health(cut.time), *self.restate(cut.time)]
+            else:
+                if cut.reason == "no_data":
+                    messages.append(NoData(self.boot, self.seq, self._stamp(cut.time)))
+                self._debouncer.force((UNKNOWN, cut.reason))
+                messages += self.restate(cut.time)
         return messages
 
     def _adapt(self, windows: Windows, readings: Readings) -> list[tuple[Standing, Choice | None]]:
@@ -128,43 +159,53 @@ class Pipeline:
         pairs = zip(standings, readings.odds, strict=True)
         return [(standing, self._swapper.step(odds, standing.conditions)) for standing, odds in pairs]
 
-    def _announce(self, standing: Standing, choice: Choice | None, now: float) -> Iterator[Message]:
-        before, previous, cause = self._standing, self._architecture, self._cause
-        self._standing, self._architecture, self._cause = standing, (choice or self.model.default).name, None
-        if standing == before and self._architecture == previous:
+    def _announce(self, judged: Standing, choice: Choice | None, now: float) -> Iterator[Message]:
+        self._status.start(now)
+        before, previous, cause = self._status.judged, self._architecture, self._cause
+        self._status.judged, self._architecture, self._cause = (
+            judged,
+            (choice or self.model.default).name,
+            None,
+        )
+        if judged == before and self._architecture == previous:
             return
-        head = self.boot, self.seq, self._stamp(now)
-        changes = []
-        for sensor, was, told, condition, faulty in zip(self.model.sensors, *before, *standing, strict=True):
-            if condition != was:
-                changes.append(f"{sensor} recovered" if condition == OK else f"{sensor}: {condition}")
-            if faulty and (not told or (condition != was and condition in DEAD)):
-                yield SensorFault(*head, sensor, condition)
-            elif told and not faulty:
-                yield SensorRecovered(*head, sensor)
+        yield from self._sensor_events(now)
         if self._architecture != previous:
-            yield Swap(
-                *head, previous, self._architecture, cause or ", ".join(changes) or "signature changed"
+            changes = (
+                f"{sensor} recovered" if condition == OK else f"{sensor}: {condition}"
+                for sensor, was, condition in zip(self.model.sensors, before[0], judged[0], strict=True)
+                if condition != was
             )
+            reason = cause or ", ".join(changes) or "signature changed"
+            yield Swap(self.boot, self.seq, self._stamp(now), previous, self._architecture, reason)
         yield self.health(now)
 
+    def _sensor_events(self, now: float) -> Iterator[Message]:
+        """For each sensor, faults and recoveries strictly take turns."""
+        for index, faulty in self._status.update(now):
+            head = self.boot, self.seq, self._stamp(now), self.model.sensors[index]
+            yield (
+                SensorFault(*head, self._status.standing.conditions[index])
+                if faulty
+                else SensorRecovered(*head)
+            )
+
     def _answer(self, choice: Choice | None, readings: Readings, times: list[float]) -> Iterator[Message]:
-        model, conditions = self.model, self._standing.conditions
-        trusted = [condition == OK for condition in conditions]
-        degraded = not all(trusted)
-        blind = choice is None or all(condition in DEAD for condition in conditions)
+        model, standing = self.model, self._status.standing
+        trusted, degraded = [condition == OK for condition in standing.conditions], standing.degraded
+        puzzled = degraded and standing.puzzled
+        blind = choice is None or not any(trusted)
         choice = choice or model.default
         probabilities, labels, novel = model.answer(choice, readings, trusted)
-        if degraded and self._standing.puzzled:
-            novel[:] = True
-        confidences = probabilities.max(1).astype(float).round(4).tolist()
-        for now, index, confidence, new in zip(
-            times, labels.tolist(), confidences, novel.tolist(), strict=True
+        if blind:
+            probabilities = np.full_like(probabilities, 1 / len(model.classes))
+        for now, index, row, new in zip(
+            times, labels.tolist(), probabilities.tolist(), novel.tolist(), strict=True
         ):
-            label = model.classes[index]
+            label, confidence, new = model.classes[index], round(row[index], 4), new or blind or puzzled
             answer: Answer = (label, "background" if label == UNKNOWN else None)
-            if blind:
-                answer, confidence, new = (UNKNOWN, "no_healthy_sensor"), 1 / len(model.classes), True
+            if blind and not puzzled:
+                answer = (UNKNOWN, "no_healthy_sensor")
             elif new:
                 answer = (UNKNOWN, "novel")
             elif confidence < self.config.state.min_confidence:
@@ -173,16 +214,12 @@ class Pipeline:
                 self.boot, self.seq, self._stamp(now), label, confidence, choice.name, new, degraded
             )
             self.seq += 1
-            before = self._debouncer.answer
-            if self._debouncer.step(answer, self._hop_s) != before:
-                yield from self._restate(before, now)
-
-    def _restate(self, before: Answer, now: float) -> Iterator[Message]:
-        state = self.state(now)
-        if state.state != before[0]:
-            yield StateChanged(self.boot, self.seq, state.time, before[0], state.state, state.reason)
-        if self._debouncer.answer != before:
-            yield state
+            if blind and all(standing.faulty):  # no hold may keep a state that nothing supports
+                self._debouncer.force(answer)
+            else:
+                self._debouncer.step(answer, self._hop_s)
+            self._belief = model.classes, row
+            yield from self.restate(now)
 
     def _stamp(self, now: float) -> float:
-        return round(self._wall(now), 3)
+        return round(float(self._wall(now)), 3)  # the JSON encoder refuses numpy's floats

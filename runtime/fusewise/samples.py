@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+SILENT, MISSING = "silent", "missing"  # none of a sensor's samples arrive; too few do
+
 
 class Block(NamedTuple):
     """Consecutive samples of one source."""
@@ -38,3 +40,10 @@ class Pause(NamedTuple):
 
     time: float
     reason: str  # "no_data" or "warming_up", or "idle" between triggered windows
+
+
+class Outage(NamedTuple):
+    """Which sources cannot be heard, from now on. Sent whenever that changes."""
+
+    time: float
+    conditions: tuple[str | None, ...]  # for each source: SILENT, MISSING, or None while its samples come

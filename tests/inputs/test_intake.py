@@ -134,6 +134,35 @@ def test_a_first_stamp_cut_short_a_count_a_stopped_clock_and_a_coarse_one(stamps
     np.testing.assert_array_equal(joined(cuts).values, windows_of(rows[len(rows) % 50 :]))
 
 
+@pytest.mark.parametrize("declared", [{}, {"time": "millis"}])
+@pytest.mark.parametrize(
+    "later",
+    [np.zeros(200), np.full(200, 6980), np.arange(200) * 20_000, np.arange(200) * 0.02],
+    ids=["stuck at 0", "stuck", "micros", "seconds"],
+)
+def test_windows_go_on_whatever_becomes_of_the_clock(later, declared):
+    rows, stamps = noise(300), np.r_[5000 + np.arange(100) * 20, later]
+    windows = joined(play(Intake(make_config(TIMED | declared)), paced(stamped(stamps, rows))))
+    np.testing.assert_array_equal(windows.values, windows_of(rows))
+
+
+def test_a_clock_that_stood_still_and_goes_on_loses_no_sample():
+    rows, stamps = noise(300), np.r_[np.arange(100), np.full(100, 99), 100 + np.arange(100)] * 20
+    cuts = play(Intake(make_config(TIMED)), paced(stamped(stamps, rows)))
+    np.testing.assert_array_equal(joined(cuts).values, windows_of(rows))
+    assert not reasons(cuts)
+
+
+def test_a_slow_loop_gives_windows_with_most_samples_missing_until_it_speeds_up():
+    times = np.r_[np.arange(100) / 50, 2 + np.arange(30) / 3, 12 + np.arange(200) / 50]
+    chunks = stamped((times * 1000).round(), noise(len(times)))
+    windows = joined(
+        play(Intake(make_config(TIMED)), [(t, 0, c) for t, c in zip(times, chunks, strict=True)])
+    )
+    present = windows.present[:, 0]
+    assert len(present) >= 15 and present[3:11].max() < 0.2 and present[[0, 1, -2, -1]].min() == 1
+
+
 def test_a_batch_with_one_stamp_is_counted_from_it():
     rows = noise(200)
     batches = [

@@ -1,4 +1,5 @@
 from itertools import pairwise
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -76,6 +77,46 @@ def test_with_every_sensor_frozen_it_says_that_it_does_not_know(trained):
     assert "no_healthy_sensor" in [state.reason for state in only(State, messages)]
 
 
+@pytest.mark.parametrize(("size", "hold_s"), [(0.05, 4), (0.5, 4), (3, 4), (3, 600)])
+def test_pure_noise_on_every_sensor_names_no_activity(trained, tmp_path, size, hold_s):
+    config = load_config(trained.copy(tmp_path, extra=f"[state]\nclass_hold_s = {{ unknown = {hold_s} }}\n"))
+    noise = np.random.default_rng(0).normal(0, size, (30 * WINDOW, 6))
+    messages = run(config, np.vstack([simulate("walking", 4, 100), noise]))
+    assert only(State, messages)[0].state == "walking"
+    assert only(State, messages)[-1].state == "unknown"
+    assert max(decision.confidence for decision in only(Decision, messages)[6:]) <= 0.2
+
+
+def test_state_says_how_sure_it_is_and_health_since_when(trained):
+    samples = simulate("walking", 14, 100)
+    samples[during(4, 8), GYRO] = samples[400, GYRO]
+    messages = run(trained.config, samples)
+    states = only(State, messages)
+    assert [(s.state, s.degraded) for s in states] == [("walking", each) for each in (False, True, False)]
+    assert all(0.5 < state.confidence <= 1 for state in states)
+    (fault,), (recovery,) = only(SensorFault, messages), only(SensorRecovered, messages)
+    assert [health.since["gyro"] for health in only(Health, messages)] == [fault.time, recovery.time]
+    assert len({health.since["acc"] for health in only(Health, messages)}) == 1
+
+
+def test_a_sensor_that_keeps_dropping_out_is_one_fault(trained):
+    samples = simulate("walking", 30, 100)
+    samples[(np.arange(len(samples)) // 130 % 2 == 1) & (np.arange(len(samples)) < 2400), GYRO] = np.nan
+    events = only(SensorFault | SensorRecovered, run(trained.config, samples))
+    assert [type(event) for event in events] == [SensorFault, SensorRecovered]
+
+
+@pytest.mark.parametrize("fault", ["noisy", "frozen", "unlike_training"])
+def test_a_reload_does_not_heal_a_sensor(trained, fault):
+    samples, _ = broken(trained, ACC, fault)
+    pipeline = Pipeline(trained.config, load_model(trained.config))
+    assert only(SensorFault, push(pipeline, samples[:2200]))
+    before = pipeline.health(0)
+    pipeline.replace(load_model(trained.config))
+    assert not only(SensorFault | SensorRecovered | Swap, push(pipeline, samples[2200:2700], 2200))
+    assert pipeline.health(0) == before
+
+
 def test_an_activity_never_trained_on_is_novel(trained):
     time = np.arange(10 * WINDOW)[:, None] / 50
     shaking = np.sin(2 * np.pi * 7 * time + np.arange(6)) * [0.5, 0.4, 0.3, 2, 1, 2] + [0, 0, 1, 0, 0, 0]
@@ -143,6 +184,30 @@ def test_silence_is_announced(trained):
     messages = pipeline.tick(60.0)
     assert len(only(NoData, messages)) == 1
     assert (only(State, messages)[0].state, only(State, messages)[0].reason) == ("unknown", "no_data")
+
+
+def test_a_board_that_never_speaks_has_no_healthy_sensor(trained):
+    pipeline = Pipeline(trained.config, load_model(trained.config))
+    messages = pipeline.tick(0.0) + pipeline.tick(3.0)
+    assert [(fault.sensor, fault.condition) for fault in only(SensorFault, messages)] == [
+        ("acc", "silent"),
+        ("gyro", "silent"),
+    ]
+    assert only(State, messages)[-1] == State(3.0, "unknown", "no_data", 0.0, True)
+    messages = pipeline.feed(0, lines(simulate("walking", 3, 100)), 9.0)
+    assert len(only(SensorRecovered, messages)) == 2
+    assert not any(decision.degraded for decision in only(Decision, messages))
+
+
+@pytest.mark.parametrize("interval_s", [0.1, 5, 600])
+def test_a_device_with_no_rate_notices_silence_by_its_own_pace(interval_s):
+    config = load_config(Path(__file__).with_name("format1.toml"))
+    pipeline = Pipeline(config, load_model(config))
+    for row in range(6):
+        pipeline.feed(0, b"%g,%g\n" % (5 + row / 50, 5 - row / 50), now := row * interval_s)
+    assert not pipeline.tick(now + 2 * interval_s) and pipeline.state(now).state == "high"
+    messages = pipeline.tick(now + 4 * interval_s + 2)
+    assert only(State, messages)[-1].reason == "no_data" and only(SensorFault, messages)
 
 
 def test_with_overlapping_windows_a_freeze_is_seen_before_it_fills_one(trained, tmp_path):

@@ -1,10 +1,13 @@
 """From a decision every window to a state that changes only when it should."""
 
+from collections.abc import Collection
+
 from fusewise.config.decisions import StateSettings
 from fusewise.messages import UNKNOWN
 
 Answer = tuple[str, str | None]  # a state, and the reason where it is unknown
 
+STARTING: Answer = (UNKNOWN, "starting")
 PATIENCE = 3  # in default holds: how long a state outlives its last support
 
 
@@ -18,7 +21,7 @@ class Debouncer:
         self._holds = settings.class_hold_s
         self._hold = usual_s if settings.hold_s is None else settings.hold_s
         self._usual = usual_s
-        self.answer: Answer = (UNKNOWN, "starting")
+        self.answer = STARTING
         self._credit: dict[str, float] = {}
         self._agreed = self._away = 0.0
 
@@ -47,6 +50,13 @@ class Debouncer:
         ):
             self.force((UNKNOWN, "unsure"))
         return self.answer
+
+    def keep_to(self, classes: Collection[str]) -> None:
+        """Forget every other class."""
+        known = {*classes, UNKNOWN}
+        self._credit = {state: credit for state, credit in self._credit.items() if state in known}
+        if self.answer[0] not in known:
+            self.force(STARTING)
 
     def force(self, answer: Answer) -> None:
         self.answer, self._credit, self._agreed, self._away = answer, {}, 0.0, 0.0

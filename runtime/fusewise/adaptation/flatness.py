@@ -51,7 +51,7 @@ def rounding(values: Array) -> float:
 
 class Flatness:
     def __init__(self, sensors: Sequence[Sensor], habits: Sequence[Habits], hop_s: float) -> None:
-        self._sensors, self._habits, self._hop_s = sensors, habits, hop_s
+        self._sensors, self.habits, self._hop_s = sensors, habits, hop_s
         self._slices = channel_slices(sensors)
         self._previous: Array | None = None
         self._flat_s = [0.0] * len(sensors)
@@ -72,7 +72,7 @@ class Flatness:
                     continue
                 if not self._flat_s[sensor] and self._previous is not None:
                     step = rounding(self._previous[self._slices[sensor]])
-                    habit = self._habits[sensor]
+                    habit = self.habits[sensor]
                     self._coarse[sensor] = habit.rests or NEARLY_FLAT * step >= habit.quiet
                 self._flat_s[sensor] += self._hop_s
                 resting = self._verdicts[sensor] != FROZEN and self._excused(sensor, row, window)
@@ -82,7 +82,7 @@ class Flatness:
         return verdicts
 
     def _excused(self, sensor: int, moved: list[float], window: Array) -> bool:
-        habit, kind = self._habits[sensor], self._sensors[sensor].kind
+        habit, kind = self.habits[sensor], self._sensors[sensor].kind
         least, most = habit.size
         if not least / 3 * (kind != "gyroscope") <= sizes(window[self._slices[sensor]]) <= most * 3:
             return False
@@ -91,4 +91,4 @@ class Flatness:
         if self._coarse[sensor]:
             return all(moved[other] <= limit for other, limit in habit.company.items())
         # Training may never have seen the device this still.
-        return bool(habit.company) and all(0 < moved[o] < self._habits[o].quiet / 3 for o in habit.company)
+        return bool(habit.company) and all(0 < moved[o] < self.habits[o].quiet / 3 for o in habit.company)

@@ -20,6 +20,10 @@ class Standing(NamedTuple):
     faulty: tuple[bool, ...]  # sure enough to tell people
 
     @property
+    def degraded(self) -> bool:
+        return self.conditions.count(OK) < len(self.conditions)
+
+    @property
     def puzzled(self) -> bool:
         """It is not yet clear whether a sensor has changed, or what it is sensing."""
         return any(each in AMBIGUOUS and not sure for each, sure in zip(*self, strict=True))
@@ -27,14 +31,21 @@ class Standing(NamedTuple):
 
 class Vigil:
     def __init__(self, manifest: Manifest, hop_s: float, pace: float) -> None:
-        self._manifest, self._pace = manifest, pace
+        self._pace = pace
         self._watches = [Watch(habit.tolerances, pace) for habit in manifest.habits]
         self._flatness = Flatness(manifest.sensors, manifest.habits, hop_s)
         self._slices = channel_slices(manifest.sensors)
-        self._well = [float(condition == OK) for condition in manifest.conditions]
         self._seen = 0.0
         self._units: dict[int, str] = {}
         self.healthy = Standing((OK,) * len(self._watches), (False,) * len(self._watches))
+        self.retune(manifest)
+
+    def retune(self, manifest: Manifest) -> None:
+        """Judge by another bundle from now on. The sensors are the same, so the evidence so far stands."""
+        self._manifest, self._flatness.habits = manifest, manifest.habits
+        self._well = [float(condition == OK) for condition in manifest.conditions]
+        for watch, habit in zip(self._watches, manifest.habits, strict=True):
+            watch.retune(habit.tolerances)
 
     def follow(self, windows: Windows, odds: Array) -> Iterator[Standing]:
         rows = zip(odds.tolist(), windows.present.tolist(), self._flatness.judge(windows.values), strict=True)

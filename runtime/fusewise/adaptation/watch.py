@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from fusewise.model.choices import DEAD, OK
+from fusewise.model.choices import DEAD, OK, UNLIKE
 from fusewise.model.manifest import Tolerance
 
 SURE = 0.015  # no single window counts as surer than this, either way
@@ -30,6 +30,11 @@ class Watch:
         self._score = 0.0
         self._diagnosis: dict[str, float] = {}
         self._wait = 0.0
+
+    def retune(self, tolerances: Mapping[str, Tolerance]) -> None:
+        self._tolerances = tolerances
+        if self.condition not in (OK, *DEAD, *tolerances):  # a fault that the new bundle was not taught
+            self.condition = UNLIKE
 
     def step(self, odds: Sequence[float], dead: str | None = None) -> None:
         if dead:

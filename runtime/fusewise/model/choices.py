@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from fusewise import samples
 from fusewise.model.manifest import Design, Treatment
 
 OK = "ok"
 UNLIKE = "unlike_training"
 AMBIGUOUS = (UNLIKE, "turned")  # a new activity can look like either
-SILENT, MISSING, FROZEN, WRONG_UNIT = DEAD = ("silent", "missing", "frozen", "wrong_unit")
+SILENT, MISSING, FROZEN, WRONG_UNIT = DEAD = (samples.SILENT, samples.MISSING, "frozen", "wrong_unit")
 FAULTY = "faulty"  # what a member trained on every kind of fault stands in for
 WITHOUT = "without"
 

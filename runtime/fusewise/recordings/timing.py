@@ -51,8 +51,8 @@ def timeline(stamps: Array, tick: float | None, period: float | None, window_s: 
         return Timeline(rows, stamps[0] * tick + np.concatenate([[0], evened.cumsum()]), own)
     fresh = np.flatnonzero(np.concatenate([[True], steps != 0]))
     clock = DeviceClock(own, longest_step(max(own, period or 0), window_s), tick)
-    times, kept = clock.read(stamps[fresh], fresh)
-    if not len(kept):
+    times, kept = map(np.concatenate, zip(clock.read(stamps[fresh], fresh), clock.flush(fresh), strict=True))
+    if not len(kept) or clock.erratic:
         raise ValueError("its time column does not rise steadily; sort the rows by time")
     return Timeline(rows[kept], times + stamps[kept[0]] * tick, own)
 

@@ -31,6 +31,7 @@ class Track:
     def __init__(self, columns: Sequence[int], period: float) -> None:
         self.columns = list(columns)
         self.period = period
+        self.longest = 0.0  # a step up to this is no gap, however long
         self.times: Array = np.empty(0)
         self.values: Array = np.empty((0, len(columns)), np.float32)
         self.latest = -np.inf
@@ -92,7 +93,8 @@ class Aligner:
         if len(self.tracks) > 1:
             times.sort()
         times = times[times.searchsorted(self._reached, "right") : times.searchsorted(horizon, "right")]
-        gaps = np.flatnonzero(np.diff(times, prepend=self._reached) > self._longest).tolist()
+        longest = max(self._longest, *(track.longest for track in self.tracks))
+        gaps = np.flatnonzero(np.diff(times, prepend=self._reached) > longest).tolist()
         stretches = []
         for first, stop in zip([0, *gaps], [*gaps, len(times)], strict=True):
             if stop == first:

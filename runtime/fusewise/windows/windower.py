@@ -6,10 +6,10 @@ from typing import Protocol
 import numpy as np
 
 from fusewise.config import Config
-from fusewise.samples import Array, Pause, Windows
+from fusewise.samples import Array, Outage, Pause, Windows
 from fusewise.windows.baseline import Baseline
 
-Cuts = list[Windows | Pause]
+Cuts = list[Windows | Pause | Outage]
 
 
 class Cutter(Protocol):
