@@ -133,6 +133,61 @@ def test_a_damaged_file_is_set_aside(path):
     assert path.with_suffix(".outbox.damaged").read_bytes().startswith(b"rubbish")
 
 
+@pytest.mark.parametrize("row", [1, 3, 5])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "topic = NULL",
+        "topic = 'deci#ion'",
+        "topic = 'deci' || char(1) || 'ion'",
+        "topic = CAST(x'ff' AS TEXT)",
+        "topic = 'state'",
+        "payload = NULL",
+        "payload = 7",
+        "payload = zeroblob(1000000)",
+    ],
+)
+def test_a_bad_row_is_set_aside_and_counted_and_the_rest_are_sent(path, damage, row):
+    outbox = Outbox(path, 1e7, pytest.fail)
+    made = fill(outbox, 5)
+    outbox.close()
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute(f"UPDATE letters SET {damage} WHERE id = {row}")
+    said = []
+    outbox = Outbox(path, 1e7, said.append)
+    del made[row - 1]
+    made += fill(outbox, 2)
+    assert (payloads(outbox), len(outbox), outbox.dropped) == (made, 6, 1)
+    assert "set aside" in said[0]
+    outbox.close()
+    with closing(sqlite3.connect(path)) as db:
+        assert db.execute("SELECT count(*) FROM damaged").fetchone() == (1,)
+    assert payloads(Outbox(path, 1e7, pytest.fail)) == made
+
+
+@pytest.mark.parametrize("change", ["DELETE FROM letters WHERE id = 2", "UPDATE letters SET id = id - 9"])
+def test_ids_with_holes_lose_nothing(path, change):
+    outbox = Outbox(path, 1e6, pytest.fail)
+    fill(outbox, 5)
+    outbox.close()
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute(change)
+        left = [payload for (payload,) in db.execute("SELECT payload FROM letters")]
+    outbox = Outbox(path, 1e6, pytest.fail)
+    assert (payloads(outbox), len(outbox)) == (left, len(left))
+
+
+def test_only_an_event_that_has_waited_is_marked_late(path):
+    outbox = Outbox(path, 1e6, pytest.fail)
+    for now, topic in [(0, "event"), (1, "decision"), (15, "event")]:
+        outbox.add(topic, b'{"seq":1}', now)
+    sent = [outbox.outgoing(letter, 20) for letter in outbox.read(0, 9)]
+    assert sent == [b'{"seq":1,"late":true}', b'{"seq":1}', b'{"seq":1}']
+    outbox.close()
+    restarted = Outbox(path, 1e6, pytest.fail)
+    assert b"late" in restarted.outgoing(restarted.read(2, 1)[0], 0)
+
+
 def test_a_later_format_is_left_untouched(path):
     path.parent.mkdir()
     with closing(sqlite3.connect(path)) as db:

@@ -1,17 +1,22 @@
 import json
+import signal
 import socket
-from contextlib import contextmanager
+import time
+from collections import deque
+from contextlib import closing, contextmanager
 
 import pytest
+from jinja2 import Template
 
 from fusewise.config.outputs import Mqtt
 from fusewise.messages import Decision, Info, State
+from fusewise.publishing import link
 from fusewise.publishing.client import make_client
 from fusewise.publishing.publisher import Publisher
 from fusewise.publishing.requests import parse_request
 from fusewise.publishing.retire import retire
 from fusewise_training.demo.broker import embedded_broker
-from support.broker import Mosquitto, broker, listen, needs, until
+from support.broker import Mosquitto, Proxy, broker, guarded, listen, needs, only_mqtt3, until
 
 INFO = Info("boot", "abc", ["walking", "lying"], ["aggregation"], ["acc"])
 
@@ -21,11 +26,11 @@ def decisions(numbers):
 
 
 @contextmanager
-def publishing(url, folder, **settings):
+def publishing(url, folder, info=INFO, **settings):
     said, asked = [], []
     publisher = Publisher("waist", Mqtt(url, **settings), folder / "state", said.append, asked.append)
     publisher.said, publisher.asked = said, asked
-    publisher.publish([INFO, State(1.0, "walking")])
+    publisher.publish([info, State(1.0, "walking")])
     publisher.start()
     try:
         yield publisher
@@ -95,6 +100,73 @@ def test_what_a_frozen_broker_took_to_its_grave_is_sent_again(tmp_path):
         assert publisher.dropped == 0
 
 
+@needs("mosquitto")
+def test_a_broker_with_a_quota_gets_everything_in_the_end(tmp_path, monkeypatch):
+    monkeypatch.setattr(link, "ANSWER_S", 1.0)
+    taken = deque([-1.0] * 100, 100)
+
+    def within_quota(packet):
+        """Like AWS IoT: a publish past 100 a second is neither passed on nor acknowledged."""
+        allowed = packet[0] >> 4 != 3 or time.monotonic() - taken[0] > 1
+        taken.extend([time.monotonic()] * allowed)
+        return allowed
+
+    with (
+        Mosquitto(tmp_path) as server,
+        closing(Proxy(server.port, within_quota)) as proxy,
+        listen(server.url) as heard,
+        publishing(proxy.url, tmp_path) as publisher,
+    ):
+        publisher.publish(decisions(range(220)))
+        until(lambda: len(set(seqs(heard))) == 220)
+    assert seqs(heard) == list(range(220))
+    assert len(publisher.said) == 1 and "stopped acknowledging" in publisher.said[0]
+
+
+@needs("mosquitto")
+@pytest.mark.parametrize(
+    ("passes", "rules", "queue"),
+    [
+        (bool, "topic readwrite other/#", 1000),
+        (bool, "topic readwrite other/#", 0),
+        (bool, "topic readwrite fusewise/waist/state\ntopic readwrite fusewise/waist/availability", 1000),
+        (only_mqtt3, "topic readwrite other/#", 1000),
+    ],
+    ids=["none", "none, and it hangs up", "some", "none, under 3.1.1"],
+)
+def test_what_access_rules_would_drop_is_kept_until_they_are_mended(
+    tmp_path, monkeypatch, passes, rules, queue
+):
+    monkeypatch.setattr(link, "ANSWER_S", 2.0)
+    with (
+        guarded(tmp_path, rules, queue) as server,
+        closing(Proxy(server.port, passes)) as proxy,
+        listen(server.url) as heard,
+        publishing(proxy.url, tmp_path, username="waist", home_assistant=False) as publisher,
+    ):
+        publisher.publish(decisions(range(150)))
+        until(lambda: publisher.backlog == 150 and publisher.said)
+        assert "access rules must let this login read and write fusewise/waist/#" in publisher.said[0]
+        (tmp_path / "rules").write_text("topic readwrite #\nuser waist\ntopic readwrite #\n")
+        server.process.send_signal(signal.SIGHUP)
+        heard.wait("decision", 150), heard.wait("info")
+    assert seqs(heard) == list(range(150))
+
+
+@needs("mosquitto")
+@pytest.mark.parametrize("queue", [0, 1000])
+def test_a_login_that_may_only_write_its_own_topics_is_enough(tmp_path, queue):
+    with (
+        guarded(tmp_path, "topic write fusewise/waist/#", queue) as server,
+        listen(server.url) as heard,
+        publishing(server.url, tmp_path, username="waist") as publisher,
+    ):
+        publisher.publish(decisions(range(150)))
+        heard.wait("decision", 150)
+    assert publisher.backlog == 0
+    assert "drops homeassistant/device/waist/config" in publisher.said[0]
+
+
 @pytest.mark.parametrize(
     "reply", [b"HTTP/1.1 400 Bad Request\r\n\r\n" * 9, b"\x30\x01\x00", b"\x90\x01\x00", b""]
 )
@@ -102,7 +174,7 @@ def test_a_server_that_is_no_broker_is_tried_again(tmp_path, reply):
     with socket.create_server(("127.0.0.1", 0)) as server:
         server.settimeout(60)
         with publishing(f"mqtt://127.0.0.1:{server.getsockname()[1]}", tmp_path) as publisher:
-            for _ in range(2):
+            for _ in range(3):  # one round tries both versions of MQTT
                 with server.accept()[0] as peer:
                     peer.recv(999)
                     peer.sendall(reply)
@@ -120,6 +192,29 @@ def test_home_assistant_is_told_again_when_it_restarts(tmp_path):
             until(lambda: len(found) == 2 and len(heard.on("state")) == 2)
     assert found[0].topic == "homeassistant/device/waist/config"
     assert json.loads(found[0].payload)["components"]["state"]["options"] == ["walking", "lying"]
+
+
+def rendered(component, payload):
+    return Template(component["value_template"]).render(value=payload, value_json=json.loads(payload))
+
+
+def test_home_assistant_follows_sensors_by_name_and_forgets_those_that_are_gone(tmp_path):
+    with broker(tmp_path) as url, listen(url) as heard:
+        found = []
+        heard.client.message_callback_add("homeassistant/#", lambda *call: found.append(call[2].payload))
+        heard.client.subscribe("homeassistant/device/+/config")
+        with publishing(url, tmp_path, Info("old", "abc", ["walking"], [], ["gyro", "acc"])):
+            heard.wait("state")
+        with publishing(url, tmp_path):
+            until(
+                lambda: (
+                    json.loads(found[-1])["components"].get("sensor_gyro") == {"platform": "binary_sensor"}
+                )
+            )
+    old, health = json.loads(found[0])["components"], '{"sensors": {"acc": "frozen", "mag": "ok"}}'
+    assert [rendered(old[f"sensor_{name}"], health) for name in ("acc", "gyro")] == ["ON", "None"]
+    event = '{"event_type":"no_data"}'
+    assert [rendered(old["event"], each) for each in (event, event[:-1] + ',"late":true}')] == [event, ""]
 
 
 @pytest.mark.parametrize("allowed", [(), ("unpin",), ("pin", "unpin")])

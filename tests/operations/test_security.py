@@ -1,5 +1,6 @@
 """TLS, logins and access rules, against the example broker in deploy/."""
 
+import ssl
 from contextlib import closing
 
 import pytest
@@ -9,7 +10,7 @@ from fusewise.errors import UserError
 from fusewise.messages import State
 from fusewise.publishing.client import make_client
 from fusewise.publishing.publisher import Publisher
-from support.broker import Mosquitto, certificate, example_settings, listen, login, needs, until
+from support.broker import Mosquitto, authority, certificate, example_settings, listen, login, needs, until
 
 pytestmark = [needs("mosquitto"), needs("mosquitto_passwd"), needs("openssl")]
 
@@ -57,6 +58,29 @@ def test_a_wrong_certificate_or_password_is_named(tmp_path, example, host, trust
             until(lambda: said)
     assert complaint in said[0]
     assert "-secret" not in said[0]
+
+
+@pytest.mark.parametrize(
+    ("host", "signer", "complaint"),
+    [("127.0.0.1", "certs", None), ("localhost", "certs", "mismatch"), ("127.0.0.1", ".", "verify failed")],
+)
+def test_an_authority_made_by_mosquittos_manual(tmp_path, example, monkeypatch, host, signer, complaint):
+    def as_in_python_3_13(create=ssl.create_default_context, **options):
+        context = create(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", as_in_python_3_13)
+    authority(tmp_path / "certs")
+    settings, port = example
+    ca = tmp_path / "certs/ca.crt" if signer == "certs" else authority(tmp_path)
+    with Mosquitto(tmp_path, settings) as server, listen(server.url, **login(tmp_path, "monitor")) as heard:
+        running, said = start(
+            Mqtt(f"mqtts://{host}:{port}", ca_file=ca, **login(tmp_path, "waist")), tmp_path
+        )
+        with running:
+            until(lambda: said or heard)
+    assert complaint in said[0] and not heard if complaint else heard and not said
 
 
 def test_a_client_certificate_stands_in_for_a_password(tmp_path, example):

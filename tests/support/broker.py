@@ -7,8 +7,9 @@ import shutil
 import signal
 import socket
 import subprocess
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -80,6 +81,53 @@ class Mosquitto:
         self.kill()
 
 
+class Proxy:
+    """Stands before a broker, and drops the packets to it that `passes(packet)` rejects."""
+
+    def __init__(self, port, passes):
+        self._port, self._passes = port, passes
+        self._server = socket.create_server(("127.0.0.1", 0))
+        self.url = f"mqtt://127.0.0.1:{self._server.getsockname()[1]}"
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def _accept(self):
+        with suppress(OSError):
+            while True:
+                near, far = self._server.accept()[0], socket.create_connection(("127.0.0.1", self._port))
+                for way in ((near, far, self._passes), (far, near, bool)):
+                    threading.Thread(target=self._carry, args=way, daemon=True).start()
+
+    @staticmethod
+    def _carry(source, sink, passes):
+        with suppress(OSError), source, source.makefile("rb") as stream:
+            while head := stream.read(2):
+                while head[-1] & 128:
+                    head += stream.read(1)
+                packet = head + stream.read(sum((byte & 127) << 7 * i for i, byte in enumerate(head[1:])))
+                if passes(packet):
+                    sink.sendall(packet)
+        with suppress(OSError):
+            sink.shutdown(socket.SHUT_RDWR)
+
+    def close(self):
+        self._server.shutdown(socket.SHUT_RDWR)
+        self._server.close()
+
+
+def only_mqtt3(packet):
+    return b"\0\4MQTT\5" not in packet[:12]
+
+
+def guarded(folder, rules, queue=1000):
+    """A broker on which the user `waist` has these access rules, and anyone else may do anything.
+
+    With a `queue` of 0, mosquitto 2.0.11 also hangs up on whatever it refuses.
+    """
+    (folder / "rules").write_text(f"topic readwrite #\nuser waist\n{rules}\n")
+    settings = Mosquitto.OPEN.replace("max_queued_messages 0", f"max_queued_messages {queue}")
+    return Mosquitto(folder, f"{settings}acl_file {folder / 'rules'}\n")
+
+
 @contextmanager
 def broker(folder):
     """Gives the URL of mosquitto where it is installed, else of the embedded broker."""
@@ -142,6 +190,20 @@ def certificate(folder, name):
     subject = ["-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1"]
     subprocess.run([*command.split(), *subject, "-out", crt, "-keyout", key], check=True, capture_output=True)
     return crt, key
+
+
+def authority(folder):
+    """A separate authority with no extensions of its own, as mosquitto's manual makes one, and the
+    broker's certificate signed by it. Gives the authority's."""
+
+    def openssl(command):
+        subprocess.run(["openssl", *command.split()], check=True, capture_output=True, cwd=folder)
+
+    (folder / "names").write_text("subjectAltName=IP:127.0.0.1")
+    openssl("req -new -x509 -days 2 -extensions v3_ca -nodes -subj /CN=ca -keyout ca.key -out ca.crt")
+    openssl("req -new -nodes -subj /CN=broker -keyout broker.key -out broker.csr")
+    openssl("x509 -req -in broker.csr -CA ca.crt -CAkey ca.key -days 2 -extfile names -out broker.crt")
+    return folder / "ca.crt"
 
 
 def login(folder, user):

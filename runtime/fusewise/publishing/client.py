@@ -6,7 +6,7 @@ import ssl
 from pathlib import Path
 from typing import Any
 
-from paho.mqtt.client import Client
+from paho.mqtt.client import Client, MQTTv5, MQTTv311
 from paho.mqtt.enums import CallbackAPIVersion
 
 from fusewise.config.outputs import Mqtt
@@ -15,12 +15,12 @@ from fusewise.errors import UserError
 KEEPALIVE_S = 15  # a frozen broker is noticed within twice this
 
 
-def make_client(mqtt: Mqtt, client_id: str = "") -> Client:
+def make_client(mqtt: Mqtt, client_id: str = "", mqtt5: bool = False) -> Client:
     """A client that knows its broker but has not contacted it.
 
     Follow with `loop_start()`, which keeps trying, or `reconnect()`, which tries once and raises OSError.
     """
-    client = Client(CallbackAPIVersion.VERSION2, client_id)
+    client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=MQTTv5 if mqtt5 else MQTTv311)
     client.suppress_exceptions = True  # else one failed callback ends the network thread, unnoticed
     client.max_inflight_messages = 0  # callers keep their own window
     client.on_socket_open = _send_at_once
@@ -52,6 +52,9 @@ def _tls(mqtt: Mqtt) -> ssl.SSLContext:
         context = ssl.create_default_context(cafile=mqtt.ca_file and _credential(mqtt.ca_file))
     except OSError as error:
         raise UserError(f"cannot use ca_file {mqtt.ca_file} as a PEM certificate: {error.strerror}") from None
+    # Python 3.13 began to demand extensions that an authority made by mosquitto's manual lacks.
+    # The chain and the host name are still verified.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if mqtt.cert_file:
         try:
             key = mqtt.key_file and _credential(mqtt.key_file)

@@ -1,5 +1,6 @@
 """How a device introduces itself to Home Assistant."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from fusewise.messages import UNKNOWN, Info
@@ -11,24 +12,29 @@ def discovery_topic(prefix: str, name: str) -> str:
     return f"{prefix}/device/{name}/config"
 
 
-def discovery(name: str, info: Info) -> dict[str, Any]:
+def discovery(name: str, info: Info, removed: Iterable[str] = ()) -> dict[str, Any]:
+    """`removed` are sensors that an earlier run had, and this one has not."""
     base, device = f"fusewise/{name}", f"fusewise_{name}"
 
-    def entity(platform: str, title: str, topic: str, value: str | None, **more: Any) -> dict[str, Any]:
-        template = {"value_template": f"{{{{ {value} }}}}"} if value else {}
+    def entity(platform: str, title: str, topic: str, value: str, **more: Any) -> dict[str, Any]:
+        template = {"value_template": f"{{{{ {value} }}}}"}
         return {"platform": platform, "name": title, "state_topic": f"{base}/{topic}", **template, **more}
 
     # Home Assistant reads "None" as unknown, so a class of that name is shown with a mark.
     options = [f"{label}." if label == "None" else label for label in info.classes if label != UNKNOWN]
     state = f"{{'{UNKNOWN}': 'None', 'None': 'None.'}}.get(value_json.state, value_json.state)"
+    attributes = ", ".join(
+        f"'{key}': value_json.get('{key}')" for key in ("reason", "confidence", "degraded")
+    )
+    timely = "'' if 'late' in value_json else value"  # an empty payload fires no automation
     diagnostic: dict[str, Any] = {"entity_category": "diagnostic"}
     components = {
         "state": entity(
             "sensor", "State", "state", state, device_class="enum", options=options,
             json_attributes_topic=f"{base}/state",
-            json_attributes_template="{{ {'reason': value_json.reason} | tojson }}",
+            json_attributes_template=f"{{{{ {{{attributes}}} | tojson }}}}",
         ),
-        "event": entity("event", "Event", "event", None, event_types=EVENTS),
+        "event": entity("event", "Event", "event", timely, event_types=EVENTS),
         # Off until asked for: Home Assistant would store a row for every window.
         "confidence": entity(
             "sensor", "Confidence", "decision", "(value_json.confidence * 100) | round",
@@ -37,15 +43,17 @@ def discovery(name: str, info: Info) -> dict[str, Any]:
         "architecture": entity("sensor", "Architecture", "health", "value_json.architecture", **diagnostic),
         "backlog": entity("sensor", "Backlog", "health", "value_json.backlog", **diagnostic),
     }  # fmt: skip
-    for index, sensor in enumerate(info.sensors):
-        # By position, so that a sensor's name never becomes part of a template.
-        faulty = f"'OFF' if (value_json.sensors.values() | list)[{index}] == 'ok' else 'ON'"
+    for sensor in info.sensors:  # a name has only letters, digits, _ and -, so it is safe in a template
+        faulty = f"{{'ok': 'OFF', none: 'None'}}.get(value_json.sensors.get('{sensor}'), 'ON')"
         components[f"sensor_{sensor}"] = entity(
             "binary_sensor", sensor, "health", faulty, device_class="problem", **diagnostic
         )
+    components = {key: {**part, "unique_id": f"{device}_{key}"} for key, part in components.items()}
+    # An entity is removed by naming it with nothing but its platform.
+    components |= {f"sensor_{sensor}": {"platform": "binary_sensor"} for sensor in sorted(removed)}
     return {
         "device": {"identifiers": [device], "name": name, "model": "fusewise", "sw_version": info.bundle},
         "origin": {"name": "fusewise"},
         "availability_topic": f"{base}/availability",
-        "components": {key: {**part, "unique_id": f"{device}_{key}"} for key, part in components.items()},
+        "components": components,
     }

@@ -9,9 +9,11 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from fusewise.messages import Event
 from fusewise.publishing.spool import Letter, Spool
 
 PATIENCE_S = 0.5
+LATE_S = 10.0  # an event that has waited longer is marked, so that automations can pass it over
 MEMORY_LIMIT = 20_000  # letters kept while the disk cannot be written
 BATCH = 200  # letters in a commit; the smallest outbox holds more
 
@@ -27,12 +29,18 @@ class Outbox:
         self._gone = 0  # everything up to this id has been acknowledged or dropped
         self._late = 0  # the newest id that has had to be saved
         self._tidy_at = self._retry_at = 0.0
+        self._events: deque[tuple[float, int]] = deque()  # the recent ones: when each turns late, and its id
         self.dropped = 0
         if path.exists():
             try:
                 self._spool = Spool(path, limit_bytes)
                 self._last = self._late = self._spool.last
                 self._gone = self._last - self._spool.count
+                if damaged := self._spool.damaged:
+                    self.dropped = damaged
+                    report(
+                        f"{damaged} damaged messages in the outbox {path} were set aside; the rest are sent"
+                    )
             except (sqlite3.Error, OSError) as error:
                 self._failed(error)
 
@@ -47,6 +55,17 @@ class Outbox:
     def add(self, topic: str, payload: bytes, now: float) -> None:
         self._last += 1
         self._fresh.append((now + PATIENCE_S, Letter(self._last, topic, payload)))
+        if topic == Event.topic:
+            self._age_events(now)
+            self._events.append((now + LATE_S, self._last))
+
+    def outgoing(self, letter: Letter, now: float) -> bytes:
+        """A letter's payload as it is sent now."""
+        if letter.topic != Event.topic:
+            return letter.payload
+        self._age_events(now)
+        timely = self._events and letter.id >= self._events[0][1]
+        return letter.payload if timely else letter.payload.removesuffix(b"}") + b',"late":true}'
 
     def read(self, after: int, count: int) -> list[Letter]:
         """The oldest letters that are still owed and have an id above `after`."""
@@ -100,6 +119,10 @@ class Outbox:
     @property
     def _fresh_due(self) -> float:
         return self._fresh[0][0] if self._fresh else math.inf
+
+    def _age_events(self, now: float) -> None:
+        while self._events and self._events[0][0] < now:
+            self._events.popleft()
 
     def _spill(self, spool: Spool) -> None:
         while self._fresh:

@@ -7,7 +7,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +15,17 @@ from paho.mqtt.client import MQTTMessage
 
 from fusewise.background import Bell
 from fusewise.config.outputs import Mqtt
-from fusewise.errors import UserError
-from fusewise.messages import Decision, Event, Info, Message
+from fusewise.messages import Decision, Event, Health, Info, Message
 from fusewise.publishing.client import KEEPALIVE_S, make_client
-from fusewise.publishing.discovery import discovery, discovery_topic
-from fusewise.publishing.link import Link
+from fusewise.publishing.dialler import Dialler
+from fusewise.publishing.link import RETRY_S, Link
 from fusewise.publishing.outbox import Outbox
 from fusewise.publishing.requests import Request, parse_request
+from fusewise.publishing.retained import Retained
+from fusewise.publishing.throttle import Throttle
 
 log = logging.getLogger(__name__)
 
-RETRY_S = (0.25, 4.0)  # the first and the longest wait between attempts to connect
 FAREWELL_S = 2.0  # how long closing waits for the broker
 
 
@@ -47,16 +46,14 @@ class Publisher:
         make_client(mqtt)  # a missing password or certificate is refused now, not retried for ever
         self._name, self._mqtt, self._report, self._ask = name, mqtt, report, ask
         self._base = f"fusewise/{name}/"
-        self._birth_topic = f"{mqtt.discovery_prefix}/status"
+        self._availability, self._birth_topic = self._base + "availability", f"{mqtt.discovery_prefix}/status"
         self._outbox = Outbox(folder / f"{name}.outbox", mqtt.outbox_mb * 1e6, report)
         self._inbox: deque[Message | tuple[str, bytes]] = deque()
-        self._retained: dict[str, bytes] = {}
-        self._unsent: set[str] = set()  # retained topics that this connection has yet to carry
-        self._bell = Bell()
+        self._heard: list[MQTTMessage] = []  # handled outside paho's callback, which hides exceptions
+        self._retained, self._throttle, self._bell = Retained(name, mqtt), Throttle(), Bell()
+        self._dialler = Dialler(self._connect, self._bell, self._complain)
         self._link: Link | None = None
-        self._dialling: Future[Link] | None = None
-        self._dial_at, self._retry_s = 0.0, RETRY_S[0]
-        self._close_by = math.inf
+        self._resend_at = self._close_by = math.inf
         self._thread = threading.Thread(target=self._run, name="publisher", daemon=True)
 
     @property
@@ -71,8 +68,6 @@ class Publisher:
         self._thread.start()
 
     def publish(self, messages: Sequence[Message]) -> None:
-        if self._thread.ident and not self._thread.is_alive():
-            raise RuntimeError("the publisher has stopped")
         self._inbox.extend(messages)
         self._bell.ring()
 
@@ -89,46 +84,52 @@ class Publisher:
             self._thread.join(FAREWELL_S / 2)
             if not hurry and len(self._outbox) < owed:
                 owed, self._close_by = len(self._outbox), time.monotonic() + FAREWELL_S
-        self._outbox.close()
+        try:
+            self._sort(time.monotonic())  # what a thread that failed has left
+        finally:
+            self._outbox.close()
         if self._outbox:
             log.warning(
                 "%d messages were not delivered; the next run sends those in the outbox", len(self._outbox)
             )
 
     def _run(self) -> None:
-        readable = False
-        while True:
-            closing = self._close_by < math.inf  # read first: by then the inbox holds everything
-            now = time.monotonic()
-            self._sort(now)
-            if not self._link:
-                self._dial(now)
-            if self._link:
-                self._serve(self._link, readable, closing)
-            self._outbox.save(now)
-            if closing and (now >= self._close_by or self._finished()):
-                break
-            readable = self._wait()
-        if self._link:
-            if self._finished():
+        try:
+            readable = False
+            while self._turn(readable):
+                readable = self._wait()
+            if self._link and self._finished():
                 self._link.client.disconnect()
-            self._link.close()
+        finally:
+            if self._link:
+                self._link.close()
+                self._link = None
+
+    def _turn(self, readable: bool) -> bool:
+        """False when it is time to end."""
+        closing = self._close_by < math.inf  # read first: by then the inbox holds everything
+        now = time.monotonic()
+        self._sort(now)
+        self._link = self._link or self._dialler.poll(now)
+        if self._link:
+            self._serve(self._link, readable, closing)
+        self._outbox.save(now)
+        return not (closing and (now >= self._close_by or self._finished()))
 
     def _finished(self) -> bool:
         if self._link:
-            return self._link.accepted and not self._link.flying
-        return not self._dialling
+            return self._link.accepted and not (self._link.flying or self._outbox or self._retained.unsent)
+        return not self._dialler.busy
 
     def _wait(self) -> bool:
         """Sleep until there is something to do. True if the broker has sent something."""
-        until = min(
-            self._outbox.due(), self._close_by, math.inf if self._link or self._dialling else self._dial_at
-        )
-        timeout = min(max(until - time.monotonic(), 0), KEEPALIVE_S / 3)
-        sock = self._link and self._link.client.socket()
-        writers = [sock] if self._link and sock and self._link.client.want_write() else []
+        link, now = self._link, time.monotonic()
+        due = min(link.due, self._resend_at) if link else self._dialler.due
+        until = min(self._outbox.due(), self._close_by, due)
+        sock = link and link.client.socket()
+        writers = [sock] if link and sock and link.client.want_write() else []
         readers: list[Any] = [self._bell, sock] if sock else [self._bell]
-        ready = select.select(readers, writers, [], timeout)[0]
+        ready = select.select(readers, writers, [], min(max(until - now, 0), KEEPALIVE_S / 3))[0]
         if self._bell in ready:
             self._bell.clear()
         return sock in ready
@@ -138,78 +139,89 @@ class Publisher:
             message = self._inbox.popleft()
             if isinstance(message, Decision | Event):
                 self._outbox.add(message.topic, encode(message), now)
-            elif isinstance(message, tuple):
-                if self._link and self._link.accepted:  # a response is of no use later
-                    self._link.send(self._base + message[0], message[1])
-            else:
-                if isinstance(message, Info) and self._mqtt.home_assistant:
-                    topic = discovery_topic(self._mqtt.discovery_prefix, self._name)
-                    self._retain(topic, encode(discovery(self._name, message)))
-                self._retain(self._base + message.topic, encode(message))
-
-    def _retain(self, topic: str, payload: bytes) -> None:
-        self._retained[topic] = payload
-        self._unsent.add(topic)
+            elif not isinstance(message, tuple):
+                self._retained.update(message)
+            elif self._link and self._link.accepted:  # a response is of no use later
+                self._link.send(self._base + message[0], message[1])
 
     def _serve(self, link: Link, readable: bool, closing: bool) -> None:
-        greeted = link.accepted
-        alive = link.step(readable)
+        greeted, alive = link.accepted, link.step(readable)
         self._outbox.settle(link.acknowledged)
+        while self._heard:
+            self._hear(self._heard.pop(0))
+        while link.refused:
+            self._note_refusal(*link.refused.popitem())
         if alive:
             if link.accepted and not greeted:
                 self._greet(link)
-            self._send(link, closing)
+            self._send_retained(link, closing)
+            self._send_letters(link)
         if not alive or link.client.socket() is None:
+            if link.stalled and link.accepted:
+                self._throttle.slow_down(time.monotonic())
             self._link = None
-            self._back_off(link.ending)
+            self._dialler.ended(link)
 
     def _greet(self, link: Link) -> None:
         log.info("Connected to %s", self._mqtt.url)
-        self._retry_s = RETRY_S[0]
+        link.listen([self._availability, self._base + Info.topic, self._base + Health.topic])
         topics = [f"{self._base}request/{action}" for action in self._mqtt.requests]
         for topic in topics + [self._birth_topic] * self._mqtt.home_assistant:
             link.client.subscribe(topic, qos=1)
-        self._retain(self._base + "availability", b"online")
-        self._unsent.update(self._retained)  # the broker may have forgotten them
+        self._retained.connected()
 
-    def _send(self, link: Link, closing: bool) -> None:
-        availability = self._base + "availability"
-        if closing and link.accepted and not self._outbox and self._retained[availability] != b"offline":
-            self._retain(availability, b"offline")
-        if self._unsent and link.room > 0:
-            for topic, payload in self._retained.items():  # discovery was first in, so it goes before state
-                if topic in self._unsent:
-                    link.send(topic, payload, retain=True)
-            self._unsent.clear()
-        if link.room > 0:
-            for letter in self._outbox.read(link.sent, link.room):
-                link.send(self._base + letter.topic, letter.payload, letter=letter.id)
+    def _send_retained(self, link: Link, closing: bool) -> None:
+        retained = self._retained
+        if (
+            closing
+            and link.accepted
+            and not self._outbox
+            and retained.payloads[self._availability] != b"offline"
+        ):
+            retained.put(self._availability, b"offline")
+        if time.monotonic() >= self._resend_at:
+            self._resend_at = math.inf
+            retained.unsent.update(topic for topic in retained.payloads if topic.startswith(self._base))
+        for topic in [topic for topic in retained.payloads if topic in retained.unsent][: link.room]:
+            link.send(topic, retained.payloads[topic], retain=True)
+            retained.unsent.remove(topic)
 
-    def _dial(self, now: float) -> None:
-        if self._dialling and self._dialling.done():
-            dialling, self._dialling = self._dialling, None
-            try:
-                self._link = dialling.result()
-            except (OSError, UserError) as error:
-                self._back_off(f"cannot be reached: {error}")
-        elif not self._dialling and now >= self._dial_at:
-            self._dialling = self._bell.after(self._connect)
-
-    def _connect(self) -> Link:
-        client = make_client(self._mqtt, f"fusewise-{self._name}")
-        client.will_set(self._base + "availability", b"offline", qos=1, retain=True)
-        return Link(client, self._on_message)
-
-    def _back_off(self, what: str) -> None:
-        self._report(f"the broker {self._mqtt.url} {what}")
-        self._dial_at = time.monotonic() + self._retry_s
-        self._retry_s = min(self._retry_s * 2, RETRY_S[1])
-
-    def _on_message(self, message: MQTTMessage) -> None:
-        if message.retain:
+    def _send_letters(self, link: Link) -> None:
+        now = time.monotonic()
+        if (room := link.room_for_letters(now)) <= 0:
             return
+        rate = self._throttle.rate(now)
+        letters = self._outbox.read(link.sent, math.ceil(min(room, rate / 10)))
+        for letter in letters:
+            link.send(self._base + letter.topic, self._outbox.outgoing(letter, now), letter=letter.id)
+        if letters and rate < math.inf:
+            link.pause(now + len(letters) / rate)
+
+    def _note_refusal(self, topic: str, reason: str) -> None:
+        if topic.startswith(self._base):
+            self._resend_at = min(self._resend_at, time.monotonic() + RETRY_S)
+            self._complain(
+                f"drops this device's messages ({reason}); they are kept. "
+                f"Its access rules must let this login read and write {self._base}#"
+            )
+        else:
+            self._retained.barred.add(topic)
+            self._complain(f"drops {topic} ({reason}); allow it, or set home_assistant = false")
+
+    def _complain(self, what: str) -> None:
+        self._report(f"the broker {self._mqtt.url} {what}")
+
+    def _connect(self, mqtt5: bool) -> Link:
+        client = make_client(self._mqtt, f"fusewise-{self._name}", mqtt5)
+        client.will_set(self._availability, b"offline", qos=1, retain=True)
+        return Link(client, self._heard.append)
+
+    def _hear(self, message: MQTTMessage) -> None:
         action = message.topic.removeprefix(self._base + "request/")
-        if action in self._mqtt.requests:
+        if message.retain:  # and so no request, which must be live
+            self._retained.found(message.topic, bytes(message.payload))
+        elif action in self._mqtt.requests:
             self._ask(parse_request(action, bytes(message.payload)))
         elif message.topic == self._birth_topic and message.payload == b"online":
-            self._unsent.update(self._retained)
+            self._retained.barred.clear()
+            self._retained.resend()

@@ -3,12 +3,17 @@
 import shutil
 import sqlite3
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 FORMAT = 1
 PAGE = 1024  # a commit then usually dirties one block of the card, not two
 RESERVE = 4 * 2**20  # disk left free, for the write-ahead log and for everyone else
+_COLUMNS = "(id INTEGER PRIMARY KEY, topic TEXT, payload BLOB)"
+# True for a row that can be sent. Anything else would crash the sender, or make the broker hang up.
+_SOUND = """coalesce(topic IN ('decision', 'event') AND typeof(payload) IN ('blob', 'text')
+    AND length(CAST(payload AS BLOB)) BETWEEN 1 AND 60000, 0)"""
 
 
 class Letter(NamedTuple):
@@ -32,18 +37,22 @@ class Spool:
             self._db.executescript(
                 f"""PRAGMA page_size = {PAGE}; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
                 PRAGMA wal_autocheckpoint = 512; PRAGMA cache_size = 256; PRAGMA secure_delete = OFF;
-                CREATE TABLE IF NOT EXISTS letters (id INTEGER PRIMARY KEY, topic TEXT, payload BLOB);"""
+                CREATE TABLE IF NOT EXISTS letters {_COLUMNS};"""
             )
             if version < FORMAT:
                 self._db.execute(f"PRAGMA user_version = {FORMAT}")
+            self.count = self._number(f"SELECT count(*) FROM letters WHERE {_SOUND}")
+            self.damaged = self._number("SELECT count(*) FROM letters") - self.count  # and now set aside
             self.last = self._number("SELECT max(id) FROM letters")
-            self.count = self._number("SELECT count(*) FROM letters")
+            first = self._number("SELECT min(id) FROM letters")
+            if self.damaged or (self.count and not 0 < first == self.last - self.count + 1 < 2**62):
+                self._rebuild()
         except sqlite3.Error:
             self._db.close()
             raise
 
     def read(self, after: int, count: int) -> list[Letter]:
-        query = "SELECT id, topic, payload FROM letters WHERE id > ? ORDER BY id LIMIT ?"
+        query = "SELECT id, topic, CAST(payload AS BLOB) FROM letters WHERE id > ? ORDER BY id LIMIT ?"
         return list(map(Letter._make, self._db.execute(query, (after, count))))
 
     def remove(self, up_to: int) -> None:
@@ -67,6 +76,21 @@ class Spool:
 
     def close(self) -> None:
         self._db.close()
+
+    def _rebuild(self) -> None:
+        """Move damaged rows to the table `damaged`, and number the rest anew, in one transaction."""
+        self._db.executescript(
+            f"""BEGIN;
+            CREATE TABLE IF NOT EXISTS damaged (topic, payload);
+            INSERT INTO damaged SELECT topic, payload FROM letters WHERE NOT {_SOUND};
+            CREATE TABLE sound {_COLUMNS};
+            INSERT INTO sound (topic, payload) SELECT topic, payload FROM letters WHERE {_SOUND} ORDER BY id;
+            DROP TABLE letters; ALTER TABLE sound RENAME TO letters;
+            COMMIT;"""
+        )
+        self.last = self.count
+        with suppress(sqlite3.OperationalError):  # it needs room too, and only gives space back
+            self._db.execute("VACUUM")
 
     def _number(self, query: str) -> int:
         return self._db.execute(query).fetchone()[0] or 0

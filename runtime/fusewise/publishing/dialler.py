@@ -1,0 +1,59 @@
+"""Connecting to the broker, again and again, in whichever version of MQTT it speaks."""
+
+import math
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+
+from fusewise.background import Bell
+from fusewise.errors import UserError
+from fusewise.publishing.link import Link
+
+RETRY_S = (0.25, 4.0)  # the first and the longest wait between attempts
+TRIAL_S = 2.0  # some older brokers meet MQTT 5 with silence
+UNSUPPORTED = ("Unsupported protocol version", "Malformed packet", "Protocol error")
+
+
+class Dialler:
+    def __init__(self, connect: Callable[[bool], Link], bell: Bell, complain: Callable[[str], None]) -> None:
+        """`connect` is told whether to speak MQTT 5. `complain` gets what follows "the broker"."""
+        self._connect, self._bell, self._complain = connect, bell, complain
+        self._attempt: Future[Link] | None = None
+        self.due = 0.0  # of the next attempt
+        self._wait_s, self._mqtt5 = RETRY_S[0], True
+        self._proven = False  # the broker has spoken MQTT 5
+
+    @property
+    def busy(self) -> bool:
+        """An attempt is under way, or is about to be made in the older version."""
+        return bool(self._attempt) or not self._mqtt5
+
+    def poll(self, now: float) -> Link | None:
+        """Work towards a link, and give it once its socket is open."""
+        if now >= self.due:
+            mqtt5, self._mqtt5, self.due = self._mqtt5, True, math.inf
+            self._attempt = self._bell.after(lambda: self._connect(mqtt5))
+        elif self._attempt and self._attempt.done():
+            attempt, self._attempt = self._attempt, None
+            try:
+                link = attempt.result()
+            except (OSError, UserError) as error:
+                self._back_off(f"cannot be reached: {error}")
+            else:
+                link.connect_s = TRIAL_S if link.mqtt5 and not self._proven else link.connect_s
+                return link
+        return None
+
+    def ended(self, link: Link) -> None:
+        understood = link.accepted or (link.refusal and str(link.refusal) not in UNSUPPORTED)
+        self._proven |= link.mqtt5 and link.accepted
+        if link.mqtt5 and not (understood or self._proven):
+            self._mqtt5, self.due = False, 0.0
+            return
+        if link.accepted and not link.brief:
+            self._wait_s = RETRY_S[0]
+        self._back_off(link.ending)
+
+    def _back_off(self, what: str) -> None:
+        self._complain(what)
+        self.due, self._wait_s = time.monotonic() + self._wait_s, min(self._wait_s * 2, RETRY_S[1])
