@@ -4,14 +4,16 @@ import signal
 import socket
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing, suppress
+from pathlib import Path
 
 import psutil
 import pytest
 
 from fusewise.daemon.pace import Pace
 from fusewise.publishing.spool import Spool
-from fusewise_training.demo.simulation import lines
+from fusewise_training.demo.simulation import lines, write_csv
 from support.broker import Mosquitto, broker, free_port, listen, needs, until
 from support.device import FUSEWISE, Device
 
@@ -41,6 +43,7 @@ def test_every_topic_of_the_contract(trained, stream, tmp_path):
         ]
         assert device.stop() == 0
         assert heard.wait("availability", 2) == ["online", "offline"]
+    assert (heard.on("state")[-1]["state"], heard.on("state")[-1]["reason"]) == ("unknown", "stopped")
     assert {message.topic for message in heard} == {
         "availability",
         "info",
@@ -64,15 +67,77 @@ def test_a_missing_port_is_waited_for(trained, stream, tmp_path):
     with Device(trained.config_path, tmp_path) as device:
         device.board.unplug()
         device.start()
+        assert set(printed(device, "health")[0]["sensors"].values()) == {"silent"}
         for plugged in (1, 2):
             device.board.plug()
             device.expect("Reading", plugged)
             device.board.write(stream)
             until(lambda: len(printed(device, "decision")) == 10 * plugged)  # noqa: B023
+            assert set(printed(device, "health")[-1]["sensors"].values()) == {"ok"}
             device.board.unplug()
+            until(lambda: set(printed(device, "health")[-1]["sensors"].values()) == {"silent"})
         assert device.stop(signal.SIGINT) == 0
+    told = [event["event_type"] for event in printed(device, "event") if event.get("sensor") == "gyro"]
+    assert told == ["sensor_fault", "sensor_recovered"] * 2 + ["sensor_fault"]
     assert seqs(printed(device, "decision")) == list(range(20))
     assert "waiting for" in printed(device, "health")[-1]["last_error"]
+
+
+def test_a_failed_thread_ends_the_daemon_with_its_error(trained, stream, tmp_path):
+    sabotaged = """if True:
+        from fusewise.publishing.publisher import Publisher
+        Publisher._send_letters = lambda *_: 1 / 0
+        from fusewise.cli import main
+        main()"""
+    with broker(tmp_path) as url:
+        config = trained.copy(tmp_path, port="-", extra=f'[mqtt]\nurl = "{url}"\n')
+        done = subprocess.run(
+            [sys.executable, "-c", sabotaged, "run", config], input=stream, capture_output=True
+        )
+    assert done.returncode == 1 and b"ZeroDivisionError" in done.stderr
+
+
+def test_sigterm_is_obeyed_while_nobody_reads_the_output(trained, tmp_path):
+    (tmp_path / "lines").write_bytes(lines(trained.stream(200)[0]))
+    with (
+        (tmp_path / "lines").open() as given,
+        subprocess.Popen(
+            [*FUSEWISE, "run", trained.copy(tmp_path, "-")], stdin=given, stdout=subprocess.PIPE
+        ) as daemon,
+    ):
+        until(lambda: "pipe_write" in Path(f"/proc/{daemon.pid}/wchan").read_text())
+        daemon.terminate()
+        assert daemon.wait(30) == 0
+
+
+@pytest.mark.parametrize("command", ["run", "replay"])
+def test_a_full_disk_is_named_without_a_traceback(trained, stream, tmp_path, command):
+    recording = [write_csv(tmp_path / "s.csv", trained.stream(2)[0])] * (command == "replay")
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [*FUSEWISE, command, trained.copy(tmp_path, "-"), *recording],
+            input=stream,
+            stdout=full,
+            stderr=subprocess.PIPE,
+        )
+    assert done.returncode == 2
+    assert done.stderr.endswith(b"cannot write the output: No space left on device. Make room on the disk\n")
+    assert b"Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_the_second_run_of_a_config_refuses_and_the_first_goes_on(trained, stream, tmp_path, elsewhere):
+    with broker(tmp_path) as url, listen(url) as heard, Device(trained.config_path, tmp_path, url) as device:
+        device.start()
+        heard.wait("health")
+        options = ["--state", tmp_path / "another machine"] * elsewhere
+        second = subprocess.run([*FUSEWISE, "run", device.config, *options], capture_output=True, timeout=60)
+        assert second.returncode == 2 and b"Stop that one first" in second.stderr
+        device.board.write(stream)
+        boot = heard.wait("decision", 10)[-1]["boot"]
+        assert heard.on("info")[0]["boot"] == heard.on("info")[-1]["boot"] == boot
+        assert heard.on("availability")[-1] == "online"
+        assert elsewhere or len(heard.on("info")) == 1
 
 
 def test_a_bad_bundle_is_refused_now_and_after_a_restart(trained, stream, tmp_path):

@@ -1,6 +1,9 @@
 """The `fusewise` command. A subcommand's module is imported only when it is asked for."""
 
+import errno
 import logging
+import os
+import sys
 from pkgutil import resolve_name
 from typing import Any
 
@@ -28,9 +31,17 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            super().invoke(ctx)
+            return sys.stdout.flush()
         except UserError as error:
             message = str(error)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS):
+                raise
+            message = (
+                f"cannot write {error.filename or 'the output'}: {error.strerror}. Make room on the disk"
+            )
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the exit would try to flush it again
         except ModuleNotFoundError as error:
             name = ctx.invoked_subcommand or ""
             if name in DEVICE_COMMANDS:

@@ -19,7 +19,10 @@ def run(config: Path, state: Path | None, pin: str | None) -> None:
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin while numpy is imported
     from fusewise.config import load_config
+    from fusewise.daemon.lock import exclusive
     from fusewise.daemon.loop import Daemon
 
     settings = load_config(config)
-    Daemon(settings, state or settings.bundle.with_suffix(".state"), pin).run()
+    folder = state or settings.bundle.with_suffix(".state")
+    with exclusive(folder, settings.name):
+        Daemon(settings, folder, pin).run()

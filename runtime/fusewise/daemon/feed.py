@@ -21,6 +21,7 @@ class Feed:
         self.name, self._open, self._bell, self._report = name, open_port, bell, report
         self.port: Port | None = None
         self.ended = False
+        self.newly_lost = False  # it has ended or failed; the daemon clears this once it has said so
         self._collected = b""
         self._retry_at = math.inf
         self._opening: Future[Port] | None = bell.after(open_port)
@@ -53,8 +54,8 @@ class Feed:
             chunk = self.port.read() if self.port else b""
         except EOFError:
             self.close()
-            self.ended = True
-        except (OSError, UserError) as error:
+            self.ended = self.newly_lost = True
+        except Exception as error:  # whatever broke this source, the others go on
             self.close()
             self._lost(error)
         self._collected += chunk
@@ -72,4 +73,4 @@ class Feed:
 
     def _lost(self, error: Exception) -> None:
         self._report(f"waiting for {self.name}: {getattr(error, 'strerror', None) or error}")
-        self._retry_at = time.monotonic() + RETRY_S
+        self._retry_at, self.newly_lost = time.monotonic() + RETRY_S, True

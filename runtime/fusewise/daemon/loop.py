@@ -1,9 +1,11 @@
 """The daemon's one loop. Whatever can block (opening, loading, the network, the disk) happens elsewhere."""
 
 import logging
+import os
 import secrets
 import select
 import signal
+import threading
 import time
 from collections import deque
 from concurrent.futures import Future
@@ -17,8 +19,9 @@ from fusewise.daemon.feed import Feed
 from fusewise.daemon.notify import notify
 from fusewise.daemon.pace import FULL_BYTES, Pace
 from fusewise.daemon.trouble import Trouble
+from fusewise.daemon.wall import WallClock
 from fusewise.errors import UserError
-from fusewise.messages import Decision, Health, Message
+from fusewise.messages import UNKNOWN, Decision, Event, Health, Message, State
 from fusewise.model.memory import trim
 from fusewise.model.model import Model
 from fusewise.pipeline import Pipeline
@@ -31,11 +34,7 @@ log = logging.getLogger(__name__)
 TICK_S = 0.5  # how often the pipeline is told the time while no data comes
 HEALTH_S = 10.0
 BATCH = 6  # windows at once when catching up: each takes half a megabyte while it is worked on
-
-
-def wall(now: float) -> float:
-    """Unix time is only ever written into payloads, so a jump of the clock changes no decision."""
-    return time.time() - time.monotonic() + now
+GRACE_S, SAVING_S = 3.0, 7.0  # from being told to stop to the exit, at most; and more to save an outbox
 
 
 class Daemon:
@@ -43,13 +42,14 @@ class Daemon:
         """`folder` takes the outbox and the last good bundle."""
         self._config, self._bell, self._trouble = config, Bell(), Trouble()
         self._stopping = False
+        self._failure: BaseException | None = None  # what ended another thread
         self._requests: deque[Request] = deque()
         self._reloading: tuple[Future[Model], list[Request]] | None = None
         self._next_reload: list[Request | None] = []  # None stands for SIGHUP
         self._listen()
         self._bundles = Bundles(config, folder, self._trouble.report)
         self._pipeline = Pipeline(
-            config, self._bundles.load_or_fall_back(), secrets.token_hex(4), wall, BATCH
+            config, self._bundles.load_or_fall_back(), secrets.token_hex(4), WallClock(), BATCH
         )
         if pin:
             self._pipeline.pin(pin)
@@ -64,16 +64,17 @@ class Daemon:
         self._latency_ms: float | None = None
 
     def run(self) -> None:
-        """Until SIGTERM, SIGINT or the end of every source."""
+        """Until SIGTERM, SIGINT or the end of every source. Raises whatever ends one of its threads."""
         try:
             for feed in self._feeds:  # so that nothing sent after `online` is missed
                 feed.await_first_attempt(1.0)
-            self._introduce()
+            self._tend_feeds(time.monotonic())
+            self._introduce(self._losses(time.monotonic()))
             self._outlet.start()
             notify("READY=1")
             log.info("Ready: %s, with bundle %s", self._config.name, self._pipeline.info().bundle)
             wake_at = 0.0
-            while not self._stopping and not all(feed.ended for feed in self._feeds):
+            while not (self._stopping or self._failure or all(feed.ended for feed in self._feeds)):
                 self._attend(time.monotonic())
                 if wake_at > time.monotonic() and not self._reloading:  # loading may make us late
                     self._nap(wake_at)
@@ -87,15 +88,29 @@ class Daemon:
             notify("STOPPING=1")
             for feed in self._feeds:
                 feed.close()
+            if self._config.mqtt:  # the broker keeps the last state, which must not outlive the daemon
+                self._outlet.publish([State(round(time.time(), 3), UNKNOWN, "stopped")])
             self._outlet.close(hurry=self._stopping)
+        if self._failure:
+            raise self._failure
 
     def _listen(self) -> None:
         def stop(*_: object) -> None:
             self._stopping = True
+            # A write to an output that nobody reads would never return.
+            last_resort = threading.Timer(GRACE_S + SAVING_S * bool(self._config.mqtt), os._exit, [0])
+            last_resort.daemon = True
+            last_resort.start()
 
+        def fail(thread: threading.ExceptHookArgs) -> None:
+            self._failure = thread.exc_value
+            self._bell.ring()
+
+        threading.excepthook = fail
         signal.signal(signal.SIGTERM, stop)
         signal.signal(signal.SIGINT, stop)
-        signal.signal(signal.SIGHUP, lambda *_: self._next_reload.append(None))
+        if hasattr(signal, "SIGHUP"):  # Windows has none
+            signal.signal(signal.SIGHUP, lambda *_: self._next_reload.append(None))
         signal.set_wakeup_fd(self._bell.rope, warn_on_full_buffer=False)
 
     def _nap(self, until: float) -> None:
@@ -123,7 +138,7 @@ class Daemon:
             if chunk := feed.take():
                 size += len(chunk)
                 messages += self._pipeline.feed(index, chunk, now)
-        messages += self._pipeline.tick(now)
+        messages += self._losses(now) + self._pipeline.tick(now)
         decisions = sum(isinstance(message, Decision) for message in messages)
         if decisions:
             self._latency_ms = round((time.monotonic() - now) * 1000, 2)
@@ -131,11 +146,23 @@ class Daemon:
             self._publish(messages)
         return self._pace.wake_at(now, size, decisions, self._pipeline.intake.due(now)) if size else now
 
-    def _attend(self, now: float) -> None:
-        """Everything but the data."""
+    def _losses(self, now: float) -> list[Message]:
+        """What follows from sources that have gone. The end of the last is the daemon's own, and no fault."""
+        messages: list[Message] = []
+        for index, feed in enumerate(self._feeds):
+            if feed.newly_lost and not all(other.ended for other in self._feeds):
+                feed.newly_lost = False
+                messages += self._pipeline.close(index, now)
+        return messages
+
+    def _tend_feeds(self, now: float) -> None:
         for index, feed in enumerate(self._feeds):
             if not feed.port and feed.tend(now):
                 self._pipeline.intake.reset(index)
+
+    def _attend(self, now: float) -> None:
+        """Everything but the data."""
+        self._tend_feeds(now)
         while self._requests:
             self._answer(self._requests.popleft())
         if self._reloading and self._reloading[0].done():
@@ -148,9 +175,11 @@ class Daemon:
             self._publish([self._pipeline.health(now)])
             notify("WATCHDOG=1")
 
-    def _introduce(self) -> None:
-        now = time.monotonic()
-        self._publish([self._pipeline.info(), self._pipeline.state(now), self._pipeline.health(now)])
+    def _introduce(self, news: list[Message]) -> None:
+        """`info` goes first, since Home Assistant drops a state that it has not been told of."""
+        pipeline, now = self._pipeline, time.monotonic()
+        events = [message for message in news if isinstance(message, Event)]
+        self._publish([pipeline.info(), *events, pipeline.state(now), pipeline.health(now)])
         trim()
 
     def _publish(self, messages: list[Message]) -> None:
@@ -189,7 +218,7 @@ class Daemon:
         else:
             self._pipeline.replace(loading.result())
             log.info("Now running bundle %s", self._pipeline.info().bundle)
-            self._introduce()
+            self._introduce(self._pipeline.restate(time.monotonic()))
         for request in asked:
             self._outlet.respond(
                 request, {"bundle": self._pipeline.info().bundle}, str(error) if error else None
