@@ -6,13 +6,17 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import msgspec
+import packaging.markers
 import pytest
 
 from fusewise.deployment.facts import gather
 from fusewise.deployment.release import Release
 from fusewise.deployment.target import Facts
+from fusewise.deployment.wheels import requirements_for
 from fusewise_training.demo.simulation import lines
 from support.broker import Mosquitto, example_settings, listen, login, needs, until
 from support.device import FUSEWISE, Device
@@ -120,6 +124,21 @@ def test_a_bad_bundle_never_leaves_the_laptop(trained, tmp_path):
 def test_an_unfit_target_is_told_why(tmp_path, change, reason):
     pi = {"system": "Linux", "machine": "aarch64", "libc": ("glibc", "2.36")}
     assert reason in str(msgspec.convert(gather(str(tmp_path)) | pi | change, Facts).unfit())
+
+
+def test_an_intel_mac_takes_an_old_onnxruntime_but_sends_the_device_a_new_one(tmp_path, monkeypatch):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    declared = [*project["dependencies"], "scipy; extra == 'train'"]
+    mac = packaging.markers.default_environment() | {"sys_platform": "darwin", "platform_machine": "x86_64"}
+    monkeypatch.setattr(packaging.markers, "default_environment", mac.copy)
+    split = [line.split(";") for line in declared if line.startswith("onnx")]
+    here = [name for name, marker in split if packaging.markers.Marker(marker).evaluate()]
+    assert here == ["onnxruntime>=1.23", "onnx>=1.18"]
+    for machine in ("aarch64", "x86_64"):
+        sent = requirements_for(
+            msgspec.convert(gather(str(tmp_path)) | {"machine": machine}, Facts), declared
+        )
+        assert [line for line in sent if line.startswith(("onnx", "scipy"))] == ["onnxruntime>=1.31"]
 
 
 @needs("systemd-analyze")

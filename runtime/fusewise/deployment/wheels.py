@@ -8,7 +8,10 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
+
+from packaging.requirements import Requirement
 
 import fusewise
 from fusewise.deployment.target import Facts
@@ -19,7 +22,7 @@ def gather_wheels(facts: Facts, folder: Path, store: Path | None) -> str:
     """Fill `folder`, from `store` if it has them all and else from the package index. Gives their digest."""
     store = store or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fusewise" / "wheels"
     tags = [f"manylinux_2_{minor}" for minor in range(facts.glibc_minor, 16, -1)] + ["manylinux2014"]
-    needed = [line for line in importlib.metadata.requires("fusewise") or [] if "extra ==" not in line]
+    needed = requirements_for(facts, importlib.metadata.requires("fusewise") or [])
     download = [
         *(sys.executable, "-m", "pip", "download", "--quiet", "--disable-pip-version-check"),
         *("--only-binary=:all:", "--python-version={}.{}".format(*facts.python), f"--dest={folder}"),
@@ -27,7 +30,7 @@ def gather_wheels(facts: Facts, folder: Path, store: Path | None) -> str:
         *("pip", *needed),  # Raspberry Pi OS Lite has no pip of its own
     ]
     if subprocess.run([*download, "--no-index", f"--find-links={store}"], capture_output=True).returncode:
-        online = subprocess.run(download, capture_output=True, text=True)
+        online = subprocess.run(download, capture_output=True, text=True, errors="replace")
         if online.returncode:
             said = online.stderr.strip().rpartition("\n")[2]
             raise UserError(
@@ -37,6 +40,25 @@ def gather_wheels(facts: Facts, folder: Path, store: Path | None) -> str:
     own = _own_wheel(folder)
     names = sorted(wheel.name for wheel in folder.iterdir())
     return hashlib.sha256(repr((facts.python, names)).encode() + own.read_bytes()).hexdigest()[:12]
+
+
+def requirements_for(facts: Facts, declared: Iterable[str]) -> list[str]:
+    """Those of the plain install that apply to the device. pip would judge their markers by this machine."""
+    version = "{}.{}".format(*facts.python)
+    device = {
+        "os_name": "posix",
+        "sys_platform": "linux",
+        "platform_system": "Linux",
+        "platform_machine": facts.machine,
+        "python_version": version,
+        "python_full_version": f"{version}.0",
+        "extra": "",
+    }
+    return [
+        line.partition(";")[0].strip()
+        for line in declared
+        if not (marker := Requirement(line).marker) or marker.evaluate(device)
+    ]
 
 
 def _own_wheel(folder: Path) -> Path:
