@@ -1,6 +1,6 @@
 """Slow work kept away from a loop that must not stall."""
 
-import os
+import socket
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -10,27 +10,40 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
+def socket_pair() -> tuple[socket.socket, socket.socket]:
+    """A reader and a writer. Unlike a pipe, they suit `select` on Windows too."""
+    reader, writer = socket.socketpair()
+    if writer.family in (
+        socket.AF_INET,
+        socket.AF_INET6,
+    ):  # there they are TCP, which holds small writes back
+        writer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return reader, writer
+
+
 class Bell:
     """Wakes a loop out of `select`. Any thread, or a signal handler, may ring it."""
 
     def __init__(self) -> None:
-        heard, self.rope = os.pipe()
-        os.set_blocking(heard, False)
-        os.set_blocking(self.rope, False)
-        # As file objects, both ends stay open for as long as a late thread might still ring.
-        self._heard, self._rope = os.fdopen(heard, "rb", 0), os.fdopen(self.rope, "wb", 0)
+        # There is no `close`: both ends stay open for as long as a late thread might still ring.
+        self._heard, self._rope = socket_pair()
+        self._heard.setblocking(False)
+        self._rope.setblocking(False)
+        self.rope = self._rope.fileno()  # for `signal.set_wakeup_fd`
 
     def fileno(self) -> int:
         return self._heard.fileno()
 
     def ring(self) -> None:
-        self._rope.write(b"\0")
+        with suppress(BlockingIOError):  # it is full of rings already
+            self._rope.send(b"\0")
 
     def clear(self) -> None:
-        self._heard.read(65536)
+        with suppress(BlockingIOError):
+            self._heard.recv(65536)
 
     def __del__(self) -> None:
-        with suppress(OSError):
+        with suppress(OSError, AttributeError):
             self._heard.close()
             self._rope.close()
 
@@ -41,7 +54,7 @@ class Bell:
         def run() -> None:
             try:
                 future.set_result(work())
-            except Exception as error:
+            except BaseException as error:  # or the future would be awaited for ever
                 future.set_exception(error)
             self.ring()
 

@@ -1,6 +1,6 @@
 import signal
 import sys
-import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -61,7 +61,8 @@ def monitor(
 
             with web_monitor(mqtt, port, host, device) as address:
                 click.echo(f"Open {address}", err=True)
-                threading.Event().wait()
+                while True:  # on Windows, Ctrl-C ends a sleep but no other wait
+                    time.sleep(3600)
         elif view or not sys.stdout.isatty():
             terminal.print_lines(mqtt, device, lines.json_line if view == "json" else lines.text_line)
         else:

@@ -42,6 +42,7 @@ def probe(
     from fusewise.config.inputs import Source
     from fusewise.setup import listening
     from fusewise.setup.starter import tidy_rate
+    from fusewise.sources.paths import com_port
 
     try:
         described = Source(source, baud=baud or 115200)
@@ -49,7 +50,7 @@ def probe(
         raise UserError(str(error)) from error
     found, measured = listening.probe(described, baud is None, seconds)
     rate = rate or (measured and tidy_rate(measured))
-    serial = described.scheme == "path" and Path(source).is_char_device()
+    serial = bool(com_port(described)) or (described.scheme == "path" and Path(source).is_char_device())
     if as_json:
         facts = {"format": found.form, "baud": found.source.baud if serial else None, "rate_hz": rate}
         rows = {"columns": found.columns, "rows": found.rows.tolist(), "skipped": found.skipped}
@@ -105,6 +106,7 @@ def _write(found: "Survey", rate: float | None, path: Path) -> None:
     from fusewise.config.inputs import Window
     from fusewise.setup.guessing import guess_sensors, safe_name
     from fusewise.setup.starter import save, starter, usual_window
+    from fusewise.sources.paths import com_port, is_file
 
     source = found.source
     kept = [index for index, name in enumerate(found.columns) if name != source.time] or [0]
@@ -117,9 +119,11 @@ def _write(found: "Survey", rate: float | None, path: Path) -> None:
     window = (
         Window(round(found.burst / rate, 4), trigger="burst") if found.burst else usual_window(guess, rate)
     )
-    if source.scheme == "path" and Path(source.url).exists():
+    if port := com_port(source):
+        source = replace(source, url=port)
+    elif source.scheme == "path" and Path(source.url).exists():
         source = replace(source, url=str(Path(source.url).absolute()))
-    if any(sensor.kind == "gas" for sensor in guess.sensors) and not Path(source.url).is_file():
+    if any(sensor.kind == "gas" for sensor in guess.sensors) and not is_file(source):
         source = replace(source, warmup_s=WARMUP_S)
     save(starter(safe_name(path.stem, "device"), source, guess, rate, note, window), path)
     sensors = ", ".join(f"{one.name} ({one.kind}{f', {one.unit}' * bool(one.unit)})" for one in guess.sensors)

@@ -36,11 +36,12 @@ def record(
     from fusewise.config import load_config
     from fusewise.setup.recorder import Recorder
     from fusewise.setup.tape import Tape
+    from fusewise.sources.paths import is_file
 
     config, console = load_config(config_path), Console(stderr=True)
     seconds = seconds or max(60, 5 * config.window.length_s if config.window else 0)
     if countdown is None:
-        stored = any(source.scheme == "stdin" or Path(source.url).is_file() for source in config.sources)
+        stored = any(source.scheme == "stdin" or is_file(source) for source in config.sources)
         countdown = 3 if console.is_terminal and not stored else 0
     folder, rate = output or config_path.parent / "recordings", config.rate_hz or 1
     most = 1 << 62 if config.trigger == "burst" else max(1, round(seconds * rate))

@@ -10,8 +10,12 @@ from pathlib import Path
 
 
 def gather(home: str) -> "dict[str, object]":
-    import grp
+    try:
+        import grp
 
+        groups, root = [group.gr_name for group in grp.getgrall()], os.geteuid() == 0
+    except ImportError:  # Windows
+        groups, root = [], False
     folder = Path(home)
     nearest = next(path for path in (folder, *folder.parents) if os.access(path, os.F_OK))
     return {
@@ -21,9 +25,9 @@ def gather(home: str) -> "dict[str, object]":
         "python": sys.version_info[:2],
         "libc": platform.libc_ver(),
         "free": shutil.disk_usage(nearest).free,
-        "root": os.geteuid() == 0,
+        "root": root,
         "systemd": bool(shutil.which("systemctl")),
-        "groups": [group.gr_name for group in grp.getgrall()],
+        "groups": groups,
         "environments": [marker.parent.name for marker in folder.glob("environments/*/complete")],
     }
 

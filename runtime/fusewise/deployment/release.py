@@ -13,6 +13,7 @@ from fusewise.config.outputs import Mqtt
 from fusewise.errors import UserError
 from fusewise.model.loading import load_model
 from fusewise.publishing.client import make_client, read_password
+from fusewise.sources.paths import com_port
 
 GROUPS = ("dialout", "i2c", "uucp")  # that own serial ports and sensor buses, where they exist
 
@@ -28,6 +29,10 @@ class Release:
             make_client(config.mqtt)
         if any(source.scheme == "stdin" for source in config.sources):
             raise UserError(f"{path}: a service has no standard input. Give the source a port's url")
+        for port in filter(None, map(com_port, config.sources)):
+            raise UserError(
+                f"{path}: {port} is a Windows port. Give url the device's name for it, such as /dev/ttyUSB0"
+            )
         self.files = {"model.fusewise": config.bundle.read_bytes()}
         self._folder = path.parent
         table = self._carry(tomllib.loads(path.read_text(encoding="utf-8-sig")))

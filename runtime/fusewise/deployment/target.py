@@ -80,6 +80,8 @@ class Target:
 @contextmanager
 def reach(host: str | None, python: str, options: Sequence[str]) -> Iterator[Target]:
     if host is None:
+        if sys.platform != "linux":
+            raise UserError("deploy installs on Linux, so --local cannot work here. Use `fusewise run`")
         yield Target("this machine", python)
         return
     if not shutil.which("ssh"):

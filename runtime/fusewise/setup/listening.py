@@ -5,7 +5,6 @@ import math
 import select
 import time
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
@@ -17,7 +16,8 @@ from fusewise.names import time_unit
 from fusewise.recordings.timing import timeline
 from fusewise.setup.survey import Survey, survey
 from fusewise.sources import Port, open_source
-from fusewise.sources.streams import SerialPort
+from fusewise.sources.paths import is_file
+from fusewise.sources.serial_ports import SerialPort, change_baud
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ SILENT_S = 15.0  # with not a byte
 BOOT_S = 1.5  # for which a board that was just reset may print anything
 MOST = 1 << 26  # bytes
 
-Capture = list[tuple[float, bytes]]  # each chunk, and when it came
+Capture = list[tuple[float, bytes]]  # each chunk, and when it came by a clock that is fine on Windows too
 
 
 def probe(source: Source, find_baud: bool, seconds: float | None) -> tuple[Survey, float | None]:
@@ -54,7 +54,7 @@ def probe(source: Source, find_baud: bool, seconds: float | None) -> tuple[Surve
                 source, capture = _find_baud(port, source, seconds)
             else:
                 capture = []
-            stored = source.scheme == "file" or Path(source.url).is_file()
+            stored = is_file(source)
             ended = _listen(port, source, capture, math.inf if stored else seconds)
     except OSError as error:
         raise UserError(
@@ -77,10 +77,10 @@ def _nothing(source: Source, data: bytes) -> UserError:
 
 
 def _read(port: Port, capture: Capture, seconds: float) -> None:
-    until = time.monotonic() + seconds
-    while (left := until - time.monotonic()) > 0 and select.select([port], [], [], left)[0]:
+    until = time.perf_counter() + seconds
+    while (left := until - time.perf_counter()) > 0 and select.select([port], [], [], left)[0]:
         if chunk := port.read():
-            capture.append((time.monotonic(), chunk))
+            capture.append((time.perf_counter(), chunk))
             if len(chunk) > 1 << 15:
                 return
 
@@ -89,12 +89,12 @@ def _find_baud(port: SerialPort, source: Source, seconds: float | None) -> tuple
     """At a wrong rate a board's lines arrive as rubbish. Silence says nothing, so it is waited out."""
     log.info("Listening to %s", source.title)
     for baud in BAUDS:
-        port.change_baud(baud)
+        change_baud(port, baud)
         capture: Capture = []
-        began, least = time.monotonic(), BOOT_S if baud == BAUDS[0] else 0.3
-        while time.monotonic() - began < (seconds or LONGEST_S) + 3 * BOOT_S:
+        began, least = time.perf_counter(), BOOT_S if baud == BAUDS[0] else 0.3
+        while time.perf_counter() - began < (seconds or LONGEST_S) + 3 * BOOT_S:
             _read(port, capture, 0.1)
-            if not capture and time.monotonic() - began > (seconds or SILENT_S) + BOOT_S:
+            if not capture and time.perf_counter() - began > (seconds or SILENT_S) + BOOT_S:
                 raise _nothing(source, b"")
             data = b"".join(chunk for _, chunk in capture)[-2048:]
             legible = sum(32 <= byte < 127 or byte in b"\t\r\n" for byte in data[-100:]) > 0.9 * len(
@@ -103,7 +103,7 @@ def _find_baud(port: SerialPort, source: Source, seconds: float | None) -> tuple
             found = survey(data, source)
             if found and (legible or found.form == "WitMotion"):
                 return replace(source, baud=baud), capture
-            if data and not legible and time.monotonic() - capture[0][0] > least + 2 * (len(data) < 44):
+            if data and not legible and time.perf_counter() - capture[0][0] > least + 2 * (len(data) < 44):
                 break
         else:
             return replace(source, baud=baud), capture
@@ -113,10 +113,10 @@ def _find_baud(port: SerialPort, source: Source, seconds: float | None) -> tuple
 
 def _listen(port: Port, source: Source, capture: Capture, seconds: float | None) -> bool:
     """Add to the capture until it holds enough. True if the source ended."""
-    began, told = time.monotonic(), False
+    began, told = time.perf_counter(), False
     try:
         while (size := sum(len(chunk) for _, chunk in capture)) < MOST:
-            elapsed = time.monotonic() - began
+            elapsed = time.perf_counter() - began
             if elapsed >= (seconds or (LONGEST_S if size else SILENT_S)):
                 return False
             if not seconds and elapsed >= ENOUGH_S:
@@ -131,9 +131,10 @@ def _listen(port: Port, source: Source, capture: Capture, seconds: float | None)
         return False
     except EOFError:
         return True
-    except OSError:
+    except OSError as error:
         if not capture:
             raise
+        log.warning("%s stopped early: %s", source.title, error.strerror or error)
         return True
     log.warning("Only the first %d MB were read", MOST >> 20)
     return False

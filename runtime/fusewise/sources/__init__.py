@@ -5,6 +5,7 @@ from typing import Protocol
 
 from fusewise.config import Config
 from fusewise.config.inputs import Source
+from fusewise.sources.paths import POSIX, is_file
 
 
 class Port(Protocol):
@@ -27,15 +28,19 @@ def open_source(source: Source, config: Config | None = None) -> Port:
         from fusewise.sources.iio import IioPort
 
         return IioPort(source, source.rate_hz or (config and config.rate_hz) or 10)
-    from fusewise.sources import streams
+    from fusewise.sources import relay, streams
 
     if source.scheme == "tcp":
         return streams.TcpPort(source.url)
     if source.scheme == "stdin":
-        return streams.standard_input()
+        return streams.standard_input() if POSIX else relay.RelayedInput()
     path = Path(source.url.removeprefix("file://"))
-    if path.is_file():
+    if is_file(source):
         from fusewise.sources.files import FilePort
 
         return FilePort(path, source, config)
-    return streams.named_pipe(path) if path.is_fifo() else streams.SerialPort(source)
+    if POSIX and path.is_fifo():
+        return streams.named_pipe(path)
+    from fusewise.sources.serial_ports import DirectSerial, RelayedSerial
+
+    return DirectSerial(source) if POSIX else RelayedSerial(source)

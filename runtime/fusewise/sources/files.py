@@ -17,13 +17,12 @@ BATCH_S = 0.01
 
 class FilePort(Relay):
     def __init__(self, path: Path, source: Source, config: Config | None) -> None:
-        super().__init__()
         self._file = path.open("rb")
         self._source = source
         rate = config and (source.rate_hz or config.rate_hz)
         self._period = 1 / rate if rate else 0.0
         self._wanted = list(config.columns_of(config.sources.index(source)).values()) if config else []
-        self._start(self._play if config else self._pour)
+        super().__init__(self._play if config else self._pour)
 
     def _pour(self) -> None:
         with self._file:

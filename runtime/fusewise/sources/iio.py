@@ -61,8 +61,7 @@ class IioPort(Relay):
         channels = {channel.name: channel for channel in map(Channel, paths)}
         listed = set(map(key, source.columns))
         self._channels = [one for name, one in channels.items() if not listed or key(name) in listed]
-        super().__init__()
-        self._start(self._poll)
+        super().__init__(self._poll)
 
     def _poll(self) -> None:
         due = time.monotonic()

@@ -1,15 +1,11 @@
-"""Sources that are a descriptor already: serial ports, TCP, pipes and standard input."""
+"""Sources that `select` can watch as they are: sockets anywhere, and other descriptors on POSIX."""
 
 import errno
 import os
 import select
 import socket
-from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
-
-from fusewise.config.inputs import Source
-from fusewise.errors import UserError
 
 MOST = 1 << 18  # bytes from one `read`, so that a flood cannot starve everything else
 CONNECT_S = 1.0
@@ -26,7 +22,7 @@ class Descriptor:
         waiting = b""
         while len(waiting) < MOST and select.select([self._descriptor], [], [], 0)[0]:
             try:
-                chunk = os.read(self._descriptor, MOST)
+                chunk = self._receive()
                 if not chunk:
                     raise self._ended.with_traceback(None)
             except BlockingIOError:
@@ -39,6 +35,9 @@ class Descriptor:
             if len(chunk) < 1024:
                 break
         return waiting
+
+    def _receive(self) -> bytes:
+        return os.read(self._descriptor, MOST)
 
     def close(self) -> None:
         os.close(self._descriptor)
@@ -60,52 +59,27 @@ def named_pipe(path: Path) -> Pipe:
     return Pipe(os.open(path, os.O_RDWR | os.O_NONBLOCK))
 
 
-class SerialPort(Descriptor):
-    def __init__(self, source: Source) -> None:
-        import termios
+class SocketPort(Descriptor):
+    """On Windows a socket is no file, so `os.read` and `os.close` would not do."""
 
-        import serial
+    def __init__(self, sock: socket.socket, ended: Exception) -> None:
+        sock.setblocking(False)
+        self._socket = sock
+        super().__init__(sock.fileno(), ended)
 
-        try:
-            self._serial = serial.Serial(source.url, source.baud, timeout=0, exclusive=True)
-        except (OSError, termios.error) as error:
-            code = error.args[0] if error.args and isinstance(error.args[0], int) else errno.EIO
-            reasons = {
-                errno.EACCES: "permission denied; add this user to the dialout group and log in again",
-                errno.EAGAIN: "in use by another program; close it",
-                errno.ENOENT: "no such port or file",
-                errno.EIO: "not a serial port, or no longer there",
-            }
-            raise OSError(code, reasons.get(code, os.strerror(code))) from error
-        except ValueError as error:
-            raise UserError(f"{source.url}: {error}; choose another baud") from error
-        super().__init__(self._serial.fileno(), OSError(errno.ENODEV, "unplugged"))
-
-    def change_baud(self, baud: int) -> None:
-        """Without opening it again, which resets many boards."""
-        if baud != self._serial.baudrate:
-            with suppress(ValueError):  # a rate that this port cannot do gives rubbish, like any wrong one
-                self._serial.baudrate = baud
-            self.read()
-
-    def close(self) -> None:
-        self._serial.close()
-
-
-class TcpPort(Descriptor):
-    def __init__(self, url: str) -> None:
-        address = urlsplit(url)
-        self._socket = socket.create_connection((address.hostname, address.port or 0), CONNECT_S)
-        self._socket.setblocking(False)
-        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-        for option in (
-            "TCP_KEEPIDLE",
-            "TCP_KEEPINTVL",
-            "TCP_KEEPCNT",
-        ):  # a board that lost power says nothing
-            if hasattr(socket, option):
-                self._socket.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), 3)
-        super().__init__(self._socket.fileno(), ConnectionResetError(errno.ECONNRESET, "closed by the peer"))
+    def _receive(self) -> bytes:
+        return self._socket.recv(MOST)
 
     def close(self) -> None:
         self._socket.close()
+
+
+class TcpPort(SocketPort):
+    def __init__(self, url: str) -> None:
+        address = urlsplit(url)
+        sock = socket.create_connection((address.hostname, address.port or 0), CONNECT_S)
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)  # a board that lost power says nothing
+        for option in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL", "TCP_KEEPCNT"):
+            if hasattr(socket, option):  # macOS calls the first by the second name
+                sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), 3)
+        super().__init__(sock, ConnectionResetError(errno.ECONNRESET, "closed by the peer"))

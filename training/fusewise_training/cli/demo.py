@@ -1,6 +1,5 @@
 """`fusewise demo`."""
 
-import os
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -14,22 +13,23 @@ from fusewise.errors import UserError
 @click.option("--picture", type=click.Path(dir_okay=False, path_type=Path), help="Save the result as a PNG.")
 def demo(web: bool, picture: Path | None) -> None:
     """Train on a simulated IMU, break its gyroscope, and watch the swap."""
-    if os.name != "posix":
-        raise UserError("the demo needs a pseudo-terminal, so Linux, macOS or WSL")
     if picture and not picture.parent.is_dir():
         raise UserError(f"{picture.parent} is not a folder")
     from tempfile import TemporaryDirectory
 
     from rich.console import Console
 
+    from fusewise.sources.paths import POSIX
     from fusewise_training.demo.broker import embedded_broker
-    from fusewise_training.demo.show import perform, prepare, pseudo_terminal
+    from fusewise_training.demo.show import loopback_server, perform, prepare, pseudo_terminal
 
     console = Console(highlight=False)
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory(prefix="fusewise-demo-")))
+        # Windows may hold the daemon's files for a moment after it has ended.
+        scratch = TemporaryDirectory(prefix="fusewise-demo-", ignore_cleanup_errors=True)
+        folder = Path(stack.enter_context(scratch))
         broker = stack.enter_context(embedded_broker())
-        port, write = stack.enter_context(pseudo_terminal())
+        port, write = stack.enter_context(pseudo_terminal() if POSIX else loopback_server())
         console.print("Training on four simulated people. A fifth then wears the device.")
         config = prepare(folder, port, broker)
         if web:

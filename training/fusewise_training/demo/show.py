@@ -1,12 +1,13 @@
-"""The demo: a simulated IMU whose gyroscope freezes, through a pseudo-terminal, the daemon and a broker."""
+"""The demo: a simulated IMU whose gyroscope freezes, through a port, the daemon and a broker."""
 
 import os
+import socket
 import subprocess
 import sys
 import time
-import tty
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
@@ -61,7 +62,7 @@ def perform(path: Path, write: Callable[[bytes], object], pause_s: float, consol
                     drill.swaps.append(swap := msgspec.json.decode(heard.payload, type=Swap))
                     console.print(f"[cyan]      swap to {swap.to} ({swap.reason})")
             drill.adaptive.append(decision := msgspec.json.decode(heard.payload, type=Decision))
-            ours, theirs = (_marked(each.label, truth[seq]) for each in (decision, fixed[seq]))
+            ours, theirs = (_marked(each.label, truth[seq], console) for each in (decision, fixed[seq]))
             console.print(f"{seq:4}  {truth[seq]:10}{ours}{theirs}  {decision.architecture}")
             time.sleep(pause_s)
     return drill
@@ -70,10 +71,21 @@ def perform(path: Path, write: Callable[[bytes], object], pause_s: float, consol
 @contextmanager
 def pseudo_terminal() -> Iterator[tuple[str, Callable[[bytes], object]]]:
     """The name of a port, and a function that sends to it."""
+    import tty
+
     board, port = os.openpty()
     tty.setraw(port)
     with os.fdopen(board, "wb", buffering=0) as wire, os.fdopen(port, "rb"):
         yield os.ttyname(port), wire.write
+
+
+@contextmanager
+def loopback_server() -> Iterator[tuple[str, Callable[[bytes], object]]]:
+    """The same as a board on Wi-Fi offers it, for Windows, which has no pseudo-terminals."""
+    with socket.create_server(("127.0.0.1", 0)) as server, ExitStack() as stack:
+        server.settimeout(PATIENCE_S)
+        daemon = cache(lambda: stack.enter_context(server.accept()[0]))
+        yield f"tcp://127.0.0.1:{server.getsockname()[1]}", lambda data: daemon().sendall(data)
 
 
 @contextmanager
@@ -103,5 +115,6 @@ def _running(path: Path, config: Config) -> Iterator[Callable[[], Heard]]:
             daemon.terminate()
 
 
-def _marked(label: str, true: str) -> str:
-    return f"[green]✓ {label:10}[/]" if label == true else f"[red]✗ {label:10}[/]"
+def _marked(label: str, true: str, console: Console) -> str:
+    right, wrong = ("+", "x") if console.options.ascii_only else ("✓", "✗")
+    return f"[green]{right} {label:10}[/]" if label == true else f"[red]{wrong} {label:10}[/]"
