@@ -1,0 +1,3 @@
+struct {
+  void begin(const char *) {}
+} MDNS;
