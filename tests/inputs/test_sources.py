@@ -1,15 +1,18 @@
 import json
 import os
 import select
+import signal
 import socket
+import threading
 from contextlib import closing
 
-import numpy as np
 import pytest
 
+from fusewise.background import Bell
 from fusewise.config.inputs import Source
-from fusewise.sources import open_source
-from support.boards import AXES, Sketch, csv_text, iio_tree, make_config, noise
+from fusewise.sources import files, mqtt, open_source
+from fusewise.sources.serial_ports import RelayedSerial
+from support.boards import AXES, Sketch, csv_text, make_config, noise
 from support.broker import broker, listen, until
 
 
@@ -19,20 +22,40 @@ def gather(port, enough):
     return bytes(data)
 
 
-def to_the_end(port, error):
+def to_the_end(port, error, match=None):
     data = bytearray()
-    with pytest.raises(error):
+    with pytest.raises(error, match=match):
         until(lambda: data.extend(port.read()))
     return bytes(data)
 
 
-def test_a_serial_port_is_ours_alone_and_says_when_it_is_unplugged():
-    with Sketch(lambda _: b"1,2\n", 100) as sketch, closing(open_source(Source(sketch.port))) as port:
-        assert gather(port, bool).startswith(b"1,2\n")
-        with pytest.raises(OSError, match="in use"):
-            open_source(Source(sketch.port))
-        sketch.unplug()
-        to_the_end(port, OSError)
+@pytest.mark.parametrize("opener", [open_source, RelayedSerial])
+def test_a_serial_port_is_ours_alone_and_says_when_it_is_unplugged(opener):
+    with Sketch(lambda _: b"1,2\n", 100) as sketch:
+        opener(Source(sketch.port)).close()
+        with closing(opener(Source(sketch.port))) as port:
+            assert gather(port, lambda data: len(data) > 3).startswith(b"1,2\n")
+            with pytest.raises(OSError, match="in use"):
+                opener(Source(sketch.port))
+            sketch.unplug()
+            to_the_end(port, OSError)
+
+
+@pytest.mark.parametrize(
+    ("cause", "reason"),
+    [
+        ("PermissionError(13, 'Access is denied.', None, 5)", "in use"),
+        ("FileNotFoundError(2)", "no such port"),
+    ],
+)
+def test_a_windows_port_says_why_it_does_not_open(monkeypatch, cause, reason):
+    def refuse(name, *_, **__):
+        assert name == "COM10"
+        raise OSError(f"could not open port {name!r}: {cause}")
+
+    monkeypatch.setattr("serial.Serial", refuse)
+    with pytest.raises(OSError, match=reason):
+        RelayedSerial(Source(r"\\.\com10"))
 
 
 def test_a_missing_port_is_an_error_to_wait_out(tmp_path):
@@ -92,13 +115,67 @@ def test_a_lost_broker_is_an_error_to_wait_out(tmp_path):
         to_the_end(port, OSError)
 
 
-def test_an_iio_chip_is_found_by_name_and_scaled(tmp_path, monkeypatch):
-    chip = iio_tree(tmp_path)
-    monkeypatch.setenv("FUSEWISE_IIO_ROOT", str(tmp_path))
-    with pytest.raises(OSError, match="found: ads1115, mpu6050"):
-        open_source(Source("iio://bme680"))
-    with closing(open_source(Source("iio://mpu6050", rate_hz=100))) as port:
-        sample = json.loads(gather(port, bool).splitlines()[0])
-        np.testing.assert_allclose([sample["accel_z (m/s2)"], sample["temp"]], [9.7976, 30647], rtol=1e-4)
-        chip.rename(tmp_path / "gone")
-        to_the_end(port, OSError)
+def fail_with(error):
+    def fail(*_, **__):
+        raise error
+
+    return fail
+
+
+@pytest.mark.parametrize(
+    "error", [ValueError("odd"), EOFError("odd"), SystemExit("odd"), BlockingIOError("odd")]
+)
+def test_whatever_ends_a_thread_is_an_error_to_wait_out(tmp_path, monkeypatch, error):
+    (tmp_path / "walk.csv").write_text(csv_text(noise(20)))
+    config = make_config({"url": str(tmp_path / "walk.csv")})
+    monkeypatch.setattr(files, "time_unit", fail_with(error))
+    with closing(open_source(config.sources[0], config)) as port:
+        to_the_end(port, OSError, "odd")
+
+
+@pytest.mark.parametrize(
+    "part", ["fusewise.sources.mqtt.MqttPort._received", "paho.mqtt.client.Client.loop_misc"]
+)
+def test_a_failure_in_a_callback_or_in_paho_is_an_error_to_wait_out(tmp_path, monkeypatch, part):
+    with broker(tmp_path) as url:
+        with listen(url) as other:
+            other.client.publish("nodes/a", b"1,2", qos=1, retain=True).wait_for_publish()
+        monkeypatch.setattr(part, fail_with(KeyError("odd")))
+        with closing(open_source(Source(f"{url}/nodes/a"))) as port:
+            to_the_end(port, OSError, "odd")
+
+
+def test_a_server_that_never_answers_is_not_a_quiet_broker(monkeypatch):
+    monkeypatch.setattr(mqtt, "ANSWER_S", 0.05)
+    monkeypatch.setattr(mqtt, "TICK_S", 0.05)
+    with (
+        socket.create_server(("127.0.0.1", 0)) as server,
+        closing(open_source(Source(f"mqtt://127.0.0.1:{server.getsockname()[1]}/nodes/a"))) as port,
+    ):
+        to_the_end(port, OSError, "does not answer")
+
+
+def test_closing_an_mqtt_source_ends_its_thread_at_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(mqtt, "TICK_S", 600)
+    with broker(tmp_path) as url, listen(url) as other:
+        before = set(threading.enumerate())
+        with closing(open_source(Source(f"{url}/nodes/a"))) as port:
+            gather(port, lambda data: other.client.publish("nodes/a", b"1,2") and data)
+        assert until(lambda: set(threading.enumerate()) <= before, 10)
+
+
+def test_the_bell_never_blocks_and_is_rung_by_signals_and_failed_work():
+    bell = Bell()
+    for _ in range(10_000):
+        bell.ring()
+    for _ in range(2):
+        bell.clear()
+    assert not select.select([bell], [], [], 0)[0]
+    previous = signal.set_wakeup_fd(bell.rope), signal.signal(signal.SIGUSR1, lambda *_: None)
+    try:
+        signal.raise_signal(signal.SIGUSR1)
+        assert select.select([bell], [], [], 10)[0]
+    finally:
+        signal.set_wakeup_fd(previous[0])
+        signal.signal(signal.SIGUSR1, previous[1])
+    assert isinstance(bell.after(fail_with(SystemExit())).exception(10), SystemExit)

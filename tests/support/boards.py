@@ -107,14 +107,17 @@ class Sketch:
         self.unplug()
 
 
-def iio_tree(root, name="mpu6050"):
-    """A made-up /sys/bus/iio/devices, with another chip before this one."""
+def iio_tree(root, name="mpu6050", rate_hz=None):
+    """A made-up /sys/bus/iio/devices, with an ADS1115 before this chip, whose rate is optional."""
+    adc = {"name": "ads1015", "in_voltage0_raw": 32767, "in_voltage0_scale": 0.0625}
+    adc |= {"in_voltage0_sampling_frequency": 128, "scan_elements/in_voltage0_type": "le:s16/16>>0"}
     files = {"name": name, "in_accel_scale": 0.000598, "in_anglvel_scale": 0.001064724}
+    files |= {"sampling_frequency": rate_hz} if rate_hz else {}
     files |= {"in_temp_raw": -2000, "in_temp_offset": 12420, "in_temp_scale": 2.941176}
     files |= {f"in_accel_{axis}_raw": raw for axis, raw in zip("xyz", (100, -200, 16384), strict=True)}
     files |= {f"in_anglvel_{axis}_raw": raw for axis, raw in zip("xyz", (1, 2, 3), strict=True)}
-    for folder, contents in {"iio:device0": {"name": "ads1115"}, "iio:device1": files}.items():
-        (root / folder).mkdir(parents=True)
+    for folder, contents in {"iio:device0": adc, "iio:device1": files}.items():
         for file, value in contents.items():
+            (root / folder / file).parent.mkdir(parents=True, exist_ok=True)
             (root / folder / file).write_text(f"{value}\n")
     return root / "iio:device1"

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from fusewise.errors import UserError
+from fusewise.setup.output import show, show_json
 
 if TYPE_CHECKING:
     from fusewise.setup.survey import Survey
@@ -54,7 +55,7 @@ def probe(
     if as_json:
         facts = {"format": found.form, "baud": found.source.baud if serial else None, "rate_hz": rate}
         rows = {"columns": found.columns, "rows": found.rows.tolist(), "skipped": found.skipped}
-        click.echo(msgspec.json.encode(facts | rows))
+        show_json(msgspec.json.encode(facts | rows))
     else:
         _show(found, rate, serial)
     if not output and not as_json and Path("device.toml").exists():
@@ -69,35 +70,33 @@ def _list_ports(as_json: bool) -> None:
 
     from serial.tools.list_ports import comports
 
-    from fusewise.sources.iio import devices
+    from fusewise.sources.sysfs import devices
 
     stable = {str(link.resolve()): str(link) for link in Path("/dev/serial/by-id").glob("*")}
     ports = {stable.get(port.device, port.device): port.description for port in sorted(comports())}
     ports |= {f"iio://{name}": str(path) for name, path in devices()}
     if as_json:
-        click.echo(json.dumps([{"url": url, "description": about} for url, about in ports.items()]))
+        show(json.dumps([{"url": url, "description": about} for url, about in ports.items()]))
     elif ports:
-        click.echo("\n".join(f"{url}  {about}".removesuffix("  n/a") for url, about in ports.items()))
+        show("\n".join(f"{url}  {about}".removesuffix("  n/a") for url, about in ports.items()))
     else:
-        click.echo("No ports. Plug the board in, with a cable that carries data.")
+        show("No ports. Plug the board in, with a cable that carries data.")
 
 
 def _show(found: "Survey", rate: float | None, serial: bool) -> None:
     import numpy as np
 
     pace = f"{rate:g} Hz" if rate else "rate unknown"
-    click.echo(f"{found.source.title}: {found.form}, {pace}" + f", {found.source.baud} baud" * serial)
-    click.echo(
+    show(f"{found.source.title}: {found.form}, {pace}" + f", {found.source.baud} baud" * serial)
+    show(
         f"{len(found.rows)} rows, {found.skipped} skipped"
         + f", in bursts of {found.burst}" * bool(found.burst)
     )
     names = ["".join(filter(str.isprintable, name)) for name in found.columns]
     width = max(map(len, [*names, "column"]))
-    click.echo(f"  {'column':{width}} {'lowest':>12} {'highest':>12} {'last':>12}")
+    show(f"  {'column':{width}} {'lowest':>12} {'highest':>12} {'last':>12}")
     for name, values in zip(names, found.rows.T, strict=True):
-        click.echo(
-            f"  {name:{width}} {np.fmin.reduce(values):12g} {np.fmax.reduce(values):12g} {values[-1]:12g}"
-        )
+        show(f"  {name:{width}} {np.fmin.reduce(values):12g} {np.fmax.reduce(values):12g} {values[-1]:12g}")
 
 
 def _write(found: "Survey", rate: float | None, path: Path) -> None:
@@ -114,7 +113,11 @@ def _write(found: "Survey", rate: float | None, path: Path) -> None:
         [found.columns[i] for i in kept], [found.units[i] for i in kept], found.rows[:, kept]
     )
     note = "measured" if rate else "ASSUMED, since a file does not say; correct it"
-    note = "how often the chip is polled; raise it for movement" if source.scheme == "iio" else note
+    note = (
+        "how often the chip is polled; raise it for movement, up to the chip's own rate"
+        if source.scheme == "iio"
+        else note
+    )
     rate = rate or ASSUMED_HZ
     window = (
         Window(round(found.burst / rate, 4), trigger="burst") if found.burst else usual_window(guess, rate)

@@ -14,8 +14,10 @@ from fusewise.decoding.formats import make_decoder
 from fusewise.errors import UserError
 from fusewise.names import time_unit
 from fusewise.recordings.timing import timeline
+from fusewise.setup import chips
 from fusewise.setup.survey import Survey, survey
 from fusewise.sources import Port, open_source
+from fusewise.sources.iio import IioPort
 from fusewise.sources.paths import is_file
 from fusewise.sources.serial_ports import SerialPort, change_baud
 
@@ -60,6 +62,11 @@ def probe(source: Source, find_baud: bool, seconds: float | None) -> tuple[Surve
         raise UserError(
             f"{source.title}: {error.strerror or error}. `fusewise probe` alone lists the ports"
         ) from error
+    if isinstance(port, IioPort):
+        if settings := chips.settings(port):
+            log.info("%s: %s", source.title, settings)
+        for warning in chips.warnings(port):
+            log.warning("%s: %s", source.title, warning)
     data = b"".join(chunk for _, chunk in capture)
     cut_short = not ended or data.endswith((b"\n", b"\r")) or b"\r\n" in data  # a sketch ends every line
     found = survey(data if cut_short else data + b"\n", source)

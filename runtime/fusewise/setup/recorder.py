@@ -13,8 +13,10 @@ from fusewise.config import Config
 from fusewise.errors import UserError
 from fusewise.intake import Intake
 from fusewise.samples import Array, Block, Pause
+from fusewise.setup import chips
 from fusewise.setup.tape import Tape
 from fusewise.sources import Port, open_source
+from fusewise.sources.iio import IioPort
 
 GIVE_UP_S = 10.0  # of silence; or five samples, if that is longer
 REDRAW_S = 0.1
@@ -32,6 +34,7 @@ class Recorder:
         self._bursts = config.trigger == "burst"
         self._starts_at: float | None = None
         self._warming = False
+        self._chips: dict[str, IioPort] = {}
         self.stopped = False  # set it to end early
         tape.rolling = not countdown
 
@@ -41,14 +44,21 @@ class Recorder:
             ports: dict[Port, int] = {}
             for index, source in enumerate(self._config.sources):
                 try:
-                    ports[stack.enter_context(closing(open_source(source, self._config)))] = index
+                    port = stack.enter_context(closing(open_source(source, self._config)))
                 except OSError as error:
                     reason = error.strerror or error
                     raise UserError(f"{source.title}: {reason}. `fusewise probe` lists the ports") from error
+                ports[port] = index
+                if isinstance(port, IioPort):
+                    self._chips[source.title] = port
             live = stack.enter_context(Live(console=self._console, auto_refresh=False, transient=True))
             trouble = self._listen(ports, live)
         self.intake.push(Block(0, np.empty(0), np.empty(0)))
         return trouble
+
+    def warnings(self) -> list[str]:
+        of_chips = [f"{name}: {text}" for name, port in self._chips.items() for text in chips.warnings(port)]
+        return self.intake.warnings() + of_chips
 
     def _listen(self, ports: dict[Port, int], live: Live) -> str | None:
         slowest = min(source.rate_hz or self._config.rate_hz or 0.01 for source in self._config.sources)

@@ -83,7 +83,8 @@ def _open(source: Source, timeout: float) -> serial.Serial:
 
 
 def _denied(path: Path) -> str:
+    service = "STATE_DIRECTORY" in os.environ  # set by systemd, whose users `usermod` does not know
     with suppress(OSError, KeyError):
-        if path.stat().st_gid and path.stat().st_mode & 0o060 == 0o060:
+        if not service and path.stat().st_gid and path.stat().st_mode & 0o060 == 0o060:
             return f"permission denied. Run `sudo usermod -aG {path.group()} $USER`, then log in again"
-    return "permission denied. Give the port to the group dialout, with a udev rule, and join that group"
+    return "permission denied. Give the port to the group dialout, with mode 0660, by a udev rule"
