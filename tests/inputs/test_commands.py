@@ -1,5 +1,7 @@
 import json
+import os
 import re
+import resource
 import shlex
 import signal
 import subprocess
@@ -138,6 +140,43 @@ def test_record_keeps_what_it_got(how):
         assert "Traceback" not in process.communicate()[1]
     assert process.returncode == (-how if how == signal.SIGKILL else 0)
     assert len(read_recordings(load_config("device.toml"), "recordings")[0].values) >= 30
+
+
+def with_room_for(size, *words, stdout=subprocess.PIPE):
+    """No file may grow past `size` bytes. Writes are cut short and then fail, as on a full disk."""
+    done = subprocess.run(
+        [*FUSEWISE, *map(str, words)],
+        stdout=stdout,
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},  # Python would cache a file that was cut short
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
+    )
+    assert (done.returncode, "Error" in done.stderr) == (2, False), done.stderr
+    return done.stderr
+
+
+@pytest.mark.parametrize("size", [0, 100])
+def test_probe_on_a_full_disk_leaves_no_config(size):
+    assert "device.toml: File too large" in with_room_for(size, "probe", CAPTURES / "bare-commas.txt")
+    assert list(Path().iterdir()) == []
+
+
+def test_probe_says_when_its_output_fills_the_disk():
+    with Path("rows.json").open("w") as file:
+        said = with_room_for(0, "probe", CAPTURES / "bare-commas.txt", "--json", stdout=file)
+    assert "standard output: File too large" in said
+
+
+def test_record_on_a_full_disk_keeps_whole_rows_or_no_file():
+    with Sketch(lambda index: LINES[index % 1000], 200) as sketch:
+        Path("device.toml").write_text(config_text({"url": sketch.port}))
+        assert "Nothing was saved" in with_room_for(50, "record", "device.toml", "--label", "a")
+        assert list(Path("recordings").iterdir()) == []
+        said = with_room_for(10_000, "record", "device.toml", "--label", "a")
+    (found,) = read_recordings(load_config("device.toml"), "recordings")
+    assert f"The first {len(found.values)} samples are in" in said
+    assert next(Path("recordings").iterdir()).read_text().endswith("\n")
 
 
 def test_record_refuses_a_label_that_a_spreadsheet_would_run():

@@ -34,6 +34,7 @@ def record(
     from rich.console import Console
 
     from fusewise.config import load_config
+    from fusewise.setup.output import show
     from fusewise.setup.recorder import Recorder
     from fusewise.setup.tape import Tape
     from fusewise.sources.paths import is_file
@@ -45,21 +46,23 @@ def record(
         countdown = 3 if console.is_terminal and not stored else 0
     folder, rate = output or config_path.parent / "recordings", config.rate_hz or 1
     most = 1 << 62 if config.trigger == "burst" else max(1, round(seconds * rate))
-    with closing(Tape(config, folder, label, group or date.today().isoformat(), most)) as tape:
-        recorder = Recorder(config, tape, seconds, countdown, console)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: setattr(recorder, "stopped", True))
-        click.echo(f"Recording {label} for {seconds:g} s", err=True)
-        try:
+    tape = Tape(config, folder, label, group or date.today().isoformat(), most)
+    recorder = Recorder(config, tape, seconds, countdown, console)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: setattr(recorder, "stopped", True))
+    click.echo(f"Recording {label} for {seconds:g} s", err=True)
+    try:
+        with closing(tape):
             trouble = recorder.run()
-        except OSError as error:
-            raise UserError(
-                f"{tape.path or folder}: {error.strerror}; choose another folder with --output"
-            ) from error
-    for warning in recorder.intake.warnings():
+    except OSError as error:
+        saved = f"The first {tape.rows} samples are in {tape.path}" if tape.rows else "Nothing was saved"
+        raise UserError(
+            f"{folder}: {error.strerror}; choose another folder with --output. {saved}"
+        ) from error
+    for warning in recorder.warnings():
         click.echo(warning, err=True)
     if not tape.path:
         raise UserError(f"nothing was recorded: {trouble or 'no usable line came'}. Try `fusewise probe`")
     kept = f"{tape.rows} samples ({tape.rows / rate:.1f} s), {recorder.intake.bad_lines} lines skipped"
     click.echo(f"Stopped early: {trouble}. Kept {kept}" if trouble else f"Saved {kept}", err=True)
-    click.echo(tape.path)
+    show(str(tape.path))

@@ -1,6 +1,7 @@
 """A first config, as commented TOML."""
 
 import json
+import os
 from pathlib import Path
 
 import msgspec
@@ -96,8 +97,7 @@ def _toml(value: object) -> str:
 def save(text: str, path: Path) -> None:
     try:
         parse_config(text, path.parent)
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
+        _create(path, text)
     except FileExistsError as error:
         raise UserError(
             f"{path} exists and is kept; remove it, or choose another name with --output"
@@ -106,3 +106,16 @@ def save(text: str, path: Path) -> None:
         raise UserError(f"{path}: {error.strerror}; choose another place with --output") from error
     except ValueError as error:
         raise UserError(f"no config fits these data: {error}") from error
+
+
+def _create(path: Path, text: str) -> None:
+    """Whole or not at all: a stump would pass for the user's own config, and be kept."""
+    file = path.open("x", encoding="utf-8")
+    try:
+        with file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())  # some file systems tell of a full disk only now
+    except BaseException:
+        path.unlink()
+        raise

@@ -1,10 +1,11 @@
 """A recording being written. It stands where the windower would, so it gets the rows that a model will."""
 
 import csv
+import io
 import itertools
 import re
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from fusewise.windows.aligning import longest_step
 from fusewise.windows.windower import Cuts
 
 SHOWN_S = 4.0
+WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)  # whatever follows the dot
 
 
 class Tape:
@@ -35,7 +37,7 @@ class Tape:
         self._config, self._folder, self._label, self._group = config, folder, label, group
         self._period = 1 / (config.rate_hz or 1)
         self._gap = 2 * longest_step(self._period, config.window.length_s if config.window else 0)
-        self._file: TextIO | None = None
+        self._file: io.FileIO | None = None
         self._position = 0  # of the next row, in periods
         self._ended: float | None = None  # when the last row came
         self._broken = False
@@ -46,42 +48,54 @@ class Tape:
         rows = rows[: self.most - self.rows]
         if not self.rolling or not len(rows):
             return []
-        file = self._file or self._create()
+        if not self._file:
+            self._create()
         if self._broken and self._ended is not None:
             silence = time - len(rows) * self._period - self._ended
             self._position += round(max(silence, self._gap) / self._period)
         cells = np.where(np.isnan(rows), "", rows.astype(str)).tolist()
-        csv.writer(file, lineterminator="\n").writerows(
+        self._append(
             [round(position * self._period, 6), *values, self._label, self._group]
             for position, values in enumerate(cells, self._position)
         )
-        file.flush()
         self.rows, self._position = self.rows + len(rows), self._position + len(rows)
         self._ended, self._broken = time, False
         return []
 
     def finish(self) -> Cuts:
         if self._file and not self._broken and self._config.trigger == "burst":
-            self._file.write("\n")
+            self._append([[]])
         self._broken = True
         return []
 
     def close(self) -> None:
         if self._file:
             self._file.close()
+            if self.path and not self.rows:  # the disk took not one row
+                self.path.unlink()
 
-    def _create(self) -> TextIO:
+    def _append(self, rows: Iterable[list[object]]) -> None:
+        """All of the rows or, on a full disk, none: the file never ends in half a number."""
+        assert self._file
+        text, size = io.StringIO(), self._file.tell()
+        csv.writer(text, lineterminator="\n").writerows(rows)
+        rest = memoryview(text.getvalue().encode())
+        try:
+            while rest:
+                rest = rest[self._file.write(rest) :]
+        except OSError:
+            self._file.truncate(size)
+            raise
+
+    def _create(self) -> None:
         label, group = (re.sub(r"[^\w-]+", "_", text) for text in (self._label, self._group))
+        label += "_" * bool(WINDOWS_DEVICES.fullmatch(label))
         self._folder.mkdir(parents=True, exist_ok=True)
         for number in itertools.count(1):
             self.path = self._folder / f"{label}.{group}.{number}.csv"
             try:
-                self._file = self.path.open("x", encoding="utf-8", newline="")
+                self._file = io.FileIO(self.path, "x")
             except FileExistsError:
                 continue
             break
-        assert self._file
-        csv.writer(self._file, lineterminator="\n").writerow(
-            [RECORDED_TIME, *self._config.channels, "label", "group"]
-        )
-        return self._file
+        self._append([[RECORDED_TIME, *self._config.channels, "label", "group"]])
