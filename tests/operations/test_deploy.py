@@ -13,6 +13,8 @@ import msgspec
 import packaging.markers
 import pytest
 
+from fusewise.config import load_config
+from fusewise.deployment.access import installed_unit
 from fusewise.deployment.facts import gather
 from fusewise.deployment.release import Release
 from fusewise.deployment.target import Facts
@@ -67,6 +69,7 @@ def test_install_update_roll_back_and_uninstall(trained, tmp_path, pytestconfig)
         said = deploy(*arguments, PASS="demo-secret")
         assert "restart fusewise-demo.service" in calls.read_text().splitlines()
         unit = (home / "fusewise-demo.service").read_text()
+        assert installed_unit(load_config(home / "current/device.toml")) == home / "fusewise-demo.service"
         assert "demo-secret" not in said + unit + (home / "current/device.toml").read_text()
         assert (home / "current/credentials").stat().st_mode & 0o077 == 0
         installed = {path.name for path in home.glob("current/environment/lib/*/site-packages/*")}
@@ -104,6 +107,11 @@ def test_a_dry_run_shows_the_steps_and_runs_no_program(trained, tmp_path):
     said = deploy(trained.copy(tmp_path), "pi@nowhere.invalid", "--dry-run", PATH="")
     assert "/opt/fusewise/demo" in said
     assert "Type=notify" in said
+    assert "SupplementaryGroups=dialout plugdev i2c" in said
+
+
+def test_a_windows_port_is_not_sent_to_a_device(trained, tmp_path):
+    assert "Windows port" in deploy(trained.copy(tmp_path, "COM3"), "pi@nowhere.invalid", status=2, PATH="")
 
 
 def test_a_bad_bundle_never_leaves_the_laptop(trained, tmp_path):

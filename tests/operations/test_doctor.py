@@ -1,11 +1,14 @@
+import os
 from itertools import cycle
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
 
 from fusewise.cli import main
-from fusewise.deployment import checks
+from fusewise.deployment import access, checks
+from fusewise.deployment.release import Release
 from fusewise_training.demo.simulation import lines
 from support.broker import Mosquitto, broker, example_settings, free_port, login, needs
 from support.device import Device
@@ -39,10 +42,43 @@ def test_a_sound_device_passes(trained, rows, tmp_path, monkeypatch):
     with broker(tmp_path) as url, Device(trained.config_path, tmp_path, url) as device:
         send(device.board, rows, 50, monkeypatch)
         status, found = doctor(device)
-    assert list(found) == [
-        f"ok {part}" for part in ("platform", "bundle", "storage", "port", "rate", "broker")
-    ]
-    assert status == 0
+    parts = ("platform", "bundle", "storage", "port", "rate", "broker")
+    assert "if deployed here" in found.pop("warn service")  # a pseudo-terminal is its owner's alone
+    assert (status, list(found)) == (0, [f"ok {part}" for part in parts])
+
+
+def test_a_deployed_device_is_judged_as_its_service(trained, rows, tmp_path, monkeypatch):
+    """Whoever runs this can open the port, and that must not count."""
+    (tmp_path / "demo/releases").mkdir(parents=True)
+    monkeypatch.setattr(access, "DROP_INS", tmp_path)
+    with Device(trained.config_path, tmp_path / "demo/releases/1") as device:
+        send(device.board, rows, 50, monkeypatch)
+        port = device.board.path.resolve()
+        device.table["sources"][0]["url"] = str(port)
+        device.save()
+        port.chmod(0o660)
+        unit = Release(device.config, str(tmp_path)).unit(["dialout", "plugdev", "video"])
+        (tmp_path / "demo/fusewise-demo.service").write_text(unit)
+        status, found = doctor(device)
+        assert (status, "ok port" in found) == (2, True)
+        assert f"group {port.group()}, and the service is in dialout, plugdev." in found["FAIL service"]
+        assert "/var/lib" in found["ok storage"]
+
+        (tmp_path / "fusewise-demo.service.d").mkdir()
+        (tmp_path / "fusewise-demo.service.d/more.conf").write_text(f"SupplementaryGroups={port.group()}\n")
+        status, found = doctor(device)
+        assert (status, "ok service" in found) == (0, True)
+        port.chmod(0o640)
+        assert "crw-r-----" in doctor(device)[1]["FAIL service"]
+
+
+def test_the_service_is_kept_out_of_homes_and_closed_folders(tmp_path, monkeypatch):
+    assert "cannot see /home" in access.refusal(Path("/home/pi/walk.csv"), [])
+    assert access.refusal(Path(os.devnull), []) is None
+    monkeypatch.setattr(access, "HIDDEN", ())
+    tmp_path.chmod(0o700)
+    (tmp_path / "port").symlink_to(os.devnull)
+    assert "may not enter" in access.refusal(tmp_path / "port", [])
 
 
 def test_a_wrong_rate_is_measured(trained, rows, tmp_path, monkeypatch):

@@ -15,14 +15,16 @@ COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 def doctor(config: Path, seconds: float) -> None:
     """Check that this machine can run a config, and say how to mend what it cannot.
 
-    It looks at the platform, the bundle, storage, each port and its rate, and the broker.
+    It looks at the platform, the bundle, storage, each port and its rate, and the broker. On Linux it
+    also judges whether the deployed service, which has groups of its own, may open the ports.
     """
     from fusewise.config import load_config
     from fusewise.deployment.checks import examine
+    from fusewise.setup.output import show
 
     failed = []
     for verdict, subject, text in examine(load_config(config), seconds):
-        click.echo(f"{click.style(verdict.ljust(4), COLOURS[verdict], bold=True)}  {subject:9} {text}")
+        show(f"{click.style(verdict.ljust(4), COLOURS[verdict], bold=True)}  {subject:9} {text}")
         failed += [subject] * (verdict == "FAIL")
     if failed:
         raise UserError(f"{config} is not ready to run. Mend: {', '.join(dict.fromkeys(failed))}")

@@ -8,7 +8,8 @@ from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
-from fusewise.deployment.release import GROUPS, Release
+from fusewise.deployment.access import GROUPS
+from fusewise.deployment.release import Release
 from fusewise.deployment.target import Facts, Target
 from fusewise.deployment.wheels import gather_wheels
 from fusewise.errors import UserError
@@ -30,7 +31,7 @@ def describe(release: Release, where: str, service: bool) -> str:
     if service:
         steps += [
             f"Enable and start {release.service}.service; if only the bundle is new, reload it with no gap",
-            f"If it does not stay up, go back to the previous version\n\n{release.unit(list(GROUPS[:2]))}",
+            f"If it does not stay up, go back to the previous version\n\n{release.unit(list(GROUPS))}",
         ]
     return "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
 

@@ -10,12 +10,11 @@ import tomli_w
 
 from fusewise.config import load_config
 from fusewise.config.outputs import Mqtt
+from fusewise.deployment.access import GROUPS
 from fusewise.errors import UserError
 from fusewise.model.loading import load_model
 from fusewise.publishing.client import make_client, read_password
 from fusewise.sources.paths import com_port
-
-GROUPS = ("dialout", "i2c", "uucp")  # that own serial ports and sensor buses, where they exist
 
 
 class Release:
