@@ -63,7 +63,8 @@ def test_a_missing_port_is_an_error_to_wait_out(tmp_path):
         open_source(Source(str(tmp_path / "ttyUSB0")))
 
 
-def test_tcp_hands_over_the_last_bytes_before_it_reports_the_close():
+def test_tcp_hands_over_the_last_bytes_before_it_reports_the_close(monkeypatch):
+    monkeypatch.setattr(socket, "TCP_KEEPCNT", 9999, raising=False)  # an option that the system refuses
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = open_source(Source(f"tcp://127.0.0.1:{server.getsockname()[1]}"))
         with closing(port):

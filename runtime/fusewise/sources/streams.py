@@ -4,6 +4,7 @@ import errno
 import os
 import select
 import socket
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -80,6 +81,6 @@ class TcpPort(SocketPort):
         sock = socket.create_connection((address.hostname, address.port or 0), CONNECT_S)
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)  # a board that lost power says nothing
         for option in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL", "TCP_KEEPCNT"):
-            if hasattr(socket, option):  # macOS calls the first by the second name
+            with suppress(AttributeError, OSError):  # each system has only some of them
                 sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), 3)
         super().__init__(sock, ConnectionResetError(errno.ECONNRESET, "closed by the peer"))

@@ -57,7 +57,8 @@ def perform(path: Path, write: Callable[[bytes], object], pause_s: float, consol
             if seq in (BROKEN.start, BROKEN.stop):
                 console.print(f"[yellow]      the gyroscope {'freezes' if seq in BROKEN else 'comes back'}")
             write(simulation.lines(window))
-            while (heard := wait()).topic != "decision":
+            sent = time.monotonic()
+            while (heard := wait(sent)).topic != "decision":
                 if heard.topic == "event" and b'"swap"' in heard.payload:
                     drill.swaps.append(swap := msgspec.json.decode(heard.payload, type=Swap))
                     console.print(f"[cyan]      swap to {swap.to} ({swap.reason})")
@@ -89,17 +90,17 @@ def loopback_server() -> Iterator[tuple[str, Callable[[bytes], object]]]:
 
 
 @contextmanager
-def _running(path: Path, config: Config) -> Iterator[Callable[[], Heard]]:
-    """Start the daemon, and give a function that waits for its next message."""
+def _running(path: Path, config: Config) -> Iterator[Callable[[float], Heard]]:
+    """Start the daemon. Gives a function that awaits its next message, until PATIENCE_S after a time."""
     assert config.mqtt
     messages: SimpleQueue[Heard] = SimpleQueue()
     log = path.with_suffix(".log")
 
-    def wait() -> Heard:
+    def wait(since: float) -> Heard:
         try:
-            return messages.get(timeout=PATIENCE_S)
+            return messages.get(timeout=max(0, since + PATIENCE_S - time.monotonic()))
         except Empty:
-            raise RuntimeError(f"the daemon has gone quiet:\n{log.read_text()}") from None
+            raise RuntimeError(f"the daemon does not answer:\n{log.read_text()}") from None
 
     command = [sys.executable, "-m", "fusewise", "run", str(path)]
     with (
@@ -108,7 +109,8 @@ def _running(path: Path, config: Config) -> Iterator[Callable[[], Heard]]:
         subprocess.Popen(command, stderr=file) as daemon,
     ):
         try:
-            while wait().payload != b"online":
+            began = time.monotonic()
+            while wait(began).payload != b"online":
                 pass
             yield wait
         finally:
