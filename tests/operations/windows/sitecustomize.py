@@ -17,7 +17,7 @@ serial.serialposix.select = SimpleNamespace(**vars(select))
 
 sys.modules.update(dict.fromkeys(["fcntl", "grp", "pty", "pwd", "resource", "termios", "tty"]))
 for module, names in {
-    os: "O_NONBLOCK fork geteuid getuid mkfifo openpty set_blocking sync ttyname",
+    os: "fork geteuid getuid mkfifo openpty set_blocking sync ttyname",
     signal: "SIGALRM SIGHUP SIGKILL SIGPIPE SIGQUIT SIGUSR1 SIGUSR2",
     socket: "MSG_DONTWAIT",
 }.items():
