@@ -13,10 +13,7 @@ T = TypeVar("T")
 def socket_pair() -> tuple[socket.socket, socket.socket]:
     """A reader and a writer. Unlike a pipe, they suit `select` on Windows too."""
     reader, writer = socket.socketpair()
-    if writer.family in (
-        socket.AF_INET,
-        socket.AF_INET6,
-    ):  # there they are TCP, which holds small writes back
+    if writer.family in (socket.AF_INET, socket.AF_INET6):  # there TCP holds small writes back
         writer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return reader, writer
 

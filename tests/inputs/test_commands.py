@@ -165,7 +165,7 @@ def test_probe_on_a_full_disk_leaves_no_config(size):
 def test_probe_says_when_its_output_fills_the_disk():
     with Path("rows.json").open("w") as file:
         said = with_room_for(0, "probe", CAPTURES / "bare-commas.txt", "--json", stdout=file)
-    assert "standard output: File too large" in said
+    assert "the output: File too large" in said
 
 
 def test_record_on_a_full_disk_keeps_whole_rows_or_no_file():

@@ -26,7 +26,7 @@ from support.sshd import sshd
 
 STAND_INS = {
     "sudo": 'exec "$@"',
-    "journalctl": "echo the journal",
+    "journalctl": 'cat "$HOME/journal"',
     "systemctl": """echo "$@" >> "$HOME/calls"
 case $1 in
     show) echo ActiveState=active ;;
@@ -96,6 +96,15 @@ def test_install_update_roll_back_and_uninstall(trained, tmp_path, pytestconfig)
         device.save()
         assert "previous version is running again" in deploy(*arguments, PASS="demo-secret", status=1)
         assert [(home / "current").resolve()] == list(home.glob("releases/*")) == [good]
+
+        device.table["mqtt"] |= {"discovery_prefix": "ha", "username": "monitor"}  # which may only read
+        device.save()
+        assert "access rules" in deploy(*arguments, PASS="monitor-secret", status=1)
+        assert (home / "current").resolve() == good
+
+        (tmp_path / "journal").write_text("The broker refused the connection: Not authorized")
+        assert "will not take its messages" in deploy(*arguments, PASS="wrong", status=1)
+        assert (home / "current").resolve() == good
 
         deploy(*arguments, "--uninstall")
         assert "stop fusewise-demo.service\ndisable fusewise-demo.service" in calls.read_text()

@@ -106,8 +106,7 @@ def test_every_fault_is_reported_at_once(trained, tmp_path):
 
 @needs("mosquitto")
 @needs("mosquitto_passwd")
-def test_access_rules_that_silently_drop_everything_are_found(trained, tmp_path, monkeypatch):
-    monkeypatch.setattr(checks, "ECHO_S", 0.3)
+def test_access_rules_that_silently_drop_everything_are_found(trained, tmp_path):
     with (
         Mosquitto(tmp_path, example_settings(tmp_path, ["other"])[0]) as server,
         Device(trained.config_path, tmp_path, server.url, **login(tmp_path, "other")) as device,

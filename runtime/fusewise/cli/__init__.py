@@ -1,6 +1,7 @@
 """The `fusewise` command. A subcommand's module is imported only when it is asked for."""
 
 import errno
+import io
 import logging
 import os
 import sys
@@ -62,6 +63,8 @@ def main() -> None:
 
     The usual path is probe, record, train, deploy, monitor. To see it work with no hardware, run demo.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows a pipe has a code page, not UTF-8
+        sys.stdout.reconfigure(errors="replace")
     logging.basicConfig(format="%(message)s")
     for package in ("fusewise", "fusewise_training"):
         logging.getLogger(package).setLevel(logging.INFO)

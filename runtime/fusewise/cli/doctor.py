@@ -20,11 +20,10 @@ def doctor(config: Path, seconds: float) -> None:
     """
     from fusewise.config import load_config
     from fusewise.deployment.checks import examine
-    from fusewise.setup.output import show
 
     failed = []
     for verdict, subject, text in examine(load_config(config), seconds):
-        show(f"{click.style(verdict.ljust(4), COLOURS[verdict], bold=True)}  {subject:9} {text}")
+        click.echo(f"{click.style(verdict.ljust(4), COLOURS[verdict], bold=True)}  {subject:9} {text}")
         failed += [subject] * (verdict == "FAIL")
     if failed:
         raise UserError(f"{config} is not ready to run. Mend: {', '.join(dict.fromkeys(failed))}")

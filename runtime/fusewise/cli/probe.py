@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import click
 
 from fusewise.errors import UserError
-from fusewise.setup.output import show, show_json
 
 if TYPE_CHECKING:
     from fusewise.setup.survey import Survey
@@ -55,7 +54,7 @@ def probe(
     if as_json:
         facts = {"format": found.form, "baud": found.source.baud if serial else None, "rate_hz": rate}
         rows = {"columns": found.columns, "rows": found.rows.tolist(), "skipped": found.skipped}
-        show_json(msgspec.json.encode(facts | rows))
+        click.echo(msgspec.json.encode(facts | rows))
     else:
         _show(found, rate, serial)
     if not output and not as_json and Path("device.toml").exists():
@@ -76,27 +75,29 @@ def _list_ports(as_json: bool) -> None:
     ports = {stable.get(port.device, port.device): port.description for port in sorted(comports())}
     ports |= {f"iio://{name}": str(path) for name, path in devices()}
     if as_json:
-        show(json.dumps([{"url": url, "description": about} for url, about in ports.items()]))
+        click.echo(json.dumps([{"url": url, "description": about} for url, about in ports.items()]))
     elif ports:
-        show("\n".join(f"{url}  {about}".removesuffix("  n/a") for url, about in ports.items()))
+        click.echo("\n".join(f"{url}  {about}".removesuffix("  n/a") for url, about in ports.items()))
     else:
-        show("No ports. Plug the board in, with a cable that carries data.")
+        click.echo("No ports. Plug the board in, with a cable that carries data.")
 
 
 def _show(found: "Survey", rate: float | None, serial: bool) -> None:
     import numpy as np
 
     pace = f"{rate:g} Hz" if rate else "rate unknown"
-    show(f"{found.source.title}: {found.form}, {pace}" + f", {found.source.baud} baud" * serial)
-    show(
+    click.echo(f"{found.source.title}: {found.form}, {pace}" + f", {found.source.baud} baud" * serial)
+    click.echo(
         f"{len(found.rows)} rows, {found.skipped} skipped"
         + f", in bursts of {found.burst}" * bool(found.burst)
     )
     names = ["".join(filter(str.isprintable, name)) for name in found.columns]
     width = max(map(len, [*names, "column"]))
-    show(f"  {'column':{width}} {'lowest':>12} {'highest':>12} {'last':>12}")
+    click.echo(f"  {'column':{width}} {'lowest':>12} {'highest':>12} {'last':>12}")
     for name, values in zip(names, found.rows.T, strict=True):
-        show(f"  {name:{width}} {np.fmin.reduce(values):12g} {np.fmax.reduce(values):12g} {values[-1]:12g}")
+        click.echo(
+            f"  {name:{width}} {np.fmin.reduce(values):12g} {np.fmax.reduce(values):12g} {values[-1]:12g}"
+        )
 
 
 def _write(found: "Survey", rate: float | None, path: Path) -> None:

@@ -34,7 +34,6 @@ def record(
     from rich.console import Console
 
     from fusewise.config import load_config
-    from fusewise.setup.output import show
     from fusewise.setup.recorder import Recorder
     from fusewise.setup.tape import Tape
     from fusewise.sources.paths import is_file
@@ -65,4 +64,4 @@ def record(
         raise UserError(f"nothing was recorded: {trouble or 'no usable line came'}. Try `fusewise probe`")
     kept = f"{tape.rows} samples ({tape.rows / rate:.1f} s), {recorder.intake.bad_lines} lines skipped"
     click.echo(f"Stopped early: {trouble}. Kept {kept}" if trouble else f"Saved {kept}", err=True)
-    show(str(tape.path))
+    click.echo(str(tape.path))

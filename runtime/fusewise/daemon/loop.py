@@ -89,7 +89,8 @@ class Daemon:
             for feed in self._feeds:
                 feed.close()
             if self._config.mqtt:  # the broker keeps the last state, which must not outlive the daemon
-                self._outlet.publish([State(round(time.time(), 3), UNKNOWN, "stopped")])
+                last = self._pipeline.state(time.monotonic())
+                self._outlet.publish([State(last.time, UNKNOWN, "stopped", degraded=last.degraded)])
             self._outlet.close(hurry=self._stopping)
         if self._failure:
             raise self._failure

@@ -2,14 +2,12 @@
 
 import errno
 import os
-import secrets
 import select
 import shutil
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from queue import Empty, SimpleQueue
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -21,14 +19,14 @@ from fusewise.deployment.facts import gather
 from fusewise.deployment.target import Facts
 from fusewise.errors import UserError
 from fusewise.intake import Intake
-from fusewise.publishing.subscription import Heard, subscribe
+from fusewise.publishing.client import make_client
+from fusewise.publishing.permission import try_publishing
 from fusewise.setup import chips
 from fusewise.sources import Port, open_source
 from fusewise.sources.iio import IioPort
 from fusewise.sources.paths import POSIX
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
-ECHO_S = 5
 WAKE_S = 0.5  # on Windows, Ctrl-C waits for `select` to return
 
 
@@ -193,19 +191,9 @@ def _secrets(mqtt: Mqtt) -> Iterator[Finding]:
 
 
 def _broker(mqtt: Mqtt, name: str) -> Finding:
-    """A broker acknowledges even what its access rules make it drop, so only an echo proves anything."""
-    token = secrets.token_hex(8).encode()
-    echoes: SimpleQueue[Heard] = SimpleQueue()
     try:
-        with subscribe(
-            mqtt, lambda heard: echoes.put(heard) if heard.payload == token else None, name
-        ) as client:
-            began = time.monotonic()
-            client.publish(f"fusewise/{name}/doctor", token, qos=1)
-            echoes.get(timeout=ECHO_S)
-            return Finding("ok", "broker", f"{mqtt.url} echoes in {(time.monotonic() - began) * 1000:.0f} ms")
+        make_client(mqtt)
     except UserError as error:
         return Finding("FAIL", "broker", str(error))
-    except Empty:
-        text = f"{mqtt.url} passes nothing on. Its access rules must allow fusewise/{name}/#"
-        return Finding("FAIL", "broker", text)
+    verdict, text = try_publishing(mqtt, name)
+    return Finding("ok" if verdict == "passed" else "FAIL", "broker", f"{mqtt.url} {text}")

@@ -22,16 +22,24 @@ from pathlib import Path
 
 PARCEL = Path(__file__).parent
 SETTLE_S = 3  # how long a started service must stay up
+SPURNED = ("refused the connection", "Its access rules must")  # in the log, of the broker
 SELF_TEST = """
 import sys
 import fusewise.daemon.loop, fusewise.publishing.publisher
 from fusewise.config import load_config
 from fusewise.errors import UserError
 from fusewise.model.loading import load_model
+from fusewise.publishing.permission import try_publishing
 try:
-    load_model(load_config(sys.argv[1]))
+    load_model(config := load_config(sys.argv[1]))
 except UserError as error:
     sys.exit(str(error))
+if config.mqtt:
+    verdict, text = try_publishing(config.mqtt, config.name)
+    if verdict == "dropped":
+        sys.exit(f"the broker {config.mqtt.url} {text}")
+    if verdict != "passed":
+        print(f"The broker {config.mqtt.url} {text}. The device will keep trying")
 """
 
 
@@ -87,8 +95,9 @@ def prepare(home: Path, digest: str) -> Path:
             shutil.copyfile(path, release / path.relative_to(PARCEL / "release"))
         (release / "environment").symlink_to(environment)
         release.chmod(0o755)
-        say("Testing the bundle on the device")
-        run(python, "-I", "-c", SELF_TEST, release / "device.toml")
+        say("Testing the bundle, and any broker, from the device")
+        if warning := run(python, "-I", "-c", SELF_TEST, release / "device.toml").strip():
+            say(warning)
     except (Failed, OSError) as failure:
         raise Failed(f"the new version failed its check: {failure}\nNothing was changed.") from None
     return release
@@ -123,6 +132,7 @@ def start(unit: str, how: str) -> None:
         ("systemctl", "show", "--property=ActiveState,MainPID", unit),
         f"--since=@{int(time.time())}",
     )
+    log = ""
     try:
         run("systemctl", how, unit)
         started = run(*status)
@@ -135,6 +145,8 @@ def start(unit: str, how: str) -> None:
                 "journalctl", f"--unit={unit}", "--boot", since, "--lines=20", "--output=cat", "--quiet"
             )
             say(textwrap.indent(log.rstrip(), "  | "))
+    if any(words in log for words in SPURNED):
+        raise Failed("the service runs, but its broker will not take its messages")
 
 
 def withdraw(service: str) -> None:

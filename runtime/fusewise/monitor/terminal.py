@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from queue import Queue
+from queue import Empty, Queue
 
 from fusewise.config.outputs import Mqtt
 from fusewise.messages import Message
@@ -20,7 +20,11 @@ def print_lines(mqtt: Mqtt, device: str, line: Callable[[Device, Message, bool],
         client.on_disconnect = lambda *_: log.warning("The broker was lost; reconnecting")
         log.info("Listening to %s", mqtt.url)
         try:
-            while heard := queue.get():
+            while True:
+                try:
+                    heard = queue.get(timeout=0.5)  # on Windows, Ctrl-C does not end the wait
+                except Empty:
+                    continue
                 message = fleet.hear(heard)
                 if message and (text := line(fleet.devices[heard.device], message, heard.retained)):
                     print(text)

@@ -14,6 +14,11 @@ RETRY_S = 3.0  # after it has refused a message
 NO_ECHO = "it passes nothing on"
 
 
+def dropped(base: str, reason: str) -> str:
+    remedy = f"Its access rules must let this login read and write {base}#"
+    return f"drops this device's messages ({reason}). {remedy}"
+
+
 class Link:
     """Driven by its owner's `select`. It is never reconnected, so paho never resends anything stale.
 
@@ -21,7 +26,7 @@ class Link:
     wait until something that was published has come back, on a topic given to `listen`.
     """
 
-    def __init__(self, client: Client, on_message: Callable[[MQTTMessage], None]) -> None:
+    def __init__(self, client: Client, on_message: Callable[[MQTTMessage], object]) -> None:
         """Blocks until the socket is open; raises OSError."""
         self.client, self._on_message = client, on_message
         self.accepted = self.stalled = False

@@ -18,7 +18,7 @@ from fusewise.config.outputs import Mqtt
 from fusewise.messages import Decision, Event, Health, Info, Message
 from fusewise.publishing.client import KEEPALIVE_S, make_client
 from fusewise.publishing.dialler import Dialler
-from fusewise.publishing.link import RETRY_S, Link
+from fusewise.publishing.link import RETRY_S, Link, dropped
 from fusewise.publishing.outbox import Outbox
 from fusewise.publishing.requests import Request, parse_request
 from fusewise.publishing.retained import Retained
@@ -200,10 +200,7 @@ class Publisher:
     def _note_refusal(self, topic: str, reason: str) -> None:
         if topic.startswith(self._base):
             self._resend_at = min(self._resend_at, time.monotonic() + RETRY_S)
-            self._complain(
-                f"drops this device's messages ({reason}); they are kept. "
-                f"Its access rules must let this login read and write {self._base}#"
-            )
+            self._complain(f"{dropped(self._base, reason)}; until then they are kept")
         else:
             self._retained.barred.add(topic)
             self._complain(f"drops {topic} ({reason}); allow it, or set home_assistant = false")
