@@ -1,12 +1,14 @@
-"""Each shipped config is trained on simulated data, then run by the real daemon on its own wire format."""
+"""Each shipped config is trained with defaults on simulated data. The real daemon then reads its own kind
+of source and publishes to a broker, through a gap, a reset and an unplugging."""
 
-import itertools
 import json
+import os
 import re
 import struct
 import subprocess
 import threading
-from contextlib import ExitStack
+import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +16,9 @@ import pytest
 
 from fusewise.config import load_config
 from fusewise_training.train import train
-from support.boards import Sketch, csv_text, iio_tree
+from support.boards import csv_text, iio_tree
 from support.broker import broker, listen, until
-from support.device import FUSEWISE
+from support.device import FUSEWISE, Board
 
 CONFIGS = sorted((Path(__file__).parents[2] / "device_configs").glob("*.toml"))
 
@@ -28,7 +30,8 @@ def simulate(config, lively, windows, seed):
     rows = rng.normal(0, 0.01, (len(time), len(config.channels)))
     if config.trigger == "onset":
         return (200 + 100 * rows + (300 if lively else 60) * (np.abs(time % 3 - 1) < 0.25)).round()
-    rows += (1 if lively else 0.02) * np.sin(4 * np.pi * time + np.arange(len(config.channels)))
+    phase = 4.6 * np.pi * time + rng.normal(0, 0.08, time.shape).cumsum(0)
+    rows += (1 if lively else 0.02) * np.sin(phase + np.arange(len(config.channels)))
     return (rows + (100 + 50 * lively) * (config.sensors[0].kind == "gas")).round(3)
 
 
@@ -55,64 +58,150 @@ WIRE = {
 }
 
 
-def publish(client, rows, start):
-    wrist = [[5000 + n * 20, *row[:6]] for n, row in enumerate(rows, start)]
-    ankle = [
-        {"millis": 9e6 + n * 20, "ax": row[6], "ay": row[7], "az": row[8]}
-        for n, row in enumerate(rows, start)
-    ]
-    client.publish("nodes/wrist", csv_text(wrist[1:], wrist[0]))
-    client.publish("nodes/ankle", json.dumps(ankle[::2]))
+class Rig(threading.Thread):
+    """Hardware that sends `rows` round and round, `rate_hz` a second. `n` counts samples since its reset."""
+
+    rate_hz = 50
+
+    def __init__(self, rows):
+        super().__init__(daemon=True)
+        self.rows, self.n, self.lose, self.plugged = rows, 5000, 0, True
+        self.lock, self.stopped = threading.Lock(), threading.Event()
+
+    def run(self):
+        began, done = time.monotonic(), 0
+        while not self.stopped.wait(0.004):
+            due = int((time.monotonic() - began) * self.rate_hz)
+            with self.lock:
+                for index in range(done, due):
+                    self.n, self.lose = self.n + 1, self.lose - 1
+                    if self.plugged and self.lose < 0:
+                        self.send(self.n, self.rows[index % len(self.rows)])
+            done = due
+
+    def gap(self):
+        self.lose = 20
+
+    def reset(self):
+        self.n, self.lose = 0, 10
+
+    def unplug(self):
+        self.plugged = False
+
+    def plug(self):
+        self.n, self.plugged = 0, True
+
+
+class Serial(Rig):
+    rate_hz = 600
+
+    def __init__(self, rows, wire, path):
+        super().__init__(rows)
+        self.wire, self.board = wire, Board(path)
+
+    def send(self, n, row):
+        os.set_blocking(self.board.master, False)
+        with suppress(BlockingIOError):
+            os.write(self.board.master, b"ets Jul 29\r\nrst:0x1\r\n" * (n == 11) + self.wire(n, row))
+
+    def unplug(self):
+        super().unplug()
+        self.board.unplug()
+
+    def plug(self):
+        self.board.plug()
+        super().plug()
+
+
+class Nodes(Rig):
+    def __init__(self, rows, client):
+        super().__init__(rows)
+        self.client = client
+
+    def send(self, n, row):
+        self.client.publish("nodes/wrist", ",".join(map(str, [n * 20, *row[:6]])))
+        if n % 2:
+            ankle = {"millis": 9e6 + n * 20, "ax": row[6], "ay": row[7], "az": row[8]}
+            self.client.publish("nodes/ankle", json.dumps(ankle))
+
+
+class Chip(Rig):
+    """A gap or a reset is a spell in which every read fails. Unplugged, its folder is gone."""
+
+    def __init__(self, rows, root):
+        super().__init__(rows)
+        self.folder, self.away = iio_tree(root, rate_hz=50), root / "away"
+        names = [f"in_{kind}_{axis}_raw" for kind in ("accel", "anglvel") for axis in "xyz"]
+        self.files = dict(zip(names, [0.000598] * 3 + [0.001064724] * 3, strict=True))
+
+    def send(self, _, row):
+        for (name, scale), value in zip(self.files.items(), row, strict=True):
+            (self.folder / "next").write_text(f"{round(value / scale)}\n")
+            (self.folder / "next").replace(self.folder / name)
+
+    def gap(self):
+        super().gap()
+        for name in self.files:
+            (self.folder / name).write_text("")
+
+    reset = gap
+
+    def unplug(self):
+        super().unplug()
+        self.folder.rename(self.away)
+
+    def plug(self):
+        self.away.rename(self.folder)
+        super().plug()
 
 
 @pytest.mark.parametrize("shipped", CONFIGS, ids=lambda path: path.stem)
-def test_it_trains_and_runs(shipped, tmp_path, monkeypatch):
+def test_it_trains_and_runs_through_a_gap_a_reset_and_an_unplugging(shipped, tmp_path, monkeypatch):
     path, text = tmp_path / shipped.name, shipped.read_text()
     path.write_text(text)
     config = load_config(path)
     (tmp_path / "data").mkdir()
     for name, seed in [(name, seed) for name in ("calm", "lively") for seed in range(2)]:
-        rows = simulate(config, name == "lively", 6, seed)
+        rows = simulate(config, name == "lively", 10, seed)
         (tmp_path / "data" / f"{name}.{seed}.csv").write_text(csv_text(rows, config.channels))
-    train(config, tmp_path / "data", architectures=["aggregation"], faults=("noise",))
-    rows = simulate(config, True, 6, 9).tolist()
-    ready, count = threading.Event(), itertools.count()
-
-    def say(_):
-        return WIRE[shipped.stem](n := next(count), rows[n % len(rows)]) if ready.is_set() else b""
+    train(config, tmp_path / "data", report=False)
+    rows = simulate(config, True, 30, 9).tolist()
 
     with ExitStack() as stack:
-        expected, transcript = "lively", None
+        url = stack.enter_context(broker(tmp_path))
+        heard = stack.enter_context(listen(url))
         if shipped.stem in WIRE:
-            sketch = Sketch(say, 400)
-            text = re.sub(r"/dev/tty\w+", stack.enter_context(sketch).port, text)
-            text = text.replace("warmup_s = 180", "warmup_s = 2")
+            rig = Serial(rows, WIRE[shipped.stem], tmp_path / "port")
+            stack.callback(rig.board.unplug)
         elif config.mqtt:
-            url = stack.enter_context(broker(tmp_path))
-            text, transcript = text.replace(config.mqtt.url, url), stack.enter_context(listen(url))
+            rig = Nodes(rows, heard.client)
         else:
-            for raw in iio_tree(tmp_path / "iio").glob("in_a*_raw"):
-                raw.write_text("0")
+            rig = Chip(rows, tmp_path / "iio")
             monkeypatch.setenv("FUSEWISE_IIO_ROOT", str(tmp_path / "iio"))
-            expected = "calm"
-        path.write_text(text)
-        daemon = stack.enter_context(
-            subprocess.Popen([*FUSEWISE, "run", path], stdout=subprocess.PIPE, text=True)
-        )
+        text = re.sub(r"/dev/tty\w+", str(tmp_path / "port"), text).replace("# [mqtt]\n# url", "[mqtt]\nurl")
+        path.write_text(text.replace("mqtt://127.0.0.1:1883", url))
+        rig.start()
+        stack.callback(lambda: (rig.stopped.set(), rig.join()))
+        daemon = stack.enter_context(subprocess.Popen([*FUSEWISE, "run", path]))
         stack.callback(daemon.kill)
-        if transcript is None:
-            daemon.stdout.readline()  # it speaks once its ports are open
-            ready.set()
-            said = (re.search(r'"label":"(\w+)"', line) for line in daemon.stdout)
-            labels = [match[1] for _, match in zip(range(2), filter(None, said), strict=False)]
-        else:
-            sent = iter(range(0, 10**9, 2))
 
-            def decided():
-                start = next(sent)
-                publish(transcript.client, rows[start % len(rows) :][:2], start)
-                return transcript.on("decision")[1:]
+        def conditions():
+            return set(heard.wait("health")[-1]["sensors"].values())
 
-            transcript.wait("availability")
-            labels = [decision["label"] for decision in until(decided)]
-        assert labels[-1] == expected
+        def well():
+            return heard.on("state")[-1]["state"] == "lively" and conditions() == {"ok"}
+
+        for mishap in (None, rig.gap, rig.reset, rig.unplug):
+            with rig.lock:
+                mishap and mishap()
+            if mishap == rig.unplug:
+                until(lambda: conditions() == {"silent"} and heard.on("state")[-1]["reason"] == "no_data")
+                with rig.lock:
+                    rig.plug()
+            heard.wait("decision", len(heard.on("decision")) + 3)
+            until(well)
+        daemon.terminate()
+        assert daemon.wait(60) == 0
+    decisions = heard.on("decision")
+    assert [decision["seq"] for decision in decisions] == list(range(len(decisions)))
+    assert "calm" not in {state["state"] for state in heard.on("state")}
