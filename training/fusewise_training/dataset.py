@@ -13,7 +13,7 @@ from fusewise.model.graph import Graph
 from fusewise.model.model import extract
 from fusewise.recordings.reading import describe, read_recordings
 from fusewise.samples import Array, Windows
-from fusewise_training.examples import Clip, cut_clips, split, thin, training_clips
+from fusewise_training.examples import Clip, Split, cut_clips, split, thin, training_clips
 from fusewise_training.features.extraction import feature_graph
 from fusewise_training.meta.faults import FAULTS, alteration, faults_of, is_vector
 from fusewise_training.progress import in_parallel, log
@@ -32,8 +32,13 @@ class Dataset:
     spread: Array  # [C], each channel's standard deviation, by which faults are sized
     graph: bytes  # that made the features
     group_names: list[str]
-    caveats: list[str]  # why scores may flatter
+    split: Split
     tests: list[Clip] = field(default_factory=list)  # from test folders; never trained on
+
+    @property
+    def caveats(self) -> list[str]:
+        """For people to read beside the held-out scores."""
+        return self.split.caveats
 
     @property
     def faults(self) -> list[str]:
@@ -58,19 +63,22 @@ def load_dataset(
         log.info("%s", line)
     kept = [recording for recording in found if not recording.held_out] or found
     clips, overlap = training_clips(config, kept)
-    dataset = assemble(config, clips, overlap, features, seed, faults)
-    if not dataset.caveats and any(recording.grouped_by == "file" for recording in kept):
-        dataset.caveats.append(
-            "Scores are optimistic: the recordings name no person or day, so they were split by file. "
-            "A `group` column or --pattern gives an honest figure."
-        )
+    by_file = any(recording.grouped_by == "file" for recording in kept)
+    dataset = assemble(config, clips, overlap, features, seed, faults, by_file)
     tests = [recording for recording in found if recording.held_out and kept is not found]
     return replace(dataset, tests=cut_clips(config, tests))
 
 
 def assemble(
-    config: Config, clips: Sequence[Clip], overlap: int, features: str, seed: int, faults: Collection[str]
+    config: Config,
+    clips: Sequence[Clip],
+    overlap: int,
+    features: str,
+    seed: int,
+    faults: Collection[str],
+    by_file: bool = False,
 ) -> Dataset:
+    """`by_file` says that some groups are only files, not people or days."""
     clips, folds, lonely = split(thin(clips, seed), overlap, seed)
     counts = [len(clip) for clip in clips]
     classes, y = np.unique([clip.label for clip in clips], return_inverse=True)
@@ -91,21 +99,8 @@ def assemble(
     x, *others = in_parallel(title, compute, versions)
     altered = dict(zip(versions[1:], others, strict=True))
     table = Table(layout, tuple(classes.tolist()), x, y.repeat(counts), groups.repeat(counts), altered)
-    caveats = [
-        f"Scores are optimistic: {', '.join(lonely[:8])} had only one recording or group, so training and "
-        "test windows came from the same one, split in time. Record on another day too for an honest figure."
-    ]
-    return Dataset(
-        config,
-        table,
-        folds.repeat(counts),
-        clips,
-        overlap,
-        spread,
-        onnx,
-        names.tolist(),
-        caveats if lonely else [],
-    )
+    how = Split("time" if lonely else "file" if by_file else "group", tuple(lonely))
+    return Dataset(config, table, folds.repeat(counts), clips, overlap, spread, onnx, names.tolist(), how)
 
 
 def batches(clips: Sequence[Clip]) -> Iterator[Windows]:

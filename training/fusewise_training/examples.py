@@ -4,6 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from msgspec.structs import replace
@@ -37,6 +38,34 @@ class Clip:
 
     def rows(self, rows: Array | slice) -> "Clip":
         return Clip(self.label, self.group, self.windows.rows(rows))
+
+
+@dataclass(frozen=True)
+class Split:
+    """What keeps held-out windows apart from training windows, for the class that is worst off."""
+
+    by: Literal["group", "file", "time"]
+    lonely: tuple[str, ...] = ()  # the classes that were split in time, for want of a second group
+
+    @property
+    def optimistic(self) -> bool:
+        """Held-out windows may come from a person or a day that training saw."""
+        return self.by != "group"
+
+    @property
+    def caveats(self) -> list[str]:
+        if self.by == "time":
+            return [
+                f"Scores are optimistic: {', '.join(self.lonely[:8])} had only one recording or group, so "
+                "training and test windows came from the same one, split in time. "
+                "Record on another day too for an honest figure."
+            ]
+        if self.by == "file":
+            return [
+                "Scores are optimistic: the recordings name no person or day, so they were split by file. "
+                "A `group` column or --pattern gives an honest figure."
+            ]
+        return []
 
 
 def cut_clips(config: Config, recordings: Sequence[Recording], overlap: int = 1) -> list[Clip]:

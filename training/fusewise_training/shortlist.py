@@ -74,7 +74,7 @@ def select(
 
 
 def _least_gain(dataset: Dataset) -> float:
-    return LEAST_FLATTERED_GAIN if dataset.caveats else LEAST_GAIN
+    return LEAST_FLATTERED_GAIN if dataset.split.optimistic else LEAST_GAIN
 
 
 def _tree_nodes(store: Store, architecture: Architecture) -> int:

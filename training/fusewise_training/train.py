@@ -85,7 +85,7 @@ def _fit(dataset: Dataset, asked: Sequence[str] | None, recommender: str, seed: 
         )
     calibration = {
         each.name: calibrate(
-            store, each, panel.distances, live.masked_sharpness(episodes, each.name), bool(dataset.caveats)
+            store, each, panel.distances, live.masked_sharpness(episodes, each.name), dataset.split.optimistic
         )
         for each in kept
     }

@@ -29,7 +29,7 @@ def learn_habits(dataset: Dataset, panel: Panel) -> tuple[Habits, ...]:
     moved = np.concatenate([spans(clip.windows.values, slices, None) for clip in dataset.clips])
     hop_s = config.window_samples / (config.rate_hz or 1) / dataset.overlap
     moving = [index for index, sensor in enumerate(config.sensors) if sensor.kind in MOTION]
-    tolerances = _tolerances(panel, 1 / dataset.overlap, *(UNTRIED if dataset.caveats else KEENEST))
+    tolerances = _tolerances(panel, 1 / dataset.overlap, *(UNTRIED if dataset.split.optimistic else KEENEST))
     habits = []
     for index, (sensor, where) in enumerate(zip(config.sensors, slices, strict=True)):
         own = np.minimum(moved[:, index], np.finfo(np.float32).max)
