@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from fusewise.cli import main
 from fusewise.config import load_config
+from fusewise.errors import UserError
 from fusewise.messages import Decision, SensorFault, Swap
 from fusewise.model.loading import load_model
 from fusewise_training import catalogue
@@ -75,6 +76,13 @@ def test_a_refusal_leaves_the_old_bundle(tmp_path, recorded, options, said):
     result = fusewise("train", *beginner(tmp_path, **recorded), *options)
     assert result.exit_code == 2 and said in result.stderr
     assert (tmp_path / "demo.fusewise").read_bytes() == b"old"
+
+
+@pytest.mark.parametrize("option", [{"faults": ["noise"]}, {"features": "noise"}, {"recommender": "noise"}])
+def test_an_unknown_name_is_refused(tmp_path, option):
+    path, data = beginner(tmp_path, windows=5)
+    with pytest.raises(UserError, match="is called 'noise'; choose from"):
+        train(load_config(path), data, **option)
 
 
 def test_the_same_seed_gives_the_same_bundle(tmp_path):

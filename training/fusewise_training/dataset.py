@@ -9,13 +9,14 @@ import numpy as np
 
 from fusewise.adaptation.flatness import channel_slices
 from fusewise.config import Config
+from fusewise.errors import UserError
 from fusewise.model.graph import Graph
 from fusewise.model.model import extract
 from fusewise.recordings.reading import describe, read_recordings
 from fusewise.samples import Array, Windows
 from fusewise_training.examples import Clip, Split, cut_clips, split, thin, training_clips
 from fusewise_training.features.extraction import feature_graph
-from fusewise_training.meta.faults import FAULTS, alteration, faults_of, is_vector
+from fusewise_training.meta.faults import FAULTS, alteration, check_faults, faults_of, is_vector
 from fusewise_training.progress import in_parallel, log
 from fusewise_training.table import CLEAN, COARSE, WORN, Table
 
@@ -58,6 +59,9 @@ def load_dataset(
     seed: int = 0,
     faults: Collection[str] = tuple(FAULTS),
 ) -> Dataset:
+    check_faults(faults)
+    if features not in ("default", "paper"):
+        raise UserError(f"no set of features is called {features!r}; choose from default, paper")
     found = read_recordings(config, Path(recordings), pattern)
     for line in describe(found):
         log.info("%s", line)

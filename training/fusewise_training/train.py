@@ -41,6 +41,8 @@ def train(
 ) -> Trained:
     """Train, and write the config's bundle. An older bundle is replaced only by one that has been tested."""
     shortlist.check_names(architectures)
+    if recommender not in live.MARGINS:
+        raise UserError(f"no recommender is called {recommender!r}; choose from {', '.join(live.MARGINS)}")
     if not os.access(config.bundle.parent, os.W_OK) or config.bundle.is_dir():
         raise UserError(f"cannot write {config.bundle}; make its folder, or change `bundle` in the config")
     trained = fit(

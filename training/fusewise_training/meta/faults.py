@@ -1,7 +1,7 @@
 """Faults that training injects. Each takes one sensor's `values[N, C, T]` and its usual `spread[C, 1]`,
 and draws a new severity for every window."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
@@ -9,8 +9,9 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from fusewise.config.inputs import Sensor
+from fusewise.errors import UserError
 from fusewise.samples import Array
-from fusewise_training.table import COARSE, WORN
+from fusewise_training.table import CLEAN, COARSE, WORN
 
 Fault = Callable[[Array, Array, Generator], Array]
 
@@ -69,6 +70,12 @@ FAULTS: dict[str, Fault] = {
 }
 
 
+def check_faults(names: Iterable[str]) -> None:
+    for name in names:
+        if name not in FAULTS:
+            raise UserError(f"no fault is called {name!r}; choose from {', '.join(FAULTS)}")
+
+
 def is_vector(sensor: Sensor) -> bool:
     return sensor.kind in ("accelerometer", "gyroscope", "magnetometer") and len(sensor.channels) == 3
 
@@ -83,10 +90,13 @@ def faults_of(sensor: Sensor) -> tuple[str, ...]:
 
 def alteration(name: str, sensor: Sensor) -> Fault | None:
     """What makes this version of a sensor's windows; None where it leaves them as they are."""
+    if name == CLEAN:
+        return None
     if name in (WORN, COARSE):
         if sensor.kind in ("gas", "features"):
             return _aged
         return partial(_worn if name == WORN else _coarse, turns=is_vector(sensor))
+    check_faults([name])
     return FAULTS[name] if name in faults_of(sensor) else None
 
 

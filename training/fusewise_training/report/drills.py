@@ -16,6 +16,7 @@ from fusewise.samples import Windows
 from fusewise_training.dataset import Dataset, batches
 from fusewise_training.examples import Clip
 from fusewise_training.meta.faults import faults_of
+from fusewise_training.table import CLEAN
 
 WINDOWS = 3600  # in all drills together
 FEWEST, MOST = 40, 240  # in each
@@ -57,7 +58,7 @@ class Drills:
         where, at, stream = channel_slices(config.sensors)[sensor], 0, []
         stuck = self._clips[0].windows.values[0, where, :1]
         for windows in batches(self._clips):
-            changed = self._dataset.altered(windows, fault, rng, only=sensor)
+            changed = self._dataset.altered(windows, CLEAN if fault == FROZEN else fault, rng, only=sensor)
             if fault == FROZEN:
                 changed.values[:, where] = stuck
             hit = np.isin(np.arange(at, at := at + len(windows.times)), broken)
