@@ -14,6 +14,7 @@ from fusewise.samples import Windows
 from fusewise_training import shortlist
 from fusewise_training.calibration import calibrate
 from fusewise_training.dataset import Dataset, batches, load_dataset
+from fusewise_training.evaluation.files import write_all
 from fusewise_training.export.bundling import Parts, make_bundle
 from fusewise_training.health.habits import learn_habits
 from fusewise_training.health.panel import Panel
@@ -49,14 +50,15 @@ def train(
         load_dataset(config, recordings, features, pattern, seed, faults), architectures, recommender, seed
     )
     load_model(config, trained.bundle)
-    draft = config.bundle.with_name(f".{config.bundle.name}.new")
-    draft.write_bytes(trained.bundle)
-    draft.replace(config.bundle)
-    if report:
-        from fusewise_training.report.page import render  # matplotlib is slow to import
+    files = {config.bundle: trained.bundle}
+    try:
+        if report:
+            from fusewise_training.report.page import render  # matplotlib is slow to import
 
-        with step("Writing the report"), threadpool_limits(1):
-            report_path(config).write_text(render(trained), encoding="utf-8")
+            with step("Writing the report"), threadpool_limits(1):
+                files[report_path(config)] = render(trained).encode()
+    finally:  # Ctrl-C during the report does not cost the bundle
+        write_all(files)
     return trained
 
 

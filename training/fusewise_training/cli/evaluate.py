@@ -37,7 +37,7 @@ def evaluate(
 
     from fusewise.config import load_config
     from fusewise_training.evaluation import comparison, telling, trial
-    from fusewise_training.evaluation.files import write, write_plot
+    from fusewise_training.evaluation.files import png, write_all
     from fusewise_training.evaluation.tables import show
 
     device = load_config(config)
@@ -56,7 +56,6 @@ def evaluate(
     else:
         show(telling.tables(result))
     if out:
-        write(out / "evaluation.json", text)
-        for name, figure in telling.plots(result).items():
-            write_plot(out / f"{name}.png", figure)
+        plots = {out / f"{name}.png": png(figure) for name, figure in telling.plots(result).items()}
+        write_all({out / "evaluation.json": text} | plots)
         click.echo(f"Plots and JSON: {out}", err=True)

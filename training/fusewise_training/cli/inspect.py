@@ -32,12 +32,14 @@ def inspect(
     from fusewise.config import load_config, parse_config
     from fusewise.recordings.reading import describe, read_recordings
     from fusewise.setup.guessing import safe_name
-    from fusewise.setup.starter import save
+    from fusewise_training.evaluation.files import write
     from fusewise_training.inspection import summary
     from fusewise_training.inspection.proposal import propose
 
     if config_path and (output or rate):
         raise UserError("--output and --rate are for making a config; leave them out, or leave out --config")
+    if output and output.exists():
+        raise UserError(f"{output} exists and is kept; remove it, or choose another name with --output")
     if config_path:
         config = load_config(config_path)
         recordings = read_recordings(config, root, pattern)
@@ -45,7 +47,7 @@ def inspect(
         text, recordings = propose(root, safe_name((output or root.absolute()).stem, "device"), pattern, rate)
         config = parse_config(text, Path.cwd())
         if output:
-            save(text, output)
+            write(output, text.encode())
     sensors = ", ".join(f"{sensor.name} ({sensor.kind})" for sensor in config.sensors)
     click.echo("\n".join([*describe(recordings), f"sensors: {sensors}"]))
     if not config_path and not rate and config.rate_hz and not any(one.rate_hz for one in recordings):
@@ -56,7 +58,7 @@ def inspect(
     picture = picture or Path(f"{safe_name(root.absolute().stem, 'recordings')}-classes.png")
     try:
         summary.plot(config, recordings, picture)
-    except (OSError, ValueError) as error:
+    except ValueError as error:  # a format that matplotlib does not know
         raise UserError(f"{picture}: {error}; choose another file with --plot") from error
     click.echo(f"Plotted each class in {picture}", err=True)
     if output:

@@ -1,6 +1,7 @@
 """What a folder holds, class by class: as a table, and as a picture."""
 
 from collections import defaultdict
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from fusewise.config.inputs import Sensor
 from fusewise.recordings.cutting import cut
 from fusewise.recordings.reading import Recording
 from fusewise.samples import Array
+from fusewise_training.evaluation.files import write
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -84,7 +86,8 @@ def plot(config: Config, recordings: list[Recording], path: Path) -> None:
             channels = [config.channels.index(channel) for channel in sensor.channels[:10]]
             _lanes(axes, sensor, [example[:, channels] for example in examples], config.rate_hz)
         columns[0].set_yticks(0.5 - np.arange(len(classes)), [label[:18] for label in classes], weight="bold")
-        figure.savefig(path, dpi=100)
+        figure.savefig(picture := BytesIO(), format=path.suffix[1:] or "png", dpi=100)
+    write(path, picture.getvalue())
 
 
 def _lanes(axes: "Axes", sensor: Sensor, examples: list[Array], rate_hz: float | None) -> None:

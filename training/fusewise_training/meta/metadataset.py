@@ -13,7 +13,7 @@ from fusewise.errors import UserError
 from fusewise.model.graph import Graph
 from fusewise.samples import Array
 from fusewise_training.catalogue import FIRST_PAPER
-from fusewise_training.evaluation.files import write
+from fusewise_training.evaluation.files import write_all
 from fusewise_training.export.graphs import build
 from fusewise_training.meta.recommender import fit_recommender
 from fusewise_training.meta.reducers import Search, Signatures
@@ -104,8 +104,7 @@ class MetaDataset(msgspec.Struct, frozen=True):
         signatures = self.signatures
         recommender = fit_recommender(form, signatures, self.labels, self.accuracies, Search(), seed)
         files = {RECOMMENDER: recommender.export(signatures.x), TABLE: msgspec.json.encode(self)}
-        for name, content in files.items():
-            write(folder / name, content)
+        write_all({folder / name: content for name, content in files.items()})
 
 
 def load_metadataset(folder: Path = SHIPPED) -> MetaDataset:
