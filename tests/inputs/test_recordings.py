@@ -174,6 +174,13 @@ def test_shuffled_rows_of_features_are_gathered_by_class(tmp_path):
     [
         (["sit.1.csv", "walk.x.2.csv"], None, ["sit sit.1.csv", "walk walk.x.2.csv"]),
         (["all/sit.csv", "all/walk.csv"], None, ["sit all/sit.csv", "walk all/walk.csv"]),
+        (["sit/1.csv", "sit/2.csv"], None, ["sit sit/1.csv", "sit sit/2.csv"]),
+        (["sit/ann.csv", "sit/bo.csv"], None, ["sit sit/ann.csv", "sit sit/bo.csv"]),
+        (["mode2/a1.csv", "mode2/a2.csv"], None, ["mode2 mode2/a1.csv", "mode2 mode2/a2.csv"]),
+        (["test/up/a.csv", "train/up/b.csv"], None, ["up test/up/a.csv held", "up train/up/b.csv"]),
+        (["day1/sit.csv", "day1/up.csv"], None, ["sit day1/sit.csv", "up day1/up.csv"]),
+        (["ann/sit.1.csv", "ann/up.1.csv"], None, ["sit ann/sit.1.csv", "up ann/up.1.csv"]),
+        (["ann/sit.csv", "ann/up.csv"], "{label}.csv", ["sit ann/sit.csv", "up ann/up.csv"]),
         (["test/sit/1.csv", "train/walk/1.csv"], None, ["sit test/sit/1.csv held", "walk train/walk/1.csv"]),
         (
             ["a_testing/sit.csv", "a_training/up.csv"],
@@ -188,6 +195,12 @@ def test_shuffled_rows_of_features_are_gathered_by_class(tmp_path):
 def test_what_paths_say(tmp_path, names, pattern, expected):
     found = read_recordings(CONFIG, write(tmp_path, dict.fromkeys(names, CLEAN)), pattern)
     assert [f"{one.label} {one.group}" + " held" * one.held_out for one in found] == expected
+
+
+@pytest.mark.parametrize(("names", "told"), [(["take1", "take2"], True), (["sit1", "up2"], False)])
+def test_numbered_files_that_became_classes_are_pointed_out(tmp_path, names, told):
+    found = read_recordings(CONFIG, write(tmp_path, {f"{name}.csv": CLEAN for name in names}))
+    assert any("takes of one class" in line for line in describe(found)) == told
 
 
 @pytest.mark.parametrize(

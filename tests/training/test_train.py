@@ -78,6 +78,14 @@ def test_a_refusal_leaves_the_old_bundle(tmp_path, recorded, options, said):
     assert (tmp_path / "demo.fusewise").read_bytes() == b"old"
 
 
+def test_one_class_folder_is_one_class(tmp_path):
+    config, data = beginner(tmp_path, names=[])
+    for person in range(2):
+        simulation.write_csv(data / f"walking/take{person}.csv", simulation.simulate("walking", 6, person))
+    result = fusewise("train", config, data)
+    assert result.exit_code == 2 and "the only class folder is walking" in result.stderr
+
+
 @pytest.mark.parametrize("option", [{"faults": ["noise"]}, {"features": "noise"}, {"recommender": "noise"}])
 def test_an_unknown_name_is_refused(tmp_path, option):
     path, data = beginner(tmp_path, windows=5)

@@ -79,8 +79,14 @@ def cut_clips(config: Config, recordings: Sequence[Recording], overlap: int = 1)
 
 def training_clips(config: Config, recordings: Sequence[Recording]) -> tuple[list[Clip], int]:
     """As many windows as are worth training on, and their overlap."""
+    labels = {recording.label for recording in recordings}
+    if len(labels) == 1 and recordings[0].labelled_by == "folder":
+        raise UserError(
+            f"training needs two classes or more, and the only class folder is {recordings[0].label}. Put "
+            "another beside it; or, if the files in it are named after classes, add --pattern '{label}.csv'"
+        )
     clips = cut_clips(config, recordings)
-    fewest = check_enough(config, clips, {recording.label for recording in recordings})
+    fewest = check_enough(config, clips, labels)
     most = min(MOST_OVERLAP, config.window_samples, fewest - FOLDS + 1)  # a split in time must leave some
     overlap = int(np.clip(PLENTY // sum(map(len, clips)), 1, most))
     if overlap > 1 and not config.trigger:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -15,6 +16,7 @@ log = logging.getLogger(__name__)
 GroupedBy = Literal["column", "pattern", "file"]
 _TEST = r"(test|testing|hold[-_ ]?out|held[-_ ]?out)([-_ ]?(set|data))?"
 _TRAIN = r"(train|training|val|valid|validation)([-_ ]?(set|data))?"
+_COLLECTION = r"(.*[-_ ])?(all|data(set)?|recordings?|samples|raw|csv|json|export|files|logs)"
 
 
 class Origin(NamedTuple):
@@ -73,12 +75,13 @@ def origins(takes: list[Take], root: Path, pattern: str | None) -> list[Origin]:
     tests = {name for name in folders if re.fullmatch(prefix + _TEST, name, re.I)}
     splits = tests | {name for name in folders if re.fullmatch(prefix + _TRAIN, name, re.I)}
     classes = [_class_folder([part for part in path.parts[:-1] if part not in splits]) for path in paths]
+    by_folder = len(set(classes)) > 1 or _is_one_class(classes[0] or "", [path.name for path in paths])
     listed = _listings(root)
     found = []
     for take, path, folder in zip(takes, paths, classes, strict=True):
         name = (path.parent if take[1:] and _own_folder(path, paths) else path).as_posix()
         label, by = path.name.partition(".")[0], "file name"
-        if folder and (len(set(classes)) > 1 or take[1:]):
+        if folder and (by_folder or take[1:]):
             label, by = folder, "folder"
         entry = listed.get(take[0].sheet.path.absolute())
         if entry and entry.label and entry.label.label:
@@ -108,6 +111,23 @@ def _class_folder(folders: list[str]) -> str | None:
     if len(folders) > 1 and re.search(r"\d", folders[-1]) and not re.search(r"\d", folders[-2]):
         return folders[-2]
     return folders[-1] if folders else None
+
+
+def _is_one_class(folder: str, files: list[str]) -> bool:
+    """Whether the only folder names its files' class, rather than collecting files that name their own."""
+    if re.fullmatch(_COLLECTION, folder, re.I):
+        return False
+    if differ_only_in_numbers(name.partition(".")[0] for name in files):
+        return True
+    like_a_take = bool(re.search(r"\d", folder))  # such as day1
+    labelled = all(re.match(r"\D[^.]*\..+\.", name) for name in files)  # LABEL.MORE.csv, as `record` writes
+    return not (like_a_take or labelled)
+
+
+def differ_only_in_numbers(names: Iterable[str]) -> bool:
+    """As take1 and take2 do."""
+    distinct = set(names)
+    return len(distinct) > 1 and len({re.sub(r"[\W\d_]", "", name).casefold() for name in distinct}) == 1
 
 
 def _listings(root: Path) -> dict[Path, _Entry]:

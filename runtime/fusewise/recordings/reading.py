@@ -13,7 +13,7 @@ from fusewise.config import Config
 from fusewise.errors import UserError
 from fusewise.recordings.cells import identity, tidy
 from fusewise.recordings.loading import Piece, load
-from fusewise.recordings.origins import GroupedBy, Origin, matching, origins
+from fusewise.recordings.origins import GroupedBy, Origin, differ_only_in_numbers, matching, origins
 from fusewise.recordings.takes import find_takes, list_files
 from fusewise.samples import Array, Block
 
@@ -134,6 +134,8 @@ def describe(recordings: list[Recording]) -> list[str]:
         f"{len(groups)} groups, by {listed({one.grouped_by for one in recordings})}"
         + ("" if by_file else f": {listed(groups)}"),
     ]
+    if differ_only_in_numbers(one.label for one in recordings if one.labelled_by == "file name"):
+        lines.append("if the numbered files are takes of one class, put each class's files in a folder")
     if rates := {f"{one.rate_hz:.3g}" for one in recordings if one.rate_hz}:
         lines.append(
             f"by their time columns they are at {listed(rates)} Hz; all are brought to the config's rate"
