@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from msgspec.structs import replace
 from sklearn.model_selection import StratifiedGroupKFold
 
 from fusewise.adaptation.health import ENOUGH
 from fusewise.config import Config
 from fusewise.errors import UserError
-from fusewise.recordings.cutting import cut
+from fusewise.recordings.cutting import cut_all
 from fusewise.recordings.reading import Recording
 from fusewise.samples import Array, Windows
 
@@ -70,11 +69,18 @@ class Split:
 
 def cut_clips(config: Config, recordings: Sequence[Recording], overlap: int = 1) -> list[Clip]:
     """Through the device's own windower, but so that `overlap` windows cover each sample."""
-    if config.window and not config.trigger:
-        config = replace(config, window=replace(config.window, hop_s=config.window.length_s / overlap))
-    clips = (Clip(each.label, each.group, windows) for each in recordings for windows in cut(config, each))
-    whole = (clip.rows(clip.windows.present.min(1) >= ENOUGH) for clip in clips)
-    return [clip for clip in whole if len(clip)]
+    clips = []
+    hop_s = config.window.length_s / overlap if config.window else None
+    for each, cuts in cut_all(config, recordings, hop_s):
+        whole = [windows.rows(windows.present.min(1) >= ENOUGH) for windows in cuts]
+        if whole[1:] and not config.trigger:  # one clip, so that a split in time knows which windows overlap
+            whole = [joined(whole)]
+        clips += [Clip(each.label, each.group, windows) for windows in whole if len(windows.times)]
+    return clips
+
+
+def joined(parts: Sequence[Windows]) -> Windows:
+    return Windows(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def training_clips(config: Config, recordings: Sequence[Recording]) -> tuple[list[Clip], int]:

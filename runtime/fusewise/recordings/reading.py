@@ -37,6 +37,8 @@ class Recording:
     rate_hz: float | None = None  # by the file's own time column
     after_gap: bool = False
     whole: bool = False  # it is all of its file
+    stretches: tuple[Array, ...] = field(default=(), repr=False)  # all its file's rows, parted at the gaps
+    place: tuple[int, int] = (0, 0)  # which of those it is in, and its first row there
 
 
 def read_recordings(config: Config, path: Path | str, pattern: str | None = None) -> list[Recording]:
@@ -49,16 +51,14 @@ def read_recordings(config: Config, path: Path | str, pattern: str | None = None
         columns = ("label",) * (origin.labelled_by != "pattern") + ("group",) * (
             origin.grouped_by != "pattern"
         )
-        found = [
-            recording
-            for index, piece in enumerate(load(config, take, columns, strict=True))
-            for recording in _split(config, piece, origin, after_gap=index > 0 and config.trigger != "burst")
-        ]
+        pieces = load(config, take, columns, strict=True)
+        stretches = tuple(piece.values for piece in pieces) if config.window else ()
+        found = [one for index, piece in enumerate(pieces) for one in _split(config, piece, index, origin)]
         if unnamed := [recording for recording in found if not recording.label or not recording.group]:
             rows = sum(len(recording.values) for recording in unnamed)
             log.warning("%s: left out %d rows whose label or group is empty", take[0].sheet.path, rows)
         named = [recording for recording in found if recording.label and recording.group]
-        recordings += [replace(recording, whole=len(found) == 1) for recording in named]
+        recordings += [replace(one, whole=len(found) == 1, stretches=stretches) for one in named]
     if not recordings:
         raise UserError(f"{root}: no row has a label; fill in the label column")
     labels = _usual_spellings([one.label for one in recordings])
@@ -68,7 +68,7 @@ def read_recordings(config: Config, path: Path | str, pattern: str | None = None
     ]
 
 
-def _split(config: Config, piece: Piece, origin: Origin, after_gap: bool) -> Iterator[Recording]:
+def _split(config: Config, piece: Piece, index: int, origin: Origin) -> Iterator[Recording]:
     for rows in _runs(piece, ordered=bool(config.window)):
         first = rows.start if isinstance(rows, slice) else rows[0]
         said = {name: _commonest(cells[rows][:99]) for name, cells in piece.texts.items()}
@@ -82,7 +82,8 @@ def _split(config: Config, piece: Piece, origin: Origin, after_gap: bool) -> Ite
             labelled_by="column" if "label" in said else origin.labelled_by,
             start=piece.start + first / (config.rate_hz or 1),
             rate_hz=piece.rate_hz,
-            after_gap=after_gap and first == 0,
+            after_gap=index > 0 and config.trigger != "burst" and first == 0,
+            place=(index, first),
         )
 
 

@@ -11,7 +11,7 @@ from fusewise.errors import UserError
 from fusewise.messages import Decision
 from fusewise.model.loading import load_model
 from fusewise.pipeline import Pipeline
-from fusewise.recordings.cutting import cut
+from fusewise.recordings.cutting import cut_all
 from fusewise.recordings.reading import describe, read_recordings
 from fusewise_training.evaluation.scores import Scores, score
 from fusewise_training.progress import log
@@ -39,13 +39,8 @@ def evaluate_bundle(config: Config, recordings: Path | str, pattern: str | None 
     decisions, labels, groups = [], [], []
     for _, stretches in groupby(found, lambda each: each.name):
         pipeline = Pipeline(config, model)
-        for each in stretches:
-            said = [
-                m
-                for windows in cut(config, each)
-                for m in pipeline.decide(windows)
-                if isinstance(m, Decision)
-            ]
+        for each, cuts in cut_all(config, stretches):
+            said = [m for windows in cuts for m in pipeline.decide(windows) if isinstance(m, Decision)]
             decisions += said
             labels += [spelling.get(each.label.casefold(), each.label)] * len(said)
             groups += [each.group] * len(said)

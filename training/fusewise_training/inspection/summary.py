@@ -11,7 +11,7 @@ from rich.text import Text
 
 from fusewise.config import Config
 from fusewise.config.inputs import Sensor
-from fusewise.recordings.cutting import cut
+from fusewise.recordings.cutting import cut_all
 from fusewise.recordings.reading import Recording
 from fusewise.samples import Array
 from fusewise_training.evaluation.files import write
@@ -48,7 +48,7 @@ def table(config: Config, recordings: list[Recording]) -> Table:
             "-".join(f"{rate:g}" for rate in sorted({*rates[:1], *rates[-1:]})) or "-",
             str(sum(one.after_gap for one in own)),
             f"{missing:.1%}",
-            f"{sum(len(windows.times) for one in own for windows in cut(config, one)):,}",
+            f"{sum(len(windows.times) for _, cuts in cut_all(config, own) for windows in cuts):,}",
         )
     return result
 
