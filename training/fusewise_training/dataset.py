@@ -14,13 +14,14 @@ from fusewise.model.graph import Graph
 from fusewise.model.model import extract
 from fusewise.recordings.reading import describe, read_recordings
 from fusewise.samples import Array, Windows
-from fusewise_training.examples import Clip, Split, cut_clips, split, thin, training_clips
+from fusewise_training.examples import Clip, Split, cut_clips, joined, split, thin, training_clips
 from fusewise_training.features.extraction import feature_graph
 from fusewise_training.meta.faults import FAULTS, alteration, check_faults, faults_of, is_vector
 from fusewise_training.progress import in_parallel, log
 from fusewise_training.table import CLEAN, COARSE, WORN, Table
 
-BATCH = 64  # windows that are altered at once
+BATCH = 64  # windows that are worked on at once
+BATCH_VALUES = 2**20  # or fewer, if they would hold more values than this
 
 
 @dataclass(frozen=True)
@@ -92,11 +93,11 @@ def assemble(
     layout = replace(layout, faults=tuple(tuple(f for f in its if f in faults) for its in layout.faults))
     possible = {fault for sensor in config.sensors for fault in faults_of(sensor)}
     versions = [CLEAN, WORN, COARSE, *(fault for fault in FAULTS if fault in possible and fault in faults)]
-    graph, chunks = Graph(onnx), list(batches(clips))
+    graph = Graph(onnx)
 
     def compute(version: str) -> Array:
         rng = np.random.default_rng([seed, versions.index(version)])
-        altered = (alter(config, spread, chunk, version, rng) for chunk in chunks)
+        altered = (alter(config, spread, chunk, version, rng) for chunk in batches(clips))
         return np.concatenate([extract(graph, windows) for windows in altered])
 
     title = f"Computing {len(layout.owners)} features of {sum(counts)} windows"
@@ -109,9 +110,27 @@ def assemble(
 
 def batches(clips: Sequence[Clip]) -> Iterator[Windows]:
     """The clips' windows in order, in batches of one length."""
-    for _, alike in groupby(clips, lambda clip: clip.windows.values.shape[2]):
-        parts = zip(*(clip.windows for clip in alike), strict=True)
-        yield from Windows(*map(np.concatenate, parts)).split(BATCH)
+    for (channels, length), alike in groupby(clips, lambda clip: clip.windows.values.shape[1:]):
+        size = min(BATCH, max(1, BATCH_VALUES // (channels * length)))
+        parts, room = [], size
+        for windows in (clip.windows for clip in alike):
+            while count := min(room, len(windows.times)):
+                parts.append(windows.rows(slice(count)))
+                windows, room = windows.rows(slice(count, None)), room - count
+                if not room:
+                    yield joined(parts)
+                    parts, room = [], size
+        if parts:
+            yield joined(parts)
+
+
+def first_batches(clips: Sequence[Clip]) -> Iterator[Windows]:
+    """Enough of them to hold BATCH windows, if there are so many."""
+    count = 0
+    for windows in batches(clips):
+        yield windows
+        if (count := count + len(windows.times)) >= BATCH:
+            return
 
 
 def alter(

@@ -20,6 +20,7 @@ FOLDS = 5
 FEWEST_WINDOWS = 5  # of each class, not overlapping
 PLENTY = 4000  # windows; fewer are cut again with overlap
 MOST_OVERLAP = 6
+MOST_VALUES = 2**26  # in all windows together; overlap is not added beyond this
 MOST_WINDOWS = 16_000  # more are thinned
 RUN = 16  # consecutive windows that thinning keeps together
 
@@ -94,7 +95,8 @@ def training_clips(config: Config, recordings: Sequence[Recording]) -> tuple[lis
     clips = cut_clips(config, recordings)
     fewest = check_enough(config, clips, labels)
     most = min(MOST_OVERLAP, config.window_samples, fewest - FOLDS + 1)  # a split in time must leave some
-    overlap = int(np.clip(PLENTY // sum(map(len, clips)), 1, most))
+    room = MOST_VALUES // sum(clip.windows.values.size for clip in clips)
+    overlap = int(np.clip(min(PLENTY // sum(map(len, clips)), room), 1, most))
     if overlap > 1 and not config.trigger:
         return cut_clips(config, recordings, overlap), overlap
     return clips, 1

@@ -1,7 +1,7 @@
 """From recordings to a bundle."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from fusewise.model.loading import load_model
 from fusewise.samples import Windows
 from fusewise_training import shortlist
 from fusewise_training.calibration import calibrate
-from fusewise_training.dataset import Dataset, batches, load_dataset
+from fusewise_training.dataset import Dataset, first_batches, load_dataset
 from fusewise_training.evaluation.files import write_all
 from fusewise_training.export.bundling import Parts, make_bundle
 from fusewise_training.health.habits import learn_habits
@@ -103,7 +103,8 @@ def _fit(dataset: Dataset, asked: Sequence[str] | None, recommender: str, seed: 
         )
 
 
-def _unseen(dataset: Dataset) -> Windows:
+def _unseen(dataset: Dataset) -> Iterator[Windows]:
     """The final fits saw every recorded row, so their exports are checked on rows that are worn afresh."""
-    windows = next(batches([clip.rows(slice(8)) for clip in dataset.clips[:: 1 + len(dataset.clips) // 32]]))
-    return dataset.altered(windows, WORN, np.random.default_rng(2**32))
+    some = [clip.rows(slice(8)) for clip in dataset.clips[:: 1 + len(dataset.clips) // 32]]
+    rng = np.random.default_rng(2**32)
+    return (dataset.altered(windows, WORN, rng) for windows in first_batches(some))

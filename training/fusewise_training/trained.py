@@ -35,7 +35,7 @@ class Trained:
         config, clips = self.parts.dataset.config, self.parts.dataset.tests
         if not clips:
             return None
-        said = decisions(play(end_to_end(config), load_model(config, self.bundle), list(batches(clips))))
+        said = decisions(play(end_to_end(config), load_model(config, self.bundle), batches(clips)))
         truth = [clip.label for clip in clips for _ in range(len(clip))]
         return float(np.mean([each.label == true for each, true in zip(said, truth, strict=True)]))
 

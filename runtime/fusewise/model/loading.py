@@ -53,7 +53,8 @@ def read_bundle(config: Config) -> bytes:
 def _tested(name: str, onnx: bytes, record: GraphRecord) -> Graph:
     try:
         graph = Graph(onnx)
-        answer = graph(*(signal.array() for signal in record.inputs))
+        rows = zip(*(signal.array()[:, None] for signal in record.inputs), strict=True)
+        answer = np.concatenate([graph(*row) for row in rows])  # one at a time: a window may be large
         # Loose enough for another processor to take one branch of one tree the other way.
         right = np.allclose(answer, record.output.array(), rtol=0.01, atol=0.05)
         trim()  # or what each load leaves behind would add up

@@ -1,6 +1,7 @@
 """Everything that was fitted, as one bundle."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from fusewise.model.bundle import pack
 from fusewise.model.graph import Graph
 from fusewise.model.manifest import FORMAT, Calibration, GraphRecord, Habits, Manifest, Option, Signal
+from fusewise.model.model import extract
 from fusewise.samples import Array, Windows
 from fusewise_training.architecture import Architecture, Member
 from fusewise_training.dataset import Dataset
@@ -34,16 +36,16 @@ class Parts:
 
 
 def make_bundle(
-    parts: Parts, members: dict[Member, Fitted], unseen: Windows, fold: int | None = None
+    parts: Parts, members: dict[Member, Fitted], unseen: Iterator[Windows], fold: int | None = None
 ) -> bytes:
     """With a `fold`, from what was fitted without it. Exports are checked on the `unseen` windows."""
     dataset, store = parts.dataset, parts.store
     graphs: dict[str, bytes] = {}
     records: dict[str, GraphRecord] = {}
 
-    def add(name: str, onnx: bytes, *inputs: Array) -> Array:
+    def add(name: str, onnx: bytes, *inputs: Array, output: Array | None = None) -> Array:
         graph = Graph(onnx)
-        output = graph(*inputs)
+        output = graph(*inputs) if output is None else output
         given = tuple(map(_signal, graph.inputs, inputs))
         graphs[name] = onnx
         records[name] = GraphRecord(
@@ -51,7 +53,9 @@ def make_bundle(
         )
         return output
 
-    x = add("features", dataset.graph, unseen.values, unseen.baseline)
+    extractor, first = Graph(dataset.graph), next(unseen)
+    x = add("features", dataset.graph, first.values, first.baseline, output=extract(extractor, first))
+    x = np.concatenate([x, *(extract(extractor, windows) for windows in unseen)])
     add("health", parts.panel.export(fold, x), x)
     outputs = {}
     for member, fitted in members.items():

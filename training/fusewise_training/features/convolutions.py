@@ -7,11 +7,12 @@ import spox.opset.ai.onnx.v21 as op
 from spox import Var
 
 from fusewise.samples import Array
-from fusewise_training.export.graphs import floats, mean, take, width_of
+from fusewise_training.export.graphs import floats, ints, mean, take, width_of
 from fusewise_training.features.statistics import centred, rms
 
 TAPS = 9
 MOST_SCALES = 5
+AT_ONCE = 2**20  # filters times samples; with more, each bank's output is summed up before the next is made
 
 
 def dilations(length: int) -> list[int]:
@@ -47,7 +48,14 @@ def texture(
         for dilation in dilations(length):
             bank = floats(kernels(count, channels, mixing, rng))
             outputs.append(op.conv(signal, bank, dilations=[dilation], pads=[dilation * (TAPS // 2)] * 2))
-    output = op.concat(outputs, axis=1)
+    if sum(map(width_of, outputs)) * length <= AT_ONCE:
+        return _summary(op.concat(outputs, axis=1))
+    banks = [op.concat([op.unsqueeze(each, ints(1)) for each in _summary(one)], axis=1) for one in outputs]
+    summaries = op.concat(banks, axis=2)  # [N, 3, filters]
+    return [take(summaries, index) for index in range(3)]
+
+
+def _summary(output: Var) -> list[Var]:
     above = op.relu(output)
     level = rms(output)
     return [op.log(level), op.div(mean(above, 2), level), op.div(rms(above, 0), level)]

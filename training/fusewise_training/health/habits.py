@@ -11,7 +11,7 @@ from fusewise.adaptation.watch import Watch
 from fusewise.model.choices import AMBIGUOUS, OK
 from fusewise.model.manifest import Habits, Tolerance
 from fusewise.samples import Array
-from fusewise_training.dataset import Dataset
+from fusewise_training.dataset import Dataset, batches
 from fusewise_training.health.panel import Panel
 
 # Where to start from: for a plain condition, and for one that a new activity can look like.
@@ -39,7 +39,7 @@ def learn_habits(dataset: Dataset, panel: Panel) -> tuple[Habits, ...]:
         rests = bool(own.min() <= NEARLY_FLAT * step)
         still = own <= max(2 * quiet, NEARLY_FLAT * step)
         company = {other: 2 * float(moved[still, other].max()) for other in moving if other != index}
-        size = np.concatenate([sizes(clip.windows.values[:, where]) for clip in dataset.clips])
+        size = np.concatenate([sizes(windows.values[:, where]) for windows in batches(dataset.clips)])
         habits.append(
             Habits(
                 tolerances=tolerances[index],

@@ -1,6 +1,6 @@
 """Fault drills: held-out windows through the device's pipeline, adaptive beside fixed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,24 +52,25 @@ class Drills:
 
     def run(self, sensor: int, fault: str, broken: range) -> Drill | None:
         """None if such a sensor cannot have that fault."""
-        config, rng = self._config, np.random.default_rng(sensor)
+        config = self._config
         if fault not in (FROZEN, *faults_of(config.sensors[sensor])):
             return None
-        where, at, stream = channel_slices(config.sensors)[sensor], 0, []
+        adaptive = play(config, self.model, self._stream(sensor, fault, broken))
+        fixed = play(config, self.model, self._stream(sensor, fault, broken), self.model.default.name)
+        title = f"{config.sensors[sensor].name}: {fault.replace('_', ' ')}"
+        swaps = [message for message in adaptive if isinstance(message, Swap)]
+        return Drill(title, self.truth, broken, decisions(adaptive), decisions(fixed), swaps)
+
+    def _stream(self, sensor: int, fault: str, broken: range) -> Iterator[Windows]:
+        """The same windows at each call, made a batch at a time."""
+        where, at, rng = channel_slices(self._config.sensors)[sensor], 0, np.random.default_rng(sensor)
         stuck = self._clips[0].windows.values[0, where, :1]
         for windows in batches(self._clips):
             changed = self._dataset.altered(windows, CLEAN if fault == FROZEN else fault, rng, only=sensor)
             if fault == FROZEN:
                 changed.values[:, where] = stuck
             hit = np.isin(np.arange(at, at := at + len(windows.times)), broken)
-            stream.append(
-                windows._replace(values=np.where(hit[:, None, None], changed.values, windows.values))
-            )
-        adaptive = play(config, self.model, stream)
-        fixed = play(config, self.model, stream, self.model.default.name)
-        title = f"{config.sensors[sensor].name}: {fault.replace('_', ' ')}"
-        swaps = [message for message in adaptive if isinstance(message, Swap)]
-        return Drill(title, self.truth, broken, decisions(adaptive), decisions(fixed), swaps)
+            yield windows._replace(values=np.where(hit[:, None, None], changed.values, windows.values))
 
 
 def end_to_end(config: Config) -> Config:
@@ -77,7 +78,7 @@ def end_to_end(config: Config) -> Config:
     return replace(config, window=config.window and replace(config.window, hop_s=None))
 
 
-def play(config: Config, model: Model, stream: Sequence[Windows], pin: str | None = None) -> list[Message]:
+def play(config: Config, model: Model, stream: Iterable[Windows], pin: str | None = None) -> list[Message]:
     pipeline = Pipeline(config, model)
     pipeline.pin(pin)
     return [message for windows in stream for message in pipeline.decide(windows)]

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from fusewise.model.choices import FROZEN
 from fusewise.model.loading import load_model
 from fusewise.timing import seconds_per_window
-from fusewise_training.dataset import batches
+from fusewise_training.dataset import first_batches
 from fusewise_training.evaluation.comparison import compare
 from fusewise_training.export.bundling import make_bundle
 from fusewise_training.report.drills import Drills
@@ -69,7 +69,7 @@ def _drills(trained: Trained) -> Drills:
     members = {
         member: store.fitted[member][fold] for each in trained.parts.architectures for member in each.members
     }
-    bundle = make_bundle(trained.parts, members, next(batches(clips)), fold)
+    bundle = make_bundle(trained.parts, members, first_batches(clips), fold)
     return Drills(dataset, load_model(dataset.config, bundle), clips)
 
 
