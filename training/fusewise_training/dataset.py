@@ -16,6 +16,7 @@ from fusewise.recordings.reading import describe, read_recordings
 from fusewise.samples import Array, Windows
 from fusewise_training.examples import Clip, Split, cut_clips, joined, split, thin, training_clips
 from fusewise_training.features.extraction import feature_graph
+from fusewise_training.holdout import hold_out
 from fusewise_training.meta.faults import FAULTS, alteration, check_faults, faults_of, is_vector
 from fusewise_training.progress import in_parallel, log
 from fusewise_training.table import CLEAN, COARSE, WORN, Table
@@ -36,11 +37,13 @@ class Dataset:
     group_names: list[str]
     split: Split
     tests: list[Clip] = field(default_factory=list)  # from test folders; never trained on
+    copies: list[str] = field(default_factory=list)  # a note of the samples that were left out as copies
+    test_caveats: list[str] = field(default_factory=list)
 
     @property
     def caveats(self) -> list[str]:
         """For people to read beside the held-out scores."""
-        return self.split.caveats
+        return self.copies + self.split.caveats
 
     @property
     def faults(self) -> list[str]:
@@ -64,14 +67,26 @@ def load_dataset(
     if features not in ("default", "paper"):
         raise UserError(f"no set of features is called {features!r}; choose from default, paper")
     found = read_recordings(config, Path(recordings), pattern)
+    if all(recording.held_out for recording in found):
+        raise UserError(
+            f"{recordings} holds only test recordings, such as {found[0].name}, and those are never trained "
+            "on. Add training recordings beside them; or, to train on these, move them out of the test set"
+        )
     for line in describe(found):
         log.info("%s", line)
-    kept = [recording for recording in found if not recording.held_out] or found
-    clips, overlap = training_clips(config, kept)
-    by_file = any(recording.grouped_by == "file" for recording in kept)
+    parted = hold_out(config, found)
+    try:
+        clips, overlap = training_clips(config, parted.training)
+    except UserError as error:  # the copies may be why there is too little
+        raise UserError(". ".join([str(error), *parted.copies])) from error
+    by_file = any(recording.grouped_by == "file" for recording in parted.training)
     dataset = assemble(config, clips, overlap, features, seed, faults, by_file)
-    tests = [recording for recording in found if recording.held_out and kept is not found]
-    return replace(dataset, tests=cut_clips(config, tests))
+    tests, caveats = cut_clips(config, parted.tests), parted.caveats
+    if parted.tests and not tests:
+        caveats = ["There is no test figure: the test folders hold no whole window."]
+    if strangers := sorted({clip.label for clip in tests} - set(dataset.table.classes)):
+        caveats.append(f"Only the test folders have {', '.join(strangers)}, so those windows count as wrong.")
+    return replace(dataset, tests=tests, copies=parted.copies, test_caveats=caveats)
 
 
 def assemble(

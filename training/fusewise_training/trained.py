@@ -40,8 +40,13 @@ class Trained:
         return float(np.mean([each.label == true for each, true in zip(said, truth, strict=True)]))
 
     @property
+    def test_notes(self) -> list[str]:
+        """Those of the `notes` that belong beside `test_accuracy`."""
+        return self.parts.dataset.test_caveats
+
+    @property
     def notes(self) -> list[str]:
-        notes = list(self.parts.dataset.caveats)
+        notes = self.parts.dataset.caveats + self.test_notes
         if not self.parts.recommender and len(self.parts.options) > 1:
             notes.append(
                 f"With under {FEWEST_WINDOWS} windows there is too little data to fit a recommender: "

@@ -32,9 +32,12 @@ def train(config: Path, recordings: Path, architectures: str | None, **options: 
     names = architectures.replace(",", " ").split() if architectures else None
     trained = training.train(settings, recordings, architectures=names, **options)
     for note in trained.notes:
-        click.echo(note)
+        if note not in trained.test_notes:
+            click.echo(note)
     click.echo(f"Held-out accuracy: {trained.accuracy:.1%} ({trained.architecture})")
     if trained.test_accuracy is not None:
         click.echo(f"Accuracy on the test folders: {trained.test_accuracy:.1%}")
+    for note in trained.test_notes:
+        click.echo(note)
     click.echo(f"Report: {training.report_path(settings)}")
     click.echo(f"Bundle: {settings.bundle} ({len(trained.bundle) / 1e6:.1f} MB)")

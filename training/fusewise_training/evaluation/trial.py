@@ -14,6 +14,7 @@ from fusewise.pipeline import Pipeline
 from fusewise.recordings.cutting import cut_all
 from fusewise.recordings.reading import describe, read_recordings
 from fusewise_training.evaluation.scores import Scores, score
+from fusewise_training.holdout import hold_out
 from fusewise_training.progress import log
 
 
@@ -30,9 +31,12 @@ def evaluate_bundle(config: Config, recordings: Path | str, pattern: str | None 
     """Score the config's bundle. Each file starts afresh, as in `replay`."""
     model = load_model(config)
     found, caveats = read_recordings(config, Path(recordings), pattern), []
-    if 0 < len(held_out := [each for each in found if each.held_out]) < len(found):
-        found = held_out
-        caveats.append("Only the test folders were scored, since train learns from the others.")
+    if 0 < sum(each.held_out for each in found) < len(found):
+        _, found, copies, weaknesses = hold_out(config, found)
+        if not found:
+            raise UserError(" ".join([f"{recordings}:", *weaknesses, *copies, "Record new ones to test on"]))
+        caveats = ["Only the test folders were scored, since train learns from the others."]
+        caveats += copies + weaknesses
     for line in describe(found):
         log.info("%s", line)
     spelling = {name.casefold(): name for name in model.classes}

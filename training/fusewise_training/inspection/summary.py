@@ -59,6 +59,8 @@ def advice(recordings: list[Recording]) -> list[str]:
     lonely = [label for label, own in classes.items() if len({one.group for one in own}) < 2]
     scarce = [label for label, size in sizes.items() if size < max(sizes.values()) / 5]
     lines = ["Training needs at least two classes."] if len(classes) < 2 else []
+    if not classes:
+        lines = ["All of these are test recordings, so there is nothing to train on."]
     if lonely:
         lines.append(
             f"Only one group shows {', '.join(lonely[:8])}: record another day or person for a fair score."
