@@ -2,13 +2,16 @@
 
 import shutil
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from fusewise.cli import main
 from fusewise.config import load_config
+from fusewise_training.chance import at_chance
 from fusewise_training.dataset import load_dataset
 from fusewise_training.demo import simulation
+from support.boards import noise
 
 QUICK = ["--features", "paper", "--architectures", "vote-sensors"]
 
@@ -69,3 +72,41 @@ def test_a_test_folder_keeps_only_what_training_lacks(trained, config, tmp_path)
     simulation.write_recordings(data / "test", [2], windows=3)
     found = dataset(config, data)
     assert {clip.group for clip in found.tests} == {"person2"} and not found.test_caveats
+
+
+def test_a_model_at_chance_says_so_and_replaces_a_bundle_only_by_force(trained, config, tmp_path):
+    for take in range(4):
+        simulation.write_csv(tmp_path / f"data/{'ab'[take % 2]}.{take}.csv", noise(800, seed=take))
+    command, bundle = ["train", config, tmp_path / "data", *QUICK], tmp_path / "demo.fusewise"
+    first = fusewise(*command)
+    assert first.exit_code == 0 and "The new model is at chance level" in first.stdout
+    new, report = bundle.read_bytes(), tmp_path / "demo.report.html"
+    assert "at chance level" in report.read_text()
+
+    bundle.write_bytes(trained.trained.bundle)
+    report.write_text("old")
+    refused = fusewise(*command)
+    assert refused.exit_code == 2 and "is kept" in refused.stderr and "--force" in refused.stderr
+    assert (bundle.read_bytes(), report.read_text()) == (trained.trained.bundle, "old")
+    assert "at chance level" in fusewise(*command, "--force").stdout and bundle.read_bytes() == new
+
+
+@pytest.mark.parametrize(
+    ("sizes", "recalls", "chance"),
+    [
+        ([1900, 100], [1, 0], True),  # 95% right, by always naming the common class
+        ([1900, 100], [0.8, 0.8], False),
+        ([20, 20], [0.65, 0.65], True),
+        ([5, 5], [1, 1], False),
+        ([100] * 20, [0.2] * 20, False),
+    ],
+)
+def test_chance_allows_for_the_number_and_balance_of_windows(sizes, recalls, chance):
+    y = np.repeat(range(len(sizes)), sizes)
+    right = np.concatenate([np.arange(size) < size * own for size, own in zip(sizes, recalls, strict=True)])
+    assert at_chance(right, y, np.arange(len(y)) % 5, overlap=1) == chance
+
+
+def test_a_few_lucky_recordings_are_chance_however_long_they_are():
+    y, groups = np.repeat([0, 1], 3000), np.arange(6000) // 1000
+    assert at_chance(groups % 3 > 0, y, groups, overlap=1)

@@ -39,8 +39,12 @@ def train(
     seed: int = 0,
     faults: Collection[str] = tuple(FAULTS),
     report: bool = True,
+    force: bool = False,
 ) -> Trained:
-    """Train, and write the config's bundle. An older bundle is replaced only by one that has been tested."""
+    """Train, and write the config's bundle.
+
+    An older bundle is replaced only by one that passes its self-test and, without `force`, beats chance.
+    """
     shortlist.check_names(architectures)
     if recommender not in live.MARGINS:
         raise UserError(f"no recommender is called {recommender!r}; choose from {', '.join(live.MARGINS)}")
@@ -50,6 +54,11 @@ def train(
         load_dataset(config, recordings, features, pattern, seed, faults), architectures, recommender, seed
     )
     load_model(config, trained.bundle)
+    if trained.at_chance and config.bundle.exists() and not force:
+        raise UserError(
+            f"{trained.chance_note} The previous {config.bundle} is kept; "
+            "to replace it anyway, train again with --force"
+        )
     files = {config.bundle: trained.bundle}
     try:
         if report:

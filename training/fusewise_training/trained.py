@@ -7,6 +7,7 @@ import numpy as np
 
 from fusewise.model.loading import load_model
 from fusewise_training.architecture import Architecture
+from fusewise_training.chance import at_chance
 from fusewise_training.dataset import batches
 from fusewise_training.export.bundling import Parts
 from fusewise_training.meta.live import FEWEST_WINDOWS
@@ -29,6 +30,20 @@ class Trained:
         """Of that architecture, on groups that its members and fuser never saw."""
         return float(self.parts.store.right(self.parts.architectures[0]).mean())
 
+    @property
+    def at_chance(self) -> bool:
+        """Whether those held-out answers cannot be told from guesses."""
+        dataset, right = self.parts.dataset, self.parts.store.right(self.parts.architectures[0])
+        return at_chance(right, dataset.table.y, dataset.table.groups, dataset.overlap)
+
+    @property
+    def chance_note(self) -> str:
+        return (
+            f"The new model is at chance level: its {self.accuracy:.1%} on held-out data cannot be told from "
+            f"guessing among {len(self.parts.dataset.table.classes)} classes. "
+            "Check the labels and the sensors, or record more."
+        )
+
     @cached_property
     def test_accuracy(self) -> float | None:
         """Of the bundle on the test folders, if there are any."""
@@ -47,6 +62,8 @@ class Trained:
     @property
     def notes(self) -> list[str]:
         notes = self.parts.dataset.caveats + self.test_notes
+        if self.at_chance:
+            notes.append(self.chance_note)
         if not self.parts.recommender and len(self.parts.options) > 1:
             notes.append(
                 f"With under {FEWEST_WINDOWS} windows there is too little data to fit a recommender: "

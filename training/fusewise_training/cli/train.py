@@ -23,6 +23,7 @@ from fusewise_training.cli.options import on_recordings
     default="gain",
     help="Predict each architecture's gain, or name the winner as the first paper does.",
 )
+@click.option("--force", is_flag=True, help="Replace the bundle even with one that is at chance level.")
 def train(config: Path, recordings: Path, architectures: str | None, **options: Any) -> None:
     """Train on recordings, and write the bundle and a report."""
     from fusewise.config import load_config
