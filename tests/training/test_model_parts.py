@@ -27,7 +27,7 @@ SENSORS = [
 
 @pytest.fixture(scope="module")
 def features():
-    onnx, layout = feature_graph(SENSORS, np.ones(14), 64, paper_only=False, seed=0)
+    onnx, layout = feature_graph(SENSORS, (0, 0, 1, 2, 3, 4), np.ones(14), 64, paper_only=False, seed=0)
     graph = Graph(onnx)
     return lambda values: graph(values.astype("f4"), values[..., 0].astype("f4")), layout
 

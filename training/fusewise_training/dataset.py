@@ -14,6 +14,7 @@ from fusewise.model.graph import Graph
 from fusewise.model.model import extract
 from fusewise.recordings.reading import describe, read_recordings
 from fusewise.samples import Array, Windows
+from fusewise_training.boards import find_boards
 from fusewise_training.examples import Clip, Split, cut_clips, joined, split, thin, training_clips
 from fusewise_training.features.extraction import feature_graph
 from fusewise_training.holdout import hold_out
@@ -33,6 +34,7 @@ class Dataset:
     clips: list[Clip]  # the table's rows, in order
     overlap: int  # how many windows cover each sample
     spread: Array  # [C], each channel's standard deviation, by which faults are sized
+    boards: tuple[int, ...]  # for each sensor; those of one board have the same number
     graph: bytes  # that made the features
     group_names: list[str]
     split: Split
@@ -52,7 +54,7 @@ class Dataset:
     def altered(
         self, windows: Windows, version: str, rng: np.random.Generator, only: int | None = None
     ) -> Windows:
-        return alter(self.config, self.spread, windows, version, rng, only)
+        return alter(self.config, self.spread, self.boards, windows, version, rng, only)
 
 
 def load_dataset(
@@ -104,7 +106,11 @@ def assemble(
     classes, y = np.unique([clip.label for clip in clips], return_inverse=True)
     names, groups = np.unique([clip.group for clip in clips], return_inverse=True)
     spread, scale = _magnitudes(config, clips)
-    onnx, layout = feature_graph(config.sensors, scale, config.window_samples, features == "paper", seed)
+    boards = find_boards(config, clips)
+    _tell_boards(config, boards)
+    onnx, layout = feature_graph(
+        config.sensors, boards, scale, config.window_samples, features == "paper", seed
+    )
     layout = replace(layout, faults=tuple(tuple(f for f in its if f in faults) for its in layout.faults))
     possible = {fault for sensor in config.sensors for fault in faults_of(sensor)}
     versions = [CLEAN, WORN, COARSE, *(fault for fault in FAULTS if fault in possible and fault in faults)]
@@ -112,7 +118,7 @@ def assemble(
 
     def compute(version: str) -> Array:
         rng = np.random.default_rng([seed, versions.index(version)])
-        altered = (alter(config, spread, chunk, version, rng) for chunk in batches(clips))
+        altered = (alter(config, spread, boards, chunk, version, rng) for chunk in batches(clips))
         return np.concatenate([extract(graph, windows) for windows in altered])
 
     title = f"Computing {len(layout.owners)} features of {sum(counts)} windows"
@@ -120,7 +126,9 @@ def assemble(
     altered = dict(zip(versions[1:], others, strict=True))
     table = Table(layout, tuple(classes.tolist()), x, y.repeat(counts), groups.repeat(counts), altered)
     how = Split("time" if lonely else "file" if by_file else "group", tuple(lonely))
-    return Dataset(config, table, folds.repeat(counts), clips, overlap, spread, onnx, names.tolist(), how)
+    return Dataset(
+        config, table, folds.repeat(counts), clips, overlap, spread, boards, onnx, names.tolist(), how
+    )
 
 
 def batches(clips: Sequence[Clip]) -> Iterator[Windows]:
@@ -151,6 +159,7 @@ def first_batches(clips: Sequence[Clip]) -> Iterator[Windows]:
 def alter(
     config: Config,
     spread: Array,
+    boards: Sequence[int],
     windows: Windows,
     version: str,
     rng: np.random.Generator,
@@ -161,9 +170,18 @@ def alter(
     for index, (sensor, where) in enumerate(zip(config.sensors, channel_slices(config.sensors), strict=True)):
         if only in (None, index) and (change := alteration(version, sensor)):
             strap = version == WORN and is_vector(sensor)  # the sensors of one board are worn alike
-            own = np.random.default_rng([seed, config.source_of(sensor)]) if strap else rng
+            own = np.random.default_rng([seed, boards[index]]) if strap else rng
             values[:, where] = change(values[:, where], spread[where, None], own)
     return windows._replace(values=values)
+
+
+def _tell_boards(config: Config, boards: Sequence[int]) -> None:
+    names: dict[int, list[str]] = {}
+    for sensor, board in zip(config.sensors, boards, strict=True):
+        if is_vector(sensor):
+            names.setdefault(board, []).append(sensor.name)
+    if len(names) > 1:
+        log.info("%d boards: %s", len(names), ", ".join(map(" + ".join, names.values())))
 
 
 def _magnitudes(config: Config, clips: Sequence[Clip]) -> tuple[Array, Array]:

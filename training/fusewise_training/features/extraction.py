@@ -23,15 +23,15 @@ MOST_MENDED = 4  # with more sensors than this, a faulty one is better left out 
 
 
 def feature_graph(
-    sensors: Sequence[Sensor], scale: Array, length: int, paper_only: bool, seed: int
+    sensors: Sequence[Sensor], boards: Sequence[int], scale: Array, length: int, paper_only: bool, seed: int
 ) -> tuple[bytes, Layout]:
     """From `values[N, C, T]` and `baseline[N, C]`. `scale[C]` is each channel's order of magnitude, and
-    `length` the usual T."""
+    `length` the usual T. Sensors with the same number in `boards` share a board."""
     channels = [np.arange(part.start, part.stop) for part in channel_slices(sensors)]
     builds: dict[tuple[str, int], list[int]] = {}
     for index, sensor in enumerate(sensors):
         builds.setdefault((_form(sensor), len(sensor.channels)), []).append(index)
-    uprights = signals.uprights(sensors)
+    uprights = signals.uprights(sensors, boards)
     owners: list[int] = []
     families: list[str] = []
 

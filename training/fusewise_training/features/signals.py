@@ -9,7 +9,6 @@ from spox import Var
 from fusewise.config.inputs import Sensor
 from fusewise_training.export.graphs import width_of
 from fusewise_training.features import convolutions, statistics
-from fusewise_training.meta.faults import is_vector
 
 Part = tuple[
     Sequence[str], list[Var]
@@ -21,15 +20,13 @@ MIXING = 0.3  # the chance that a filter hears each of the other axes
 FRAMED = "framed "  # marks families that are measured against another sensor's direction, if it has one
 
 
-def uprights(sensors: Sequence[Sensor]) -> list[int]:
-    """Whose mean direction is "up" for each sensor: a gyroscope borrows an adjacent accelerometer's."""
-
-    def lender(index: int) -> int:
-        neighbours = [other for other in (index - 1, index + 1) if 0 <= other < len(sensors)]
-        fit = (i for i in neighbours if sensors[i].kind == "accelerometer" and is_vector(sensors[i]))
-        return next(fit, index) if sensors[index].kind == "gyroscope" else index
-
-    return [lender(index) for index in range(len(sensors))]
+def uprights(sensors: Sequence[Sensor], boards: Sequence[int]) -> list[int]:
+    """Whose mean direction is "up" for each sensor: a gyroscope borrows from its board's accelerometer."""
+    lenders = {boards[index]: index for index, each in enumerate(sensors) if each.kind == "accelerometer"}
+    return [
+        lenders.get(boards[index], index) if sensor.kind == "gyroscope" else index
+        for index, sensor in enumerate(sensors)
+    ]
 
 
 def of_signal(
