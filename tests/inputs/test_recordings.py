@@ -159,6 +159,13 @@ def test_no_recording_spans_a_change_of_label_or_group(tmp_path):
     assert found == [("walk", "ann", "column", 31), ("walk", "bo", "column", 40), ("sit", "bo", "column", 40)]
 
 
+def test_unknown_is_the_background_in_any_letter_case(tmp_path):
+    found = read_recordings(
+        CONFIG, write(tmp_path, {f"{n}.csv": CLEAN for n in ("UNKNOWN.1", "Unknown", "Up")})
+    )
+    assert [one.label for one in found] == ["unknown", "unknown", "Up"]
+
+
 def test_shuffled_rows_of_features_are_gathered_by_class(tmp_path):
     config = make_config(
         sensors=[{"name": "all", "kind": "features", "channels": AXES}], window=None, rate_hz=None

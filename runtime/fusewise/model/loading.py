@@ -11,7 +11,7 @@ from fusewise.model.bundle import MOST_BYTES, BadBundleError, unpack
 from fusewise.model.graph import Graph
 from fusewise.model.manifest import GraphRecord
 from fusewise.model.memory import trim
-from fusewise.model.model import Model
+from fusewise.model.model import Model, class_name
 
 
 def load_model(config: Config, data: bytes | None = None) -> Model:
@@ -33,7 +33,7 @@ def load_model(config: Config, data: bytes | None = None) -> Model:
         ) from error
     finally:
         trim()
-    if strangers := set(config.state.class_hold_s) - {*model.classes, UNKNOWN}:
+    if strangers := set(map(class_name, config.state.class_hold_s)) - {*model.classes, UNKNOWN}:
         raise UserError(
             f"state.class_hold_s names {', '.join(sorted(strangers))}, "
             f"but the classes of {config.bundle} are {', '.join(model.classes)}"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fusewise.errors import UserError
+from fusewise.messages import UNKNOWN
 from fusewise.model.choices import Choice, pinnable
 from fusewise.model.confidence import novelty, sharpen
 from fusewise.model.graph import Graph
@@ -27,6 +28,11 @@ class Answers(NamedTuple):
     novel: Array  # [N]
 
 
+def class_name(label: str) -> str:
+    """The background class is `unknown`, in whatever letter case it was written."""
+    return UNKNOWN if label.casefold() == UNKNOWN else label
+
+
 def extract(graph: Graph, windows: Windows) -> Array:
     """Features, a few windows at a time: the filters' outputs must stay in the processor's cache."""
     parts = windows.split(max(1, CACHEFUL // (graph.width * windows.values.shape[2])))
@@ -36,7 +42,7 @@ def extract(graph: Graph, windows: Windows) -> Array:
 class Model:
     def __init__(self, manifest: Manifest, graphs: dict[str, Graph], digest: str) -> None:
         self.manifest, self.graphs, self.digest = manifest, graphs, digest
-        self.classes = list(manifest.classes)
+        self.classes = [class_name(label) for label in manifest.classes]
         self.sensors = [sensor.name for sensor in manifest.sensors]
         self.designs = {design.name: design for design in manifest.architectures}
         self.pinnable = pinnable(manifest.architectures, self.sensors)

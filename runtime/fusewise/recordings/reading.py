@@ -11,6 +11,7 @@ import numpy as np
 
 from fusewise.config import Config
 from fusewise.errors import UserError
+from fusewise.messages import UNKNOWN
 from fusewise.recordings.cells import identity, tidy
 from fusewise.recordings.loading import Piece, load
 from fusewise.recordings.origins import GroupedBy, Origin, differ_only_in_numbers, matching, origins
@@ -61,10 +62,11 @@ def read_recordings(config: Config, path: Path | str, pattern: str | None = None
         recordings += [replace(one, whole=len(found) == 1, stretches=stretches) for one in named]
     if not recordings:
         raise UserError(f"{root}: no row has a label; fill in the label column")
-    labels = _usual_spellings([one.label for one in recordings])
+    labels = _usual_spellings([one.label for one in recordings if identity(one.label) != UNKNOWN])
     groups = _usual_spellings([one.group for one in recordings if one.grouped_by != "file"])
     return [
-        replace(one, label=labels[one.label], group=groups.get(one.group, one.group)) for one in recordings
+        replace(one, label=labels.get(one.label, UNKNOWN), group=groups.get(one.group, one.group))
+        for one in recordings
     ]
 
 
