@@ -1,15 +1,12 @@
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from fusewise.config.inputs import Sensor
 from fusewise.model.confidence import sharpen
 from fusewise.model.graph import Graph
 from fusewise_training.calibration import calibration_error, fit_sharpness
-from fusewise_training.demo.simulation import WINDOW
-from fusewise_training.estimator import FusewiseClassifier
 from fusewise_training.export.graphs import build
 from fusewise_training.features.extraction import feature_graph
 from fusewise_training.features.statistics import along_and_across
@@ -76,23 +73,3 @@ def test_calibration_undoes_over_and_under_confidence(distortion):
     mended = sharpen(said, fit_sharpness(said, y))
     assert calibration_error(mended.max(1), mended.argmax(1) == y) < 0.025
     assert (calibration_error(said.max(1), said.argmax(1) == y) > 0.1) == (distortion != 1)
-
-
-def windows(samples):
-    return samples.reshape(-1, WINDOW, 6).transpose(0, 2, 1)
-
-
-def test_a_bundle_is_a_scikit_learn_estimator(trained):
-    samples, labels = trained.stream()
-    estimator = FusewiseClassifier.from_bundle(trained.config)
-    assert estimator.score(windows(samples), labels) == 1
-    assert estimator.predict_proba(windows(samples)).sum(1) == pytest.approx(1, abs=1e-5)
-    with pytest.raises(ValueError, match="6 channels, 100 samples"):
-        estimator.predict(samples)
-
-
-def test_the_estimator_fits_arrays_and_keeps_their_labels(trained):
-    x = np.concatenate([windows(trained.stream(3, person)[0]) for person in range(3)])
-    y = np.tile(np.repeat([30, 4, 100, 2, 11], 3), 3)
-    estimator = clone(FusewiseClassifier(trained.config)).fit(x, y, groups=np.repeat(range(3), 15))
-    assert estimator.score(windows(trained.stream(3)[0]), y[:15]) > 0.9

@@ -105,9 +105,8 @@ def training_clips(config: Config, recordings: Sequence[Recording]) -> tuple[lis
 def check_enough(config: Config, clips: Sequence[Clip], labels: set[str]) -> int:
     """Gives the size of the smallest class."""
     if len(labels) < 2:
-        raise UserError(
-            f"training needs two classes or more, and the recordings have only {labels or 'none'}"
-        )
+        found = f"only one class, {min(labels)}" if labels else "none"
+        raise UserError(f"training needs two classes or more, and the recordings have {found}")
     counts = Counter(dict.fromkeys(labels, 0))
     for clip in clips:
         counts[clip.label] += len(clip)
