@@ -54,6 +54,16 @@ def test_copies_that_are_many_short_coarse_or_within_a_file_are_left_out():
     assert kept(np.vstack([WALK, WALK])) == [800]
 
 
+def test_overlapping_cuts_of_one_recording_end_up_in_one_group():
+    cuts = [
+        Recording(str(at), "a", str(at), "column", False, np.float32(WALK[at : at + 400]))
+        for at in (0, 200, 400)
+    ]
+    left, _ = without_copies(IMU, cuts)
+    assert {each.group for each in left} == {"0"}
+    np.testing.assert_array_equal(np.vstack([each.values for each in left]), np.float32(WALK))
+
+
 ALIKE = {
     "flat": lambda _: np.zeros((3000, 6)),
     "seldom flickering": flicker,

@@ -39,13 +39,15 @@ def without_copies(config: Config, recordings: Sequence[Recording]) -> tuple[lis
     sources = np.where(sources < 0, others, sources)
     ends, kept = np.cumsum(lengths), []
     told: dict[str, str] = {}
-    for each, own in zip(ordered, np.split(sources, ends[:-1]), strict=True):
+    for index, (each, own) in enumerate(zip(ordered, np.split(sources, ends[:-1]), strict=True)):
         if own.max() < 0:
             kept.append(each)
             continue
         original = ordered[ends.searchsorted(own.max(), "right")]
         clash = f" ({each.label} there is {original.label})" * (each.label != original.label)
         told.setdefault(each.name, f"{each.name} repeats {original.name}{clash}")
+        if config.window and not each.held_out:  # the rest of it is from the same sitting as the original
+            each = ordered[index] = replace(each, group=original.group, grouped_by=original.grouped_by)
         kept += _parts(config, each, own < 0)
     examples = "; ".join(list(told.values())[:3]) + f"; and {len(told) - 3} more" * (len(told) > 3)
     note = f"{(sources >= 0).sum():,} samples are copies of others, and were left out: {examples}."
