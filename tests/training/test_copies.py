@@ -28,6 +28,11 @@ def flicker(seed, share=0.03):
     return 512 + (np.random.default_rng(seed).random((3000, 1)) < share) * np.eye(6)[0]
 
 
+def hum(seed):
+    """Some harmonics, whose period is no whole number of samples."""
+    return sum(20 / k * np.sin(k * (TIME / 2.128 + seed)) for k in (1, 2, 3, 5))
+
+
 COPIES = {
     "renamed": (WALK, 0),
     "fewer decimals": (WALK.round(2), 0),
@@ -72,6 +77,7 @@ ALIKE = {
     "a staircase": lambda seed: np.tile((TIME + 7 * seed) // 3, 6),
     "a pure tone": lambda seed: np.sin((TIME + seed) * np.pi / 20 + np.arange(6)).round(3),
     "a steady machine": lambda seed: (np.sin(TIME * np.pi / 5) + noise(3000, seed=seed) / 500).round(3),
+    "a coarse hum": lambda seed: (hum(seed) + noise(3000, 1, seed) / 7).round() * np.eye(6)[0],
     "coarse at rest": lambda seed: simulate("resting", 30, seed).round(2),
 }
 

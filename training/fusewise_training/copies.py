@@ -2,7 +2,7 @@
 
 Fingerprints of short runs of rows suggest where a file repeats earlier rows, and a comparison within
 rounding confirms it. Equal rows prove nothing unless they hold enough detail that chance cannot explain
-them, so flat, coarse and strictly periodic signals are left alone.
+them, so flat, coarse and periodic signals are left alone.
 """
 
 import hashlib
@@ -11,6 +11,7 @@ from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
+from scipy.fft import next_fast_len
 
 from fusewise.adaptation.flatness import rounding
 from fusewise.config import Config
@@ -20,7 +21,8 @@ from fusewise.samples import Array
 PROOF = 64  # bits of shared detail that make a copy
 ROW_BITS = 4  # the most that one row counts for
 RUN = PROOF // ROW_BITS  # the fewest rows that can prove a copy
-LONGEST_CYCLE = 10  # windows; rows that repeat back to back within so many are a periodic signal
+BLOCK = 8192  # rows in which a period is looked for; it must fit four times
+PERIODIC = 0.7  # the autocorrelation of a channel's changes that shows one
 VARIED = 16  # distinct readings that make a copy of a recording which is equal from end to end
 FOUR_DIGITS = 5e-4  # the relative error of a number that was saved with four significant digits
 
@@ -32,9 +34,9 @@ def without_copies(config: Config, recordings: Sequence[Recording]) -> tuple[lis
     """
     ordered = sorted(recordings, key=lambda each: each.held_out)
     files = [list(own) for _, own in groupby(ordered, lambda each: each.name)]
-    rows = _Rows([np.concatenate([each.values for each in own]) for own in files])
+    rows = _Rows(files)
     lengths = [len(each.values) for each in ordered]
-    sources = rows.repeated_runs(LONGEST_CYCLE * config.window_samples)
+    sources = rows.repeated_runs()
     others = _repeated_recordings(ordered) if config.window else _repeated_rows(rows.values, lengths)
     sources = np.where(sources < 0, others, sources)
     ends, kept = np.cumsum(lengths), []
@@ -72,29 +74,31 @@ def _parts(config: Config, recording: Recording, keep: Array) -> Iterator[Record
 class _Rows:
     """The rows of all files, end to end."""
 
-    def __init__(self, files: Sequence[Array]) -> None:
-        self.values = np.concatenate(files)
-        self._edges = np.cumsum([0, *map(len, files)])
-        self._steps = np.array([_steps(values) for values in files])
-        self._spans = np.array([np.fmax.reduce(values) - np.fmin.reduce(values) for values in files])
-        self._bits = np.concatenate([_detail(*pair) for pair in zip(files, self._steps, strict=True)])
+    def __init__(self, files: Sequence[Sequence[Recording]]) -> None:
+        self.values = np.concatenate([each.values for own in files for each in own])
+        self._edges = np.cumsum([0, *(sum(len(each.values) for each in own) for own in files)])
+        parts = np.split(self.values, self._edges[1:-1])
+        self._steps = np.array([_steps(values) for values in parts])
+        self._spans = np.array([np.fmax.reduce(values) - np.fmin.reduce(values) for values in parts])
+        self._bits = np.concatenate(
+            [
+                _detail(block, steps)
+                for own, steps in zip(files, self._steps, strict=True)
+                for each in own
+                for block in np.array_split(each.values, 1 + len(each.values) // BLOCK)
+            ]
+        )
 
-    def repeated_runs(self, longest_cycle: int) -> Array:
+    def repeated_runs(self) -> Array:
         """For each row, an earlier row that it copies, or -1."""
         sources = np.full(len(self.values), -1)
-        periodic = np.zeros(len(self.values), bool)
         for later, earlier in _candidates(self.values):
             for row, shift in self._plausible(later, later - earlier):
-                if sources[row] >= 0 or periodic[row]:
-                    continue
-                start, stop = row - self._reach(row, shift, -1) + 1, row + self._reach(row, shift, 1)
-                copy, original = slice(start, stop), slice(start - shift, stop - shift)
-                cycle = shift <= min(stop - start, longest_cycle)
-                if periodic[row - shift] or (cycle and self._file(row) == self._file(row - shift)):
-                    periodic[original] = periodic[copy] = True
-                elif np.minimum(self._bits[copy], self._bits[original]).sum() >= PROOF:
-                    sources[copy] = np.arange(start, stop) - shift
-        return np.where(periodic, -1, sources)
+                if sources[row] < 0:
+                    run = np.arange(row - self._reach(row, shift, -1) + 1, row + self._reach(row, shift, 1))
+                    if np.minimum(self._bits[run], self._bits[run - shift]).sum() >= PROOF:
+                        sources[run] = run - shift
+        return sources
 
     def _file(self, rows: Array | int) -> Array:
         return np.asarray(self._edges.searchsorted(rows, "right") - 1)
@@ -135,13 +139,30 @@ def _steps(values: Array) -> Array:
 
 
 def _detail(values: Array, steps: Array) -> Array:
-    """Roughly the bits in each row that neither a smooth curve nor its rounding would have."""
+    """Roughly the bits in each row that no smooth or periodic curve would have, even rounded."""
     bits = np.zeros(len(values), np.float32)
-    for column, step in zip(values.T, steps, strict=True):
-        change = np.nan_to_num(np.diff(column)) / step
-        turns, bends = change[1:] * change[:-1] < 0, np.log2(np.maximum(np.abs(np.diff(change)) / 2.5, 1))
-        bits[1:-1] = np.maximum(bits[1:-1], np.minimum(turns + bends, ROW_BITS))
+    if len(values) > 2:
+        change = np.nan_to_num(np.diff(values, axis=0)).astype(float) / steps
+        turns = change[1:] * change[:-1] < 0
+        bends = np.log2(np.maximum(np.abs(np.diff(change, axis=0)) / 2.5, 1))
+        bits[1:-1] = np.minimum((turns + bends) * ~_periodic(values, change, steps)[1:-1], ROW_BITS).max(1)
     return bits
+
+
+def _periodic(values: Array, change: Array, steps: Array) -> Array:
+    """[n, C]: the readings that a periodic channel gives again, within rounding, one period away."""
+    count, change = len(change), change - change.mean(0)
+    lags = np.arange(1, max(2, count // 4))
+    size = next_fast_len(2 * count, real=True)
+    sums = np.fft.irfft(np.abs(np.fft.rfft(change, size, axis=0)) ** 2, size, axis=0)
+    correlations = sums[lags] / (count - lags[:, None]) * count / (sums[0] + 1e-30)
+    again = np.zeros(values.shape, bool)
+    for channel in np.flatnonzero(correlations.max(0) > PERIODIC):
+        lag, column = lags[correlations[:, channel].argmax()], values[:, channel]
+        close = np.abs(column[lag:] - column[:-lag]) < 1.5 * steps[channel]
+        again[lag:, channel] = close
+        again[:-lag, channel] |= close
+    return again
 
 
 def _candidates(values: Array) -> Iterator[tuple[Array, Array]]:
