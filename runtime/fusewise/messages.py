@@ -7,6 +7,11 @@ from msgspec import Struct, field
 UNKNOWN = "unknown"
 
 
+def class_name(label: str) -> str:
+    """The background class is `unknown`, in whatever letter case it was written."""
+    return UNKNOWN if label.casefold() == UNKNOWN else label
+
+
 class Message(Struct):
     topic: ClassVar[str]
 

@@ -127,6 +127,12 @@ def test_a_soak_is_not_finished():
     assert states("wwffffwwfffffff", class_hold_s={"f": 6}) == "uwwwwwwwwwwwwff"
 
 
+def test_a_hold_for_unknown_may_be_in_any_letter_case():
+    debouncer = Debouncer(StateSettings(class_hold_s={"Unknown": 4}), usual_s=2)
+    debouncer.force(("a", None))
+    assert [debouncer.step(("unknown", "novel"), 1)[0] for _ in range(4)] == ["a", "a", "a", "unknown"]
+
+
 def test_a_blip_does_not_restart_a_long_hold():
     assert states("wwffffxfff", class_hold_s={"f": 6}) == "uwwwwwwwwf"
 

@@ -16,8 +16,9 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from fusewise.config import Config
 from fusewise.config.inputs import Sensor, Source
 from fusewise.errors import UserError
+from fusewise.messages import class_name
 from fusewise.model.loading import load_model, read_bundle
-from fusewise.model.model import Readings, class_name
+from fusewise.model.model import Readings
 from fusewise.samples import Array, Windows
 from fusewise_training import shortlist, train
 from fusewise_training.dataset import assemble

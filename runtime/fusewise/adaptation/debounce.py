@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from fusewise.config.decisions import StateSettings
-from fusewise.messages import UNKNOWN
+from fusewise.messages import UNKNOWN, class_name
 
 Answer = tuple[str, str | None]  # a state, and the reason where it is unknown
 
@@ -18,7 +18,7 @@ class Debouncer:
     """
 
     def __init__(self, settings: StateSettings, usual_s: float) -> None:
-        self._holds = settings.class_hold_s
+        self._holds = {class_name(label): seconds for label, seconds in settings.class_hold_s.items()}
         self._hold = usual_s if settings.hold_s is None else settings.hold_s
         self._usual = usual_s
         self.answer = STARTING

@@ -6,12 +6,12 @@ import numpy as np
 
 from fusewise.config import Config
 from fusewise.errors import UserError
-from fusewise.messages import UNKNOWN
+from fusewise.messages import UNKNOWN, class_name
 from fusewise.model.bundle import MOST_BYTES, BadBundleError, unpack
 from fusewise.model.graph import Graph
 from fusewise.model.manifest import GraphRecord
 from fusewise.model.memory import trim
-from fusewise.model.model import Model, class_name
+from fusewise.model.model import Model
 
 
 def load_model(config: Config, data: bytes | None = None) -> Model:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fusewise.errors import UserError
-from fusewise.messages import UNKNOWN
+from fusewise.messages import class_name
 from fusewise.model.choices import Choice, pinnable
 from fusewise.model.confidence import novelty, sharpen
 from fusewise.model.graph import Graph
@@ -26,11 +26,6 @@ class Answers(NamedTuple):
     probabilities: Array  # [N, C], calibrated
     labels: Array  # [N], indices into the classes
     novel: Array  # [N]
-
-
-def class_name(label: str) -> str:
-    """The background class is `unknown`, in whatever letter case it was written."""
-    return UNKNOWN if label.casefold() == UNKNOWN else label
 
 
 def extract(graph: Graph, windows: Windows) -> Array:
