@@ -10,8 +10,8 @@ import sys
 import zipfile
 
 import rig
-from fusewise.deployment.target import Facts
-from fusewise.deployment.wheels import gather_wheels
+from fusewise.tools.deploy.target import Facts
+from fusewise.tools.deploy.wheels import gather_wheels
 
 PI = Facts("Linux", "aarch64", 64, (3, 11), ("glibc", "2.36"), 0, False, True, [], [])
 # onnxruntime crashes under qemu if it is shown the host's processors.

@@ -25,7 +25,7 @@ from msgspec.structs import replace
 
 from fusewise.config import parse_config
 from fusewise.config.inputs import Source
-from fusewise.intake import Intake
+from fusewise.ingest.frontend import FrontEnd
 from fusewise.recordings.reading import stream
 from fusewise.sources import open_source
 from fusewise_training.demo import simulation
@@ -94,8 +94,8 @@ def show(name, *figures):
 
 
 def feed(config, chunks):
-    intake = Intake(config)
-    windows = sum(len(cut.times) for chunk in chunks for cut in intake.feed(0, chunk, 0.0))
+    front_end = FrontEnd(config)
+    windows = sum(len(cut.times) for chunk in chunks for cut in front_end.feed(0, chunk, 0.0))
     assert windows
 
 
@@ -125,8 +125,8 @@ def decoders(_):
 
 def files(folder):
     def windows(path):
-        intake = Intake(CONFIG)
-        assert [cut for block in stream(CONFIG, path) for cut in intake.push(block)]
+        front_end = FrontEnd(CONFIG)
+        assert [cut for block in stream(CONFIG, path) for cut in front_end.push(block)]
 
     show("file to windows, us a row", "20 minutes", "ten times")
     for name, (header, form) in FILES.items():

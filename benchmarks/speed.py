@@ -16,9 +16,9 @@ from pathlib import Path
 import numpy as np
 
 import public
+from fusewise.base.samples import Windows
 from fusewise.model.loading import load_model
 from fusewise.pipeline import Pipeline
-from fusewise.samples import Windows
 from fusewise_training.members.fitting import fit_member
 from fusewise_training.train import train
 

@@ -9,8 +9,9 @@ from fusewise.adaptation.debounce import Answer, Debouncer
 from fusewise.adaptation.health import Standing, Vigil
 from fusewise.adaptation.status import SensorStatus
 from fusewise.adaptation.swapping import Swapper
+from fusewise.base.samples import Block, Outage, Windows
 from fusewise.config import Config
-from fusewise.intake import Intake
+from fusewise.ingest.frontend import FrontEnd
 from fusewise.messages import (
     UNKNOWN,
     Decision,
@@ -26,7 +27,6 @@ from fusewise.messages import (
 )
 from fusewise.model.choices import OK, Choice
 from fusewise.model.model import Model, Readings
-from fusewise.samples import Block, Outage, Windows
 from fusewise.windows.windower import Cuts
 
 
@@ -43,11 +43,11 @@ class Pipeline:
         batch: int = 256,
     ) -> None:
         self.config, self.boot, self._wall, self._batch = config, boot, wall, batch
-        self.intake = Intake(config)
+        self.front_end = FrontEnd(config)
         self.seq = 0
         # Time is counted in hops, so that no clock can change a decision. A triggered window stands alone.
         sliding = bool(config.window) and not config.trigger
-        self._hop_s = config.hop_samples / (config.rate_hz or 1)
+        self._hop_s = config.hop_samples / config.signal.rate_hz
         self._pace = min(1, config.hop_samples / config.window_samples)
         usual_s = self._hop_s / self._pace + self._hop_s if sliding else self._hop_s
         self._debouncer = Debouncer(config.state, usual_s)
@@ -77,18 +77,18 @@ class Pipeline:
             self._swapper = Swapper(self.model)
 
     def feed(self, source: int, chunk: bytes, now: float) -> list[Message]:
-        return self._handle(self.intake.feed(source, chunk, now))
+        return self._handle(self.front_end.feed(source, chunk, now))
 
     def push(self, block: Block) -> list[Message]:
-        return self._handle(self.intake.push(block))
+        return self._handle(self.front_end.push(block))
 
     def tick(self, now: float) -> list[Message]:
         self._status.start(now)
-        return self._handle(self.intake.tick(now)) + self.restate(now)
+        return self._handle(self.front_end.tick(now)) + self.restate(now)
 
     def close(self, source: int, now: float) -> list[Message]:
-        """A source's port has gone, or could not be opened. `intake.reset` says that it is back."""
-        return self._handle(self.intake.close(source, now))
+        """A source's port has gone, or could not be opened. `front_end.reset` says that it is back."""
+        return self._handle(self.front_end.close(source, now))
 
     def decide(self, windows: Windows) -> list[Message]:
         """One decision for each window, in order, each after the events that led to it."""
@@ -115,9 +115,9 @@ class Pipeline:
             architecture=self._architecture,
             pinned=self._pinned is not None,
             sensors=dict(zip(sensors, status.standing.conditions, strict=True)),
-            rate_hz=self.intake.rates(),
-            bad_lines=self.intake.bad_lines,
-            warnings=self.intake.warnings() + self._vigil.warnings(),
+            rate_hz=self.front_end.rates(),
+            bad_lines=self.front_end.bad_lines,
+            warnings=self.front_end.warnings() + self._vigil.warnings(),
             boot=self.boot,
             since=dict(zip(sensors, map(self._stamp, status.since), strict=True)),
         )

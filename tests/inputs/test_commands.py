@@ -16,8 +16,8 @@ from fusewise.cli import main
 from fusewise.config import load_config
 from fusewise.config.inputs import Source
 from fusewise.recordings.reading import read_recordings
-from fusewise.setup.listening import measure_rate
-from fusewise.setup.survey import survey
+from fusewise.tools.probe.listening import measure_rate
+from fusewise.tools.probe.survey import survey
 from support.boards import AXES, Sketch, config_text, csv_text, lines, noise
 from support.broker import until
 from support.device import FUSEWISE

@@ -25,7 +25,7 @@ MANY = {"name": "many", "kind": "generic", "channels": [f"c{index}" for index in
         ({"bundle": 3}, "bundle must be text in quotes, got 3"),
         ({"sensors": ACC}, "sensors must be a list"),
         ({"sensors": [ACC, ACC]}, "the sensor name acc is used twice"),
-        ({"sensors": [ACC | {"kind": "acel"}]}, "sensors[0].kind must be one of accelerometer"),
+        ({"sensors": [ACC | {"kind": "acel"}]}, "sensors[0]: kind must be one of accelerometer"),
         (
             {"sensors": [ACC | {"unit": "rad/s"}]},
             "sensors[0]: rad/s is not a unit for the kind accelerometer",

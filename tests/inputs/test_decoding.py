@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from fusewise.config.inputs import Source
-from fusewise.decoding.formats import make_decoder
-from fusewise.decoding.text import MAX_LINE, TextDecoder
-from fusewise.setup.survey import survey
+from fusewise.ingest.formats import make_decoder
+from fusewise.ingest.text import MAX_LINE, TextDecoder
+from fusewise.tools.probe.survey import survey
 from support.boards import AXES, in_chunks, noise
 
 CAPTURES = Path(__file__).parent / "captures"

@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from fusewise.base.samples import Windows
 from fusewise.cli import main
 from fusewise.config.inputs import Source
-from fusewise.deployment.checks import examine
-from fusewise.intake import Intake
-from fusewise.samples import Windows
-from fusewise.setup import chips
+from fusewise.ingest.frontend import FrontEnd
 from fusewise.sources import iio, open_source
+from fusewise.tools import chips
+from fusewise.tools.doctor import examine
 from support.boards import ACC, iio_tree, joined, make_config
 from support.broker import until
 
@@ -90,12 +90,12 @@ def test_no_sample_is_sent_twice(chip, monkeypatch, rate_hz):
 
 def test_a_frozen_chip_gives_flat_windows_no_faster_than_it_samples(chip):
     config, cuts, count = config_for(100), [], 0
-    intake, began = Intake(config), time.monotonic()
+    front_end, began = FrontEnd(config), time.monotonic()
     with closing(open_source(config.sources[0], config)) as port:
         while not any(isinstance(cut, Windows) for cut in cuts):
             chunk = until(port.read)
             count += chunk.count(b"\n")
-            cuts += intake.feed(0, chunk, time.monotonic())
+            cuts += front_end.feed(0, chunk, time.monotonic())
     assert count <= 1 + 50 * (time.monotonic() - began)
     assert not np.ptp(joined(cuts).values, axis=2).any()
 

@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from fusewise.background import Bell
+from fusewise.base.wakeup import Wakeup
 from fusewise.config.inputs import Source
 from fusewise.sources import files, mqtt, open_source
 from fusewise.sources.serial_ports import RelayedSerial
@@ -166,17 +166,17 @@ def test_closing_an_mqtt_source_ends_its_thread_at_once(tmp_path, monkeypatch):
 
 
 def test_the_bell_never_blocks_and_is_rung_by_signals_and_failed_work():
-    bell = Bell()
+    wakeup = Wakeup()
     for _ in range(10_000):
-        bell.ring()
+        wakeup.wake()
     for _ in range(2):
-        bell.clear()
-    assert not select.select([bell], [], [], 0)[0]
-    previous = signal.set_wakeup_fd(bell.rope), signal.signal(signal.SIGUSR1, lambda *_: None)
+        wakeup.clear()
+    assert not select.select([wakeup], [], [], 0)[0]
+    previous = signal.set_wakeup_fd(wakeup.write_fd), signal.signal(signal.SIGUSR1, lambda *_: None)
     try:
         signal.raise_signal(signal.SIGUSR1)
-        assert select.select([bell], [], [], 10)[0]
+        assert select.select([wakeup], [], [], 10)[0]
     finally:
         signal.set_wakeup_fd(previous[0])
         signal.signal(signal.SIGUSR1, previous[1])
-    assert isinstance(bell.after(fail_with(SystemExit())).exception(10), SystemExit)
+    assert isinstance(wakeup.after(fail_with(SystemExit())).exception(10), SystemExit)

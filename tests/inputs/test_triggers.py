@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from fusewise.intake import Intake
-from fusewise.recordings.cutting import cut
+from fusewise.base.samples import Windows
+from fusewise.ingest.frontend import FrontEnd
 from fusewise.recordings.reading import Recording, read_recordings
-from fusewise.samples import Windows
 from fusewise.windows.triggers import make_windower
+from fusewise_training.cutting import cut
 from support.boards import csv_text, joined, lines, make_config, noise, paced, play, reasons
 
 MOTION = make_config(window={"length_s": 1, "trigger": "motion"})
@@ -64,7 +64,7 @@ def test_windows_do_not_depend_on_how_rows_arrive(config, rows):
 
 def test_each_gesture_gives_one_window_that_holds_all_of_it():
     starts = [100, 400, 480, 900]
-    cuts = play(Intake(MOTION), paced(lines(gestures(1200, starts))))
+    cuts = play(FrontEnd(MOTION), paced(lines(gestures(1200, starts))))
     windows = joined(cuts)
     energy = np.square(200 * np.sin(np.linspace(0, 4 * np.pi, 35))).sum()
     np.testing.assert_allclose(np.square(windows.values[:, 3]).sum(axis=1), [energy] * 4, rtol=0.02)
@@ -74,7 +74,7 @@ def test_each_gesture_gives_one_window_that_holds_all_of_it():
 def test_rest_and_one_damaged_number_set_nothing_off():
     rows = gestures(1000, [])
     rows[500, 3] = 900
-    assert not any(isinstance(cut, Windows) for cut in play(Intake(MOTION), paced(lines(rows))))
+    assert not any(isinstance(cut, Windows) for cut in play(FrontEnd(MOTION), paced(lines(rows))))
 
 
 def test_a_recording_that_sets_nothing_off_is_cut_end_to_end_for_training(caplog):
@@ -99,7 +99,7 @@ def test_bursts_stay_aligned_when_one_loses_lines(tmp_path, blank):
     config, rows = make_config(window={"length_s": 1, "trigger": "burst"}), noise(150)
     bursts = [lines(rows[:50]), lines(rows[50:97]), lines(rows[100:])]
     timed = [item for n, burst in enumerate(bursts) for item in paced([*burst, blank], start=2 * n)]
-    cuts = play(Intake(config), timed)
+    cuts = play(FrontEnd(config), timed)
     live = joined(cuts)
     np.testing.assert_array_equal(
         live.values[:, :, :47], np.float32([rows[a : a + 47].T for a in (0, 50, 100)])

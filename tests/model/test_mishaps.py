@@ -168,7 +168,7 @@ class Device(RuleBasedStateMachine):
         board, source = self.board(index), index % len(self.boards)
         board.plugged, board.booted = not board.plugged, self.now
         if board.plugged:
-            self.pipeline.intake.reset(source)
+            self.pipeline.front_end.reset(source)
         else:
             self.hear(self.pipeline.close(source, self.now))
 

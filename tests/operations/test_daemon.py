@@ -86,7 +86,7 @@ def test_a_missing_port_is_waited_for(trained, stream, tmp_path):
 def test_a_failed_thread_ends_the_daemon_with_its_error(trained, stream, tmp_path):
     sabotaged = """if True:
         from fusewise.publishing.publisher import Publisher
-        Publisher._send_letters = lambda *_: 1 / 0
+        Publisher._send_entries = lambda *_: 1 / 0
         from fusewise.cli import main
         main()"""
     with broker(tmp_path) as url:
@@ -207,7 +207,7 @@ def test_decisions_outlive_an_outage_and_a_kill(trained, stream, tmp_path):
             for path in state.glob("*.outbox*"):
                 (tmp_path / path.name).write_bytes(path.read_bytes())
             with suppress(sqlite3.Error), closing(Spool(tmp_path / f"{device.name}.outbox", 1e6)) as copy:
-                return sum(letter.topic == "decision" for letter in copy.read(0, 1000))
+                return sum(entry.topic == "decision" for entry in copy.read(0, 1000))
 
         until(lambda: saved() == 10)
         device.kill()

@@ -14,11 +14,11 @@ import packaging.markers
 import pytest
 
 from fusewise.config import load_config
-from fusewise.deployment.access import installed_unit
-from fusewise.deployment.facts import gather
-from fusewise.deployment.release import Release
-from fusewise.deployment.target import Facts
-from fusewise.deployment.wheels import requirements_for
+from fusewise.tools.deploy.access import installed_unit
+from fusewise.tools.deploy.facts import gather
+from fusewise.tools.deploy.release import Release
+from fusewise.tools.deploy.target import Facts
+from fusewise.tools.deploy.wheels import requirements_for
 from fusewise_training.demo.simulation import lines
 from support.broker import Mosquitto, example_settings, listen, login, needs, until
 from support.device import FUSEWISE, Device

@@ -7,8 +7,9 @@ import pytest
 from click.testing import CliRunner
 
 from fusewise.cli import main
-from fusewise.deployment import access, checks
-from fusewise.deployment.release import Release
+from fusewise.tools import doctor as checks
+from fusewise.tools.deploy import access
+from fusewise.tools.deploy.release import Release
 from fusewise_training.demo.simulation import lines
 from support.broker import Mosquitto, broker, example_settings, free_port, login, needs
 from support.device import Device

@@ -12,12 +12,12 @@ from rich.console import Console
 
 from fusewise.config.outputs import Mqtt
 from fusewise.messages import Decision, Health, Info, SensorFault, State, StateChanged, Swap
-from fusewise.monitor.fleet import Device, Fleet
-from fusewise.monitor.lines import text_line
-from fusewise.monitor.sequence import Sequence
-from fusewise.monitor.table import render
-from fusewise.monitor.web import web_monitor
 from fusewise.publishing.subscription import Heard
+from fusewise.tools.monitor.fleet import Device, Fleet
+from fusewise.tools.monitor.lines import text_line
+from fusewise.tools.monitor.sequence import Sequence
+from fusewise.tools.monitor.table import render
+from fusewise.tools.monitor.web import web_monitor
 from support.broker import broker, free_port, listen, needs, program
 
 MONITOR = [sys.executable, "-m", "fusewise", "monitor"]

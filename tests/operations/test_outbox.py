@@ -16,7 +16,7 @@ def path(tmp_path):
 
 
 def payloads(outbox):
-    return [letter.payload for letter in outbox.read(0, 10**6)]
+    return [entry.payload for entry in outbox.read(0, 10**6)]
 
 
 def fill(outbox, count, now=0):
@@ -71,17 +71,17 @@ def test_it_is_a_queue_whatever_the_order_of_events(path, seed):
         if roll < 0.6:
             owed.append(b"%d" % step)
             outbox.add("decision", owed[-1], now)
-        elif roll < 0.75 and (letters := outbox.read(0, chance.randint(1, 12))):
-            outbox.settle(letters[-1].id)
-            del owed[: len(letters)]
+        elif roll < 0.75 and (entries := outbox.read(0, chance.randint(1, 12))):
+            outbox.settle(entries[-1].id)
+            del owed[: len(entries)]
         elif roll > 0.96:
             outbox.close()
             outbox = Outbox(path, 1e6, pytest.fail)
         outbox.save(now)
         seen = []
-        while letters := outbox.read(seen[-1].id if seen else 0, 7):
-            seen += letters
-        assert [letter.payload for letter in seen] == owed
+        while entries := outbox.read(seen[-1].id if seen else 0, 7):
+            seen += entries
+        assert [entry.payload for entry in seen] == owed
         assert len(outbox) == len(owed)
 
 
@@ -181,7 +181,7 @@ def test_only_an_event_that_has_waited_is_marked_late(path):
     outbox = Outbox(path, 1e6, pytest.fail)
     for now, topic in [(0, "event"), (1, "decision"), (15, "event")]:
         outbox.add(topic, b'{"seq":1}', now)
-    sent = [outbox.outgoing(letter, 20) for letter in outbox.read(0, 9)]
+    sent = [outbox.outgoing(entry, 20) for entry in outbox.read(0, 9)]
     assert sent == [b'{"seq":1,"late":true}', b'{"seq":1}', b'{"seq":1}']
     outbox.close()
     restarted = Outbox(path, 1e6, pytest.fail)

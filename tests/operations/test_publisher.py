@@ -14,7 +14,7 @@ from fusewise.publishing import link
 from fusewise.publishing.client import make_client
 from fusewise.publishing.publisher import Publisher
 from fusewise.publishing.requests import parse_request
-from fusewise.publishing.retire import retire
+from fusewise.tools.monitor.retire import retire
 from fusewise_training.demo.broker import embedded_broker
 from support.broker import Mosquitto, Proxy, broker, guarded, listen, needs, only_mqtt3, until
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import tomli_w
 
+from fusewise.base.samples import Pause, Windows
 from fusewise.config import parse_config
-from fusewise.samples import Pause, Windows
 
 AXES = ["ax", "ay", "az", "gx", "gy", "gz"]
 ACC = {"name": "acc", "kind": "accelerometer", "channels": AXES[:3], "unit": "g"}
@@ -53,11 +53,11 @@ def in_chunks(data, rng, largest=200):
     return [data[a:b] for a, b in zip(edges, edges[1:], strict=False)]  # noqa: RUF007
 
 
-def play(intake, timed):
+def play(front_end, timed):
     """Feed (time, source, bytes) in order of time, ticking as a daemon does."""
     cuts = []
     for now, source, chunk in sorted(timed, key=lambda item: item[0]):
-        cuts += intake.feed(source, chunk, now) + intake.tick(now)
+        cuts += front_end.feed(source, chunk, now) + front_end.tick(now)
     return cuts
 
 

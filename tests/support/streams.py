@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from fusewise.base.samples import Block
 from fusewise.messages import Decision
 from fusewise.model.loading import load_model
 from fusewise.pipeline import Pipeline
-from fusewise.samples import Block
 from fusewise_training.demo.simulation import WINDOW
 
 ACC, GYRO = slice(0, 3), slice(3, 6)

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from fusewise.intake import Intake
-from fusewise.recordings.cutting import cut
+from fusewise.ingest.frontend import FrontEnd
 from fusewise.recordings.reading import read_recordings, stream
+from fusewise_training.cutting import cut
 from fusewise_training.examples import cut_clips
 from support.boards import csv_text, joined, make_config, noise
 
@@ -26,8 +26,8 @@ def session(path, spells, gap_at=None):
 
 
 def on_device(config, path):
-    intake = Intake(config)
-    return joined([each for block in stream(config, path) for each in intake.push(block)])
+    front_end = FrontEnd(config)
+    return joined([each for block in stream(config, path) for each in front_end.push(block)])
 
 
 def assert_among(windows, live):
@@ -54,8 +54,10 @@ def test_exposures_are_the_devices_and_take_the_label_of_their_rise(tmp_path, tr
     config = make_config(rate_hz=1, sensors=GAS, window={"length_s": 60, "trigger": trigger})
     spells = [(rest, 100), ("coffee", 80), (rest, 100), ("tea", 80), (rest, 100), ("coffee", 15), (rest, 100)]
     path = session(tmp_path / "day.csv", spells)
-    intake = Intake(config)
-    live = [each for block in stream(config, path) for each in intake.push(block) if hasattr(each, "values")]
+    front_end = FrontEnd(config)
+    live = [
+        each for block in stream(config, path) for each in front_end.push(block) if hasattr(each, "values")
+    ]
     every = cut_clips(config, read_recordings(config, path))
     rows = [tuple(row) for clip in every for window in clip.windows.values for row in window.T.tolist()]
     clips = [clip for clip in every if clip.label != "air"]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from fusewise.base.samples import Windows
 from fusewise.model.graph import Graph
-from fusewise.samples import Windows
 from fusewise_training.boards import find_boards
 from fusewise_training.dataset import assemble
 from fusewise_training.examples import Clip

@@ -7,12 +7,12 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import check_estimator
 
+from fusewise.base.samples import Block
 from fusewise.config.decisions import StateSettings
 from fusewise.messages import State
 from fusewise.model.bundle import pack, unpack
 from fusewise.model.loading import load_model
 from fusewise.pipeline import Pipeline
-from fusewise.samples import Block
 from fusewise_training.demo import simulation
 from fusewise_training.demo.simulation import WINDOW
 from fusewise_training.estimator import FusewiseClassifier

@@ -5,8 +5,8 @@ import pytest
 
 from fusewise.config import load_config
 from fusewise.model.graph import Graph
-from fusewise.recordings.cutting import cut_all
 from fusewise.recordings.reading import Recording
+from fusewise_training.cutting import cut_all
 from fusewise_training.dataset import BATCH_VALUES, batches
 from fusewise_training.demo import simulation
 from fusewise_training.examples import training_clips

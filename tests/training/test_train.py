@@ -168,7 +168,7 @@ def test_an_array_of_sixteen_outlives_three_dead_sensors_and_common_drift(tmp_pa
 
 def numbered(label, group, start, count):
     """A clip whose windows are known by their times."""
-    from fusewise.samples import Windows
+    from fusewise.base.samples import Windows
 
     zeros = np.zeros((count, 1, 1))
     return Clip(label, group, Windows(zeros, zeros[..., 0], zeros[..., 0], start + np.arange(count)))

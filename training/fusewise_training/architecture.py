@@ -6,7 +6,7 @@ from typing import Any
 
 from spox import Var
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 from fusewise_training.table import CLEAN, View
 
 Rule = Callable[[Var, Var], Var]  # (probabilities[N, M, C], weights[N, M]) -> probabilities[N, C]

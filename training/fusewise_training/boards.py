@@ -8,11 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fusewise import units
 from fusewise.adaptation.flatness import channel_slices
-from fusewise.config import Config
-from fusewise.names import split_unit
-from fusewise.samples import Array
+from fusewise.base.samples import Array
+from fusewise.config import Config, units
+from fusewise.config.names import split_unit
 from fusewise_training.examples import Clip
 from fusewise_training.meta.faults import is_vector
 

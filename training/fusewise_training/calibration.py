@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.optimize import minimize_scalar
 
+from fusewise.base.samples import Array
 from fusewise.model.confidence import dissent, novelty, sharpen
 from fusewise.model.manifest import Calibration, Treatment
-from fusewise.samples import Array
 from fusewise_training.architecture import Architecture
 from fusewise_training.fusers.pooling import smoothed_truth
 from fusewise_training.store import Store

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 
 ERRORS = 2.5  # standard errors by which a model must beat chance
 LEAST_LEAD, MOST_LEAD = 0.05, 0.6  # bounds on that, as shares of the way from chance to perfect

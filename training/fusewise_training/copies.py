@@ -14,9 +14,9 @@ import numpy as np
 from scipy.fft import next_fast_len
 
 from fusewise.adaptation.flatness import rounding
+from fusewise.base.samples import Array
 from fusewise.config import Config
 from fusewise.recordings.reading import Recording
-from fusewise.samples import Array
 
 PROOF = 64  # bits of shared detail that make a copy
 ROW_BITS = 4  # the most that one row counts for

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from fusewise.adaptation.flatness import channel_slices
+from fusewise.base.samples import Array, Windows
 from fusewise.config import Config
 from fusewise.errors import UserError
 from fusewise.model.graph import Graph
 from fusewise.model.model import extract
 from fusewise.recordings.reading import describe, read_recordings
-from fusewise.samples import Array, Windows
 from fusewise_training.boards import find_boards
 from fusewise_training.examples import Clip, Split, cut_clips, joined, split, thin, training_clips
 from fusewise_training.features.extraction import feature_graph

@@ -13,13 +13,13 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
+from fusewise.base.samples import Array, Windows
 from fusewise.config import Config
 from fusewise.config.inputs import Sensor, Source
 from fusewise.errors import UserError
 from fusewise.messages import class_name
 from fusewise.model.loading import load_model, read_bundle
 from fusewise.model.model import Readings
-from fusewise.samples import Array, Windows
 from fusewise_training import shortlist, train
 from fusewise_training.dataset import assemble
 from fusewise_training.examples import Clip, check_enough

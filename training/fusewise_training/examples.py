@@ -10,11 +10,11 @@ import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
 from fusewise.adaptation.health import ENOUGH
+from fusewise.base.samples import Array, Windows
 from fusewise.config import Config
 from fusewise.errors import UserError
-from fusewise.recordings.cutting import cut_all
 from fusewise.recordings.reading import Recording
-from fusewise.samples import Array, Windows
+from fusewise_training.cutting import cut_all
 
 FOLDS = 5
 FEWEST_WINDOWS = 5  # of each class, not overlapping

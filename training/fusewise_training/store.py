@@ -5,8 +5,8 @@ from itertools import product
 
 import numpy as np
 
+from fusewise.base.samples import Array
 from fusewise.model.graph import Graph
-from fusewise.samples import Array
 from fusewise_training.architecture import Architecture, Member
 from fusewise_training.export.fusers import export_fuser
 from fusewise_training.members.fitting import Fitted, fit_member

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 
 View = tuple[int, ...]  # some feature columns
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from fusewise.base.samples import Windows
 from fusewise.config import Config
 from fusewise.errors import UserError
 from fusewise.model.loading import load_model
-from fusewise.samples import Windows
 from fusewise_training import shortlist
 from fusewise_training.calibration import calibrate
 from fusewise_training.dataset import Dataset, first_batches, load_dataset

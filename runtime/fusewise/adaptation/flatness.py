@@ -5,10 +5,10 @@ from itertools import accumulate
 
 import numpy as np
 
+from fusewise.base.samples import Array
 from fusewise.config.inputs import Sensor
 from fusewise.model.choices import FROZEN
 from fusewise.model.manifest import Habits
-from fusewise.samples import Array
 
 MOTION = ("accelerometer", "gyroscope", "magnetometer")
 RESTING = "resting"

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fusewise import units
 from fusewise.adaptation.flatness import RESTING, Flatness, channel_slices, sizes
 from fusewise.adaptation.watch import Watch
+from fusewise.base.samples import Array, Windows
+from fusewise.config import units
 from fusewise.model.choices import AMBIGUOUS, DEAD, MISSING, OK, SILENT, UNLIKE, WRONG_UNIT
 from fusewise.model.manifest import Manifest
-from fusewise.samples import Array, Windows
 
 ENOUGH = 0.8  # of a window's samples; with fewer, a sensor is missing
 START_UP = 50  # windows in which a sensor of the wrong size is taken to be in the wrong unit

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fusewise.base.samples import Array
 from fusewise.model.choices import DEAD, OK, Choice, choose
 from fusewise.model.model import Model
-from fusewise.samples import Array
 
 HISTORY = 4  # windows in a signature
 RELUCTANCE = 2.5  # times the margin, to leave the architecture that is best while all sensors seem well

@@ -39,9 +39,9 @@ def deploy(
     The device needs no internet. A version that fails its check is rolled back.
     """
     from fusewise.config import load_config
-    from fusewise.deployment import deploy as steps
-    from fusewise.deployment.release import Release, place
-    from fusewise.deployment.target import reach
+    from fusewise.tools.deploy import deploy as steps
+    from fusewise.tools.deploy.release import Release, place
+    from fusewise.tools.deploy.target import reach
 
     if local == (host is not None):
         raise UserError("give either a host, such as pi@raspberrypi.local, or --local")

@@ -19,7 +19,7 @@ def doctor(config: Path, seconds: float) -> None:
     also judges whether the deployed service, which has groups of its own, may open the ports.
     """
     from fusewise.config import load_config
-    from fusewise.deployment.checks import examine
+    from fusewise.tools.doctor import examine
 
     failed = []
     for verdict, subject, text in examine(load_config(config), seconds):

@@ -47,17 +47,17 @@ def monitor(
 
     BROKER is a URL such as mqtt://pi.local, or a config with an [mqtt] section. Left out, it is this machine.
     """
-    from fusewise.monitor import lines, terminal
+    from fusewise.tools.monitor import lines, terminal
 
     mqtt, device = _settings(broker, login), device or "+"
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         if forget:
-            from fusewise.publishing.retire import retire
+            from fusewise.tools.monitor.retire import retire
 
             retire(mqtt, forget)
         elif view == "web":
-            from fusewise.monitor.web import web_monitor
+            from fusewise.tools.monitor.web import web_monitor
 
             with web_monitor(mqtt, port, host, device) as address:
                 click.echo(f"Open {address}", err=True)

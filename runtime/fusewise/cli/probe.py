@@ -8,7 +8,7 @@ import click
 from fusewise.errors import UserError
 
 if TYPE_CHECKING:
-    from fusewise.setup.survey import Survey
+    from fusewise.tools.probe.survey import Survey
 
 ASSUMED_HZ = 50
 WARMUP_S = 180
@@ -40,9 +40,9 @@ def probe(
     import msgspec
 
     from fusewise.config.inputs import Source
-    from fusewise.setup import listening
-    from fusewise.setup.starter import tidy_rate
     from fusewise.sources.paths import com_port
+    from fusewise.tools.probe import listening
+    from fusewise.tools.probe.starter import tidy_rate
 
     try:
         described = Source(source, baud=baud or 115200)
@@ -104,9 +104,9 @@ def _write(found: "Survey", rate: float | None, path: Path) -> None:
     from msgspec.structs import replace
 
     from fusewise.config.inputs import Window
-    from fusewise.setup.guessing import guess_sensors, safe_name
-    from fusewise.setup.starter import save, starter, usual_window
     from fusewise.sources.paths import com_port, is_file
+    from fusewise.tools.probe.guessing import guess_sensors, safe_name
+    from fusewise.tools.probe.starter import save, starter, usual_window
 
     source = found.source
     kept = [index for index, name in enumerate(found.columns) if name != source.time] or [0]

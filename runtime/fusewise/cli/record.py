@@ -34,34 +34,36 @@ def record(
     from rich.console import Console
 
     from fusewise.config import load_config
-    from fusewise.setup.recorder import Recorder
-    from fusewise.setup.tape import Tape
     from fusewise.sources.paths import is_file
+    from fusewise.tools.record.recorder import Recorder
+    from fusewise.tools.record.writer import CsvWriter
 
     config, console = load_config(config_path), Console(stderr=True)
-    seconds = seconds or max(60, 5 * config.window.length_s if config.window else 0)
+    seconds = seconds or max(60, 5 * config.signal.window_s)
     if countdown is None:
         stored = any(source.scheme == "stdin" or is_file(source) for source in config.sources)
         countdown = 3 if console.is_terminal and not stored else 0
-    folder, rate = output or config_path.parent / "recordings", config.rate_hz or 1
+    folder, rate = output or config_path.parent / "recordings", config.signal.rate_hz
     most = 1 << 62 if config.trigger == "burst" else max(1, round(seconds * rate))
-    tape = Tape(config, folder, label, group or date.today().isoformat(), most)
-    recorder = Recorder(config, tape, seconds, countdown, console)
+    writer = CsvWriter(config, folder, label, group or date.today().isoformat(), most)
+    recorder = Recorder(config, writer, seconds, countdown, console)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: setattr(recorder, "stopped", True))
     click.echo(f"Recording {label} for {seconds:g} s", err=True)
     try:
-        with closing(tape):
+        with closing(writer):
             trouble = recorder.run()
     except OSError as error:
-        saved = f"The first {tape.rows} samples are in {tape.path}" if tape.rows else "Nothing was saved"
+        saved = (
+            f"The first {writer.rows} samples are in {writer.path}" if writer.rows else "Nothing was saved"
+        )
         raise UserError(
             f"{folder}: {error.strerror}; choose another folder with --output. {saved}"
         ) from error
     for warning in recorder.warnings():
         click.echo(warning, err=True)
-    if not tape.path:
+    if not writer.path:
         raise UserError(f"nothing was recorded: {trouble or 'no usable line came'}. Try `fusewise probe`")
-    kept = f"{tape.rows} samples ({tape.rows / rate:.1f} s), {recorder.intake.bad_lines} lines skipped"
+    kept = f"{writer.rows} samples ({writer.rows / rate:.1f} s), {recorder.front_end.bad_lines} lines skipped"
     click.echo(f"Stopped early: {trouble}. Kept {kept}" if trouble else f"Saved {kept}", err=True)
-    click.echo(str(tape.path))
+    click.echo(str(writer.path))

@@ -14,7 +14,7 @@ def speed(config: Path) -> None:
 
     from fusewise.config import load_config
     from fusewise.model.loading import load_model
-    from fusewise.timing import seconds_per_window
+    from fusewise.tools.speed import seconds_per_window
 
     settings, start = load_config(config), time.perf_counter()
     model = load_model(settings)

@@ -4,19 +4,21 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
 
-from fusewise import units
+from fusewise.config import units
 from fusewise.config.decisions import StateSettings
 from fusewise.config.inputs import Rate, Sensor, Source, Window
+from fusewise.config.names import key
 from fusewise.config.outputs import Mqtt
 from fusewise.config.section import Name, Section
+from fusewise.config.signal import Signal
 from fusewise.errors import UserError
-from fusewise.names import key
 
 MAX_CHANNELS = 1024
 MIN_WINDOW_SAMPLES = 4
@@ -24,7 +26,7 @@ MAX_WINDOW_SAMPLES = 65_536
 MAX_WINDOW_VALUES = 1_048_576  # samples times channels
 
 
-class Config(Section, frozen=True):
+class Config(Section, frozen=True, dict=True):
     name: Name
     bundle: Path
     sensors: Annotated[tuple[Sensor, ...], Meta(min_length=1)]
@@ -37,6 +39,10 @@ class Config(Section, frozen=True):
     def __post_init__(self) -> None:
         self._check_names()
         self._check_window()
+
+    @cached_property
+    def signal(self) -> Signal:
+        return Signal(self.sensors, self.rate_hz, self.window)
 
     @property
     def channels(self) -> list[str]:
@@ -118,7 +124,7 @@ class Config(Section, frozen=True):
                     raise ValueError(f"sources[{index}].columns has {name} twice; rename one")
 
     def _check_window(self) -> None:
-        rows_are_windows = all(sensor.kind == "features" for sensor in self.sensors)
+        rows_are_windows = all(sensor.traits.tabular for sensor in self.sensors)
         if not self.window and not rows_are_windows:
             raise ValueError("[window] is missing; add it with length_s, such as 2.0")
         if not self.rate_hz and (self.window or len(self.sources) > 1):
@@ -138,7 +144,7 @@ class Config(Section, frozen=True):
             raise ValueError(
                 "the motion trigger needs a unit on an accelerometer or gyroscope, or a threshold"
             )
-        if self.trigger in ("onset", "exposure") and all(sensor.kind != "gas" for sensor in self.sensors):
+        if self.trigger in ("onset", "exposure") and not len(self.signal.baselined):
             raise ValueError(f"the {self.trigger} trigger needs a sensor of the kind gas")
 
 

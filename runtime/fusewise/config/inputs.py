@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from fusewise import units
+from fusewise.config import units
+from fusewise.config.kinds import KINDS, Kind
 from fusewise.config.section import Name, Positive, Section
 
-Kind = Literal["accelerometer", "gyroscope", "magnetometer", "gas", "generic", "features"]
 Trigger = Literal["motion", "burst", "onset", "exposure"]
 Rate = Annotated[float, Meta(gt=0, le=100_000)]
 
@@ -52,7 +52,7 @@ class Source(Section, frozen=True):
 
 class Sensor(Section, frozen=True):
     name: Name
-    kind: Kind
+    kind: str
     channels: Annotated[tuple[Annotated[str, Meta(min_length=1)], ...], Meta(min_length=1)]
     unit: str | None = None
     limits: tuple[float, float] | None = None  # readings outside are impossible
@@ -61,20 +61,36 @@ class Sensor(Section, frozen=True):
     def __post_init__(self) -> None:
         if self.limits and not self.limits[0] < self.limits[1]:
             raise ValueError(f"limits must be [lowest, highest], got {list(self.limits)}")
-        unit = units.find(self.unit)
-        if unit and self.kind in ("accelerometer", "gyroscope") and unit.kind not in (self.kind, "voltage"):
+        if self.kind not in KINDS:
+            raise ValueError(f"kind must be one of {', '.join(KINDS)}, got {self.kind!r}")
+        known = units.find(self.unit) and not units.same_quantity(self.unit, "V")  # analog chips send volts
+        if known and self.traits.movement and not self._in_own_unit(1):
             raise ValueError(f"{self.unit} is not a unit for the kind {self.kind}")
 
     @property
+    def traits(self) -> Kind:
+        return KINDS[self.kind]
+
+    @property
+    def is_vector(self) -> bool:
+        return self.traits.motion and len(self.channels) == 3
+
+    @property
     def possible(self) -> tuple[float, float]:
-        size = units.full_scale(self.kind, self.unit)
+        size = self._in_own_unit(self.traits.full_scale) or units.LARGEST
         low, high = self.limits or (-size, size)
         return max(low, -units.LARGEST), min(high, units.LARGEST)
 
     @property
     def motion(self) -> float | None:
         """The change that counts as motion; None if this sensor cannot tell."""
-        return None if self.kind == "gas" else self.threshold or units.motion(self.kind, self.unit)
+        return None if self.traits.baseline else self.threshold or self._in_own_unit(self.traits.movement)
+
+    def _in_own_unit(self, amount: float | None) -> float | None:
+        """An amount from the table of kinds; None if this sensor's unit is not of that quantity."""
+        if amount and units.same_quantity(usual := self.traits.units[0], self.unit):
+            return amount * units.factor(usual, self.unit)
+        return None
 
 
 class Window(Section, frozen=True):

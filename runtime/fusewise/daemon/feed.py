@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
 
-from fusewise.background import Bell
+from fusewise.base.wakeup import Wakeup
 from fusewise.errors import UserError
 from fusewise.sources import Port
 
@@ -17,14 +17,16 @@ RETRY_S = 0.5
 
 
 class Feed:
-    def __init__(self, name: str, open_port: Callable[[], Port], bell: Bell, report: Callable[[str], None]):
-        self.name, self._open, self._bell, self._report = name, open_port, bell, report
+    def __init__(
+        self, name: str, open_port: Callable[[], Port], wakeup: Wakeup, report: Callable[[str], None]
+    ):
+        self.name, self._open, self._wakeup, self._report = name, open_port, wakeup, report
         self.port: Port | None = None
         self.ended = False
         self.newly_lost = False  # it has ended or failed; the daemon clears this once it has said so
         self._collected = b""
         self._retry_at = math.inf
-        self._opening: Future[Port] | None = bell.after(open_port)
+        self._opening: Future[Port] | None = wakeup.after(open_port)
 
     def await_first_attempt(self, seconds: float) -> None:
         """A mistake in the config ends the daemon now. Later, nothing does."""
@@ -35,7 +37,7 @@ class Feed:
     def tend(self, now: float) -> bool:
         """Work towards an open port. True when it has just been opened."""
         if now >= self._retry_at:
-            self._opening, self._retry_at = self._bell.after(self._open), math.inf
+            self._opening, self._retry_at = self._wakeup.after(self._open), math.inf
         elif self._opening and self._opening.done():
             opening, self._opening = self._opening, None
             try:

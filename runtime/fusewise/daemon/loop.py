@@ -12,7 +12,7 @@ from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 
-from fusewise.background import Bell
+from fusewise.base.wakeup import Wakeup
 from fusewise.config import Config
 from fusewise.daemon.bundles import Bundles
 from fusewise.daemon.feed import Feed
@@ -40,7 +40,7 @@ GRACE_S, SAVING_S = 3.0, 7.0  # from being told to stop to the exit, at most; an
 class Daemon:
     def __init__(self, config: Config, folder: Path, pin: str | None = None) -> None:
         """`folder` takes the outbox and the last good bundle."""
-        self._config, self._bell, self._trouble = config, Bell(), Trouble()
+        self._config, self._wakeup, self._trouble = config, Wakeup(), Trouble()
         self._stopping = False
         self._failure: BaseException | None = None  # what ended another thread
         self._requests: deque[Request] = deque()
@@ -55,10 +55,10 @@ class Daemon:
             self._pipeline.pin(pin)
         self._outlet = open_outlet(config, folder, self._trouble.report, self._ask)
         self._feeds = [
-            Feed(source.title, partial(open_source, source, config), self._bell, self._trouble.report)
+            Feed(source.title, partial(open_source, source, config), self._wakeup, self._trouble.report)
             for source in config.sources
         ]
-        self._pace = Pace(period_s := 1 / (config.rate_hz or 1), config.hop_samples * period_s)
+        self._pace = Pace(period_s := config.signal.period, config.hop_samples * period_s)
         self._health_at = time.monotonic() + HEALTH_S
         self._told: str | None = None  # the last error that has been published
         self._latency_ms: float | None = None
@@ -105,31 +105,31 @@ class Daemon:
 
         def fail(thread: threading.ExceptHookArgs) -> None:
             self._failure = thread.exc_value
-            self._bell.ring()
+            self._wakeup.wake()
 
         threading.excepthook = fail
         signal.signal(signal.SIGTERM, stop)
         signal.signal(signal.SIGINT, stop)
         if hasattr(signal, "SIGHUP"):  # Windows has none
             signal.signal(signal.SIGHUP, lambda *_: self._next_reload.append(None))
-        signal.set_wakeup_fd(self._bell.rope, warn_on_full_buffer=False)
+        signal.set_wakeup_fd(self._wakeup.write_fd, warn_on_full_buffer=False)
 
     def _nap(self, until: float) -> None:
-        """Sleep until a window is due, stirring only to empty the ports. The bell or a full port ends it."""
+        """Sleep until a window is due, waking only to empty the ports. A wake-up or a full port ends it."""
         while (left := until - time.monotonic()) > 0:
-            if select.select([self._bell], [], [], min(left, self._pace.filling_s))[0]:
-                self._bell.clear()
+            if select.select([self._wakeup], [], [], min(left, self._pace.filling_s))[0]:
+                self._wakeup.clear()
                 until = 0
             if max(feed.collect() for feed in self._feeds) > FULL_BYTES:
                 return
 
     def _await_data(self) -> None:
         ports = {feed.port.fileno(): feed for feed in self._feeds if feed.port}
-        for ready in select.select([self._bell.fileno(), *ports], [], [], TICK_S)[0]:
+        for ready in select.select([self._wakeup.fileno(), *ports], [], [], TICK_S)[0]:
             if ready in ports:
                 self._pace.arrived(ports[ready].collect())
             else:
-                self._bell.clear()
+                self._wakeup.clear()
 
     def _decide(self) -> float:
         """Pass what has been collected through the pipeline. Gives the time until which to nap."""
@@ -145,7 +145,7 @@ class Daemon:
             self._latency_ms = round((time.monotonic() - now) * 1000, 2)
         if messages:
             self._publish(messages)
-        return self._pace.wake_at(now, size, decisions, self._pipeline.intake.due(now)) if size else now
+        return self._pace.wake_at(now, size, decisions, self._pipeline.front_end.due(now)) if size else now
 
     def _losses(self, now: float) -> list[Message]:
         """What follows from sources that have gone. The end of the last is the daemon's own, and no fault."""
@@ -159,7 +159,7 @@ class Daemon:
     def _tend_feeds(self, now: float) -> None:
         for index, feed in enumerate(self._feeds):
             if not feed.port and feed.tend(now):
-                self._pipeline.intake.reset(index)
+                self._pipeline.front_end.reset(index)
 
     def _attend(self, now: float) -> None:
         """Everything but the data."""
@@ -170,7 +170,10 @@ class Daemon:
             self._finish_reload()
         if self._next_reload and not self._reloading:
             asked, self._next_reload = self._next_reload, []
-            self._reloading = self._bell.after(self._bundles.load), [request for request in asked if request]
+            self._reloading = (
+                self._wakeup.after(self._bundles.load),
+                [request for request in asked if request],
+            )
         if now >= self._health_at or self._trouble.last != self._told:
             self._health_at = now + HEALTH_S
             self._publish([self._pipeline.health(now)])
@@ -194,7 +197,7 @@ class Daemon:
     def _ask(self, request: Request) -> None:
         """Called by the publisher's thread."""
         self._requests.append(request)
-        self._bell.ring()
+        self._wakeup.wake()
 
     def _answer(self, request: Request) -> None:
         if request.problem:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from fusewise import samples
+from fusewise.base import samples
 from fusewise.model.manifest import Design, Treatment
 
 OK = "ok"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 
 FLOOR = 1e-20
 DISSENT = 1.5  # its weight against distance

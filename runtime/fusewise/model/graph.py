@@ -4,7 +4,7 @@ import os
 
 import onnxruntime as ort
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 
 OLD_RUNTIME = tuple(map(int, ort.__version__.split(".")[:2])) < (1, 31)  # Intel Macs get nothing past 1.23
 

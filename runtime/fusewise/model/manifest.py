@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
+from fusewise.base.samples import Array
 from fusewise.config.inputs import Sensor, Window
-from fusewise.samples import Array
 
 FORMAT = 1
 

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fusewise.base.samples import Array, Windows
 from fusewise.errors import UserError
 from fusewise.messages import class_name
 from fusewise.model.choices import Choice, pinnable
 from fusewise.model.confidence import novelty, sharpen
 from fusewise.model.graph import Graph
 from fusewise.model.manifest import Manifest
-from fusewise.samples import Array, Windows
 
 CACHEFUL = 700_000  # features times samples
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 
-from fusewise.background import Bell
+from fusewise.base.wakeup import Wakeup
 from fusewise.errors import UserError
 from fusewise.publishing.link import Link
 
@@ -15,9 +15,11 @@ UNSUPPORTED = ("Unsupported protocol version", "Malformed packet", "Protocol err
 
 
 class Dialler:
-    def __init__(self, connect: Callable[[bool], Link], bell: Bell, complain: Callable[[str], None]) -> None:
+    def __init__(
+        self, connect: Callable[[bool], Link], wakeup: Wakeup, complain: Callable[[str], None]
+    ) -> None:
         """`connect` is told whether to speak MQTT 5. `complain` gets what follows "the broker"."""
-        self._connect, self._bell, self._complain = connect, bell, complain
+        self._connect, self._wakeup, self._complain = connect, wakeup, complain
         self._attempt: Future[Link] | None = None
         self.due = 0.0  # of the next attempt
         self._wait_s, self._mqtt5 = RETRY_S[0], True
@@ -32,7 +34,7 @@ class Dialler:
         """Work towards a link, and give it once its socket is open."""
         if now >= self.due:
             mqtt5, self._mqtt5, self.due = self._mqtt5, True, math.inf
-            self._attempt = self._bell.after(lambda: self._connect(mqtt5))
+            self._attempt = self._wakeup.after(lambda: self._connect(mqtt5))
         elif self._attempt and self._attempt.done():
             attempt, self._attempt = self._attempt, None
             try:

@@ -22,7 +22,7 @@ def dropped(base: str, reason: str) -> str:
 class Link:
     """Driven by its owner's `select`. It is never reconnected, so paho never resends anything stale.
 
-    Under MQTT 5 a broker says so when it drops a message. Under 3.1.1 it acknowledges that too, so letters
+    Under MQTT 5 a broker says so when it drops a message. Under 3.1.1 it acknowledges that too, so entries
     wait until something that was published has come back, on a topic given to `listen`.
     """
 
@@ -34,11 +34,11 @@ class Link:
         self.connect_s = ANSWER_S  # how long the CONNECT may go unanswered
         self.refusal: ReasonCode | None = None  # of the connection
         self.refused: dict[str, str] = {}  # topics that the broker has dropped, and why; the owner clears it
-        self.sent = 0  # the id of the last letter sent
-        self.flying: dict[int, tuple[str, int | None]] = {}  # by packet id, oldest first: topic and letter
+        self.sent = 0  # the id of the last entry sent
+        self.flying: dict[int, tuple[str, int | None]] = {}  # by packet id, oldest first: topic and entry
         self._paused_until: float | None = None
         self._window = WINDOW
-        # One message at a time, until a letter is taken: some brokers hang up as they refuse one, and
+        # One message at a time, until an entry is taken: some brokers hang up as they refuse one, and
         # their reason would be lost among the writes that fail.
         self._probing = True
         self._echoes: list[str] = []
@@ -55,8 +55,8 @@ class Link:
 
     @property
     def acknowledged(self) -> int:
-        """The id up to which every letter has been acknowledged."""
-        return next((letter - 1 for _, letter in self.flying.values() if letter), self.sent)
+        """The id up to which every entry has been acknowledged."""
+        return next((entry - 1 for _, entry in self.flying.values() if entry), self.sent)
 
     @property
     def due(self) -> float:
@@ -84,13 +84,13 @@ class Link:
             return "has stopped acknowledging messages; they are kept, and will be sent again more slowly"
         return "was lost" + "; if this keeps happening, check its access rules" * self.brief
 
-    def room_for_letters(self, now: float) -> int:
+    def room_for_entries(self, now: float) -> int:
         if self._paused_until and now >= self._paused_until:
             self._paused_until = None
         return self.room if self.trusted and not self._paused_until else 0
 
     def pause(self, until: float) -> None:
-        """Send no letter before then."""
+        """Send no entry before then."""
         self._paused_until = until
 
     def listen(self, topics: list[str]) -> None:
@@ -98,11 +98,11 @@ class Link:
         self._echoes, self._listening = topics, self.client.subscribe([(topic, 0) for topic in topics])[1]
         self._echo_by = math.inf if self.trusted else time.monotonic() + ANSWER_S / 2
 
-    def send(self, topic: str, payload: bytes, *, retain: bool = False, letter: int | None = None) -> None:
+    def send(self, topic: str, payload: bytes, *, retain: bool = False, entry: int | None = None) -> None:
         if not self.flying:
             self._waiting_since = time.monotonic()
-        self.flying[self.client.publish(topic, payload, qos=1, retain=retain).mid] = topic, letter
-        self.sent = letter or self.sent
+        self.flying[self.client.publish(topic, payload, qos=1, retain=retain).mid] = topic, entry
+        self.sent = entry or self.sent
 
     def step(self, readable: bool) -> bool:
         """Read, write and keep alive. False once the connection has ended."""
@@ -150,12 +150,12 @@ class Link:
     ) -> None:
         if packet == next(iter(self.flying)):
             self._waiting_since = time.monotonic()
-        topic, letter = self.flying.pop(packet)
+        topic, entry = self.flying.pop(packet)
         if reason.is_failure:
             self.refused[topic] = str(reason)
-        if letter and reason.is_failure:  # go back to it: what was sent after it will be sent again too
-            self.sent = min(self.acknowledged, letter - 1)
+        if entry and reason.is_failure:  # go back to it: what was sent after it will be sent again too
+            self.sent = min(self.acknowledged, entry - 1)
             self.pause(time.monotonic() + RETRY_S)
             self.flying = {packet: (topic, None) for packet, (topic, _) in self.flying.items()}
-        if letter:
+        if entry:
             self._probing = reason.is_failure

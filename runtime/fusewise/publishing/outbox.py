@@ -10,12 +10,12 @@ from itertools import islice
 from pathlib import Path
 
 from fusewise.messages import Event
-from fusewise.publishing.spool import Letter, Spool
+from fusewise.publishing.spool import QueuedMessage, Spool
 
 PATIENCE_S = 0.5
 LATE_S = 10.0  # an event that has waited longer is marked, so that automations can pass it over
-MEMORY_LIMIT = 20_000  # letters kept while the disk cannot be written
-BATCH = 200  # letters in a commit; the smallest outbox holds more
+MEMORY_LIMIT = 20_000  # entries kept while the disk cannot be written
+BATCH = 200  # entries in a commit; the smallest outbox holds more
 
 
 class Outbox:
@@ -24,7 +24,9 @@ class Outbox:
     def __init__(self, path: Path, limit_bytes: float, report: Callable[[str], None]) -> None:
         self._path, self._limit, self._report = path, limit_bytes, report
         self._spool: Spool | None = None
-        self._fresh: deque[tuple[float, Letter]] = deque()  # each with the time at which it must be saved
+        self._fresh: deque[tuple[float, QueuedMessage]] = (
+            deque()
+        )  # each with the time at which it must be saved
         self._last = 0  # the newest id
         self._gone = 0  # everything up to this id has been acknowledged or dropped
         self._late = 0  # the newest id that has had to be saved
@@ -54,21 +56,21 @@ class Outbox:
 
     def add(self, topic: str, payload: bytes, now: float) -> None:
         self._last += 1
-        self._fresh.append((now + PATIENCE_S, Letter(self._last, topic, payload)))
+        self._fresh.append((now + PATIENCE_S, QueuedMessage(self._last, topic, payload)))
         if topic == Event.topic:
             self._age_events(now)
             self._events.append((now + LATE_S, self._last))
 
-    def outgoing(self, letter: Letter, now: float) -> bytes:
-        """A letter's payload as it is sent now."""
-        if letter.topic != Event.topic:
-            return letter.payload
+    def outgoing(self, entry: QueuedMessage, now: float) -> bytes:
+        """An entry's payload as it is sent now."""
+        if entry.topic != Event.topic:
+            return entry.payload
         self._age_events(now)
-        timely = self._events and letter.id >= self._events[0][1]
-        return letter.payload if timely else letter.payload.removesuffix(b"}") + b',"late":true}'
+        timely = self._events and entry.id >= self._events[0][1]
+        return entry.payload if timely else entry.payload.removesuffix(b"}") + b',"late":true}'
 
-    def read(self, after: int, count: int) -> list[Letter]:
-        """The oldest letters that are still owed and have an id above `after`."""
+    def read(self, after: int, count: int) -> list[QueuedMessage]:
+        """The oldest entries that are still owed and have an id above `after`."""
         after = max(after, self._gone)
         if self._spool and after < self._saved:
             try:
@@ -78,7 +80,7 @@ class Outbox:
                 self._drop(self._saved)
                 return self.read(after, count)
         start = after - self._saved
-        return [letter for _, letter in islice(self._fresh, start, start + count)]
+        return [entry for _, entry in islice(self._fresh, start, start + count)]
 
     def settle(self, up_to: int) -> None:
         self._gone = max(self._gone, up_to)
@@ -126,9 +128,9 @@ class Outbox:
 
     def _spill(self, spool: Spool) -> None:
         while self._fresh:
-            letters = [letter for _, letter in islice(self._fresh, BATCH)]
-            if spool.append(letters):
-                for _ in letters:
+            entries = [entry for _, entry in islice(self._fresh, BATCH)]
+            if spool.append(entries):
+                for _ in entries:
                     self._fresh.popleft()
             elif spool.count:
                 self._drop(self._gone + math.ceil(spool.count / 50))
@@ -139,7 +141,7 @@ class Outbox:
 
     def _open(self) -> Spool:
         spool = Spool(self._path, self._limit)
-        if spool.count:  # an earlier run's letters, which could not be opened when this one began
+        if spool.count:  # an earlier run's entries, which could not be opened when this one began
             spool.close()
             raise OSError("it holds another run's messages, which the next start will send")
         self._spool = spool

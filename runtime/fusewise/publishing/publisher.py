@@ -13,7 +13,7 @@ from typing import Any
 from msgspec.json import encode
 from paho.mqtt.client import MQTTMessage
 
-from fusewise.background import Bell
+from fusewise.base.wakeup import Wakeup
 from fusewise.config.outputs import Mqtt
 from fusewise.messages import Decision, Event, Health, Info, Message
 from fusewise.publishing.client import KEEPALIVE_S, make_client
@@ -50,8 +50,8 @@ class Publisher:
         self._outbox = Outbox(folder / f"{name}.outbox", mqtt.outbox_mb * 1e6, report)
         self._inbox: deque[Message | tuple[str, bytes]] = deque()
         self._heard: list[MQTTMessage] = []  # handled outside paho's callback, which hides exceptions
-        self._retained, self._throttle, self._bell = Retained(name, mqtt), Throttle(), Bell()
-        self._dialler = Dialler(self._connect, self._bell, self._complain)
+        self._retained, self._throttle, self._wakeup = Retained(name, mqtt), Throttle(), Wakeup()
+        self._dialler = Dialler(self._connect, self._wakeup, self._complain)
         self._link: Link | None = None
         self._resend_at = self._close_by = math.inf
         self._thread = threading.Thread(target=self._run, name="publisher", daemon=True)
@@ -69,16 +69,16 @@ class Publisher:
 
     def publish(self, messages: Sequence[Message]) -> None:
         self._inbox.extend(messages)
-        self._bell.ring()
+        self._wakeup.wake()
 
     def respond(self, request: Request, data: object = None, error: str | None = None) -> None:
         self._inbox.append((f"response/{request.action}", request.response(data, error)))
-        self._bell.ring()
+        self._wakeup.wake()
 
     def close(self, hurry: bool = True) -> None:
         """Send what the broker takes (in a `hurry`, at once), say `offline`, and leave the rest on disk."""
         self._close_by = time.monotonic() + FAREWELL_S
-        self._bell.ring()
+        self._wakeup.wake()
         owed = math.inf
         while self._thread.is_alive():
             self._thread.join(FAREWELL_S / 2)
@@ -128,10 +128,10 @@ class Publisher:
         until = min(self._outbox.due(), self._close_by, due)
         sock = link and link.client.socket()
         writers = [sock] if link and sock and link.client.want_write() else []
-        readers: list[Any] = [self._bell, sock] if sock else [self._bell]
+        readers: list[Any] = [self._wakeup, sock] if sock else [self._wakeup]
         ready = select.select(readers, writers, [], min(max(until - now, 0), KEEPALIVE_S / 3))[0]
-        if self._bell in ready:
-            self._bell.clear()
+        if self._wakeup in ready:
+            self._wakeup.clear()
         return sock in ready
 
     def _sort(self, now: float) -> None:
@@ -155,7 +155,7 @@ class Publisher:
             if link.accepted and not greeted:
                 self._greet(link)
             self._send_retained(link, closing)
-            self._send_letters(link)
+            self._send_entries(link)
         if not alive or link.client.socket() is None:
             if link.stalled and link.accepted:
                 self._throttle.slow_down(time.monotonic())
@@ -186,16 +186,16 @@ class Publisher:
             link.send(topic, retained.payloads[topic], retain=True)
             retained.unsent.remove(topic)
 
-    def _send_letters(self, link: Link) -> None:
+    def _send_entries(self, link: Link) -> None:
         now = time.monotonic()
-        if (room := link.room_for_letters(now)) <= 0:
+        if (room := link.room_for_entries(now)) <= 0:
             return
         rate = self._throttle.rate(now)
-        letters = self._outbox.read(link.sent, math.ceil(min(room, rate / 10)))
-        for letter in letters:
-            link.send(self._base + letter.topic, self._outbox.outgoing(letter, now), letter=letter.id)
-        if letters and rate < math.inf:
-            link.pause(now + len(letters) / rate)
+        entries = self._outbox.read(link.sent, math.ceil(min(room, rate / 10)))
+        for entry in entries:
+            link.send(self._base + entry.topic, self._outbox.outgoing(entry, now), entry=entry.id)
+        if entries and rate < math.inf:
+            link.pause(now + len(entries) / rate)
 
     def _note_refusal(self, topic: str, reason: str) -> None:
         if topic.startswith(self._base):

@@ -16,14 +16,14 @@ _SOUND = """coalesce(topic IN ('decision', 'event') AND typeof(payload) IN ('blo
     AND length(CAST(payload AS BLOB)) BETWEEN 1 AND 60000, 0)"""
 
 
-class Letter(NamedTuple):
+class QueuedMessage(NamedTuple):
     id: int
     topic: str
     payload: bytes
 
 
 class Spool:
-    """`count` letters with consecutive ids, ending at `last`. Methods raise sqlite3.Error or OSError."""
+    """`count` entries with consecutive ids, ending at `last`. Methods raise sqlite3.Error or OSError."""
 
     def __init__(self, path: Path, limit_bytes: float) -> None:
         self._folder, self._limit = path.parent, limit_bytes
@@ -51,27 +51,27 @@ class Spool:
             self._db.close()
             raise
 
-    def read(self, after: int, count: int) -> list[Letter]:
+    def read(self, after: int, count: int) -> list[QueuedMessage]:
         query = "SELECT id, topic, CAST(payload AS BLOB) FROM letters WHERE id > ? ORDER BY id LIMIT ?"
-        return list(map(Letter._make, self._db.execute(query, (after, count))))
+        return list(map(QueuedMessage._make, self._db.execute(query, (after, count))))
 
     def remove(self, up_to: int) -> None:
         with self._db:
             removed = self._db.execute("DELETE FROM letters WHERE id <= ?", (up_to,)).rowcount
         self.count -= removed
 
-    def append(self, letters: Sequence[Letter]) -> bool:
+    def append(self, entries: Sequence[QueuedMessage]) -> bool:
         """Store all of them durably, or none if the limit or the disk leaves no room."""
         room = self._number("PRAGMA page_count") * PAGE + shutil.disk_usage(self._folder).free - RESERVE
         self._db.execute(f"PRAGMA max_page_count = {max(1, int(min(room, self._limit)) // PAGE)}")
         try:
             with self._db:
-                self._db.executemany("INSERT INTO letters VALUES (?, ?, ?)", letters)
+                self._db.executemany("INSERT INTO letters VALUES (?, ?, ?)", entries)
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode != sqlite3.SQLITE_FULL:
                 raise
             return False
-        self.last, self.count = letters[-1].id, self.count + len(letters)
+        self.last, self.count = entries[-1].id, self.count + len(entries)
         return True
 
     def close(self) -> None:

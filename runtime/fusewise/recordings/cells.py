@@ -10,8 +10,8 @@ from unicodedata import normalize
 
 import numpy as np
 
-from fusewise.decoding.lines import number, uncoloured
-from fusewise.samples import Array
+from fusewise.base.samples import Array
+from fusewise.ingest.lines import number, uncoloured
 
 DAY = 86_400
 _EPOCH = datetime(1970, 1, 1)

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
-from fusewise import units
-from fusewise.names import key
+from fusewise.config import units
+from fusewise.config.names import key
 from fusewise.recordings.cells import looks_numeric
 
 

@@ -6,16 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fusewise import units
-from fusewise.config import Config
+from fusewise.base.samples import Array
+from fusewise.config import Config, units
+from fusewise.config.names import RECORDED_TIME, is_time, key, split_unit, time_unit
 from fusewise.errors import UserError
-from fusewise.names import RECORDED_TIME, is_time, key, split_unit, time_unit
+from fusewise.ingest.aligning import Aligner, Track
+from fusewise.ingest.screening import Screen
 from fusewise.recordings.sheets import TOLERATED, Sheet
 from fusewise.recordings.takes import Part, Take
 from fusewise.recordings.timing import Timeline, timeline
-from fusewise.samples import Array
-from fusewise.windows.aligning import Aligner, Track
-from fusewise.windows.screening import Screen
 
 log = logging.getLogger(__name__)
 
@@ -58,9 +57,9 @@ def load(config: Config, take: Take, texts: tuple[str, ...] = (), strict: bool =
     tracks = []
     for part, samples, line in zip(take, parts, lines, strict=True):
         tracks += _tracks(config, part, line.times - origin, samples.values[line.rows], line.period)
-    rate = config.rate_hz or 1.0
+    rate = config.signal.rate_hz
     pieces = []
-    for start, values, _ in Aligner(tracks, rate, config.window.length_s if config.window else 0).drain():
+    for start, values, _ in Aligner(tracks, rate, config.signal.window_s).drain():
         grid = origin + start + np.arange(len(values)) / rate
         grid = grid[grid <= end + 0.5 / rate]
         words: dict[str, Array] = {}
@@ -84,7 +83,7 @@ def time_column(sheet: Sheet, declared: str | None = None, taken: frozenset[int]
 
 def _samples(config: Config, part: Part, texts: tuple[str, ...], strict: bool) -> _Samples:
     sheet, bursts = part.sheet, config.trigger == "burst"
-    owners = [sensor for sensor in config.sensors for _ in sensor.channels]
+    owners = config.signal.channel_sensors
     source = config.sources[config.source_of(owners[min(part.columns)])]
     taken = frozenset(part.columns.values())
     timed = config.window or len(part.columns) < len(owners)
@@ -117,7 +116,7 @@ def _samples(config: Config, part: Part, texts: tuple[str, ...], strict: bool) -
     try:
         tick = 1 if read.dated else time_unit(sheet.headings[time])
         period = 1 / rate if (rate := source.rate_hz or config.rate_hz) else None
-        line = timeline(stamps, tick, period, config.window.length_s if config.window else 0)
+        line = timeline(stamps, tick, period, config.signal.window_s)
     except ValueError as error:
         raise UserError(f"{sheet.path}: {error}") from error
     return _Samples(values, words, line, breaks)
@@ -145,7 +144,7 @@ def _counted(config: Config, samples: _Samples) -> list[Piece]:
     edges = sorted({0, *samples.breaks, len(samples.values)})
     return [
         Piece(
-            a / (config.rate_hz or 1),
+            a / config.signal.rate_hz,
             samples.values[a:b],
             {k: v[a:b] for k, v in samples.texts.items()},
             None,
@@ -155,8 +154,10 @@ def _counted(config: Config, samples: _Samples) -> list[Piece]:
 
 
 def _numbered(config: Config, part: Part, samples: _Samples) -> Timeline:
-    owners = [sensor for sensor in config.sensors for _ in sensor.channels]
-    period = 1 / (config.sources[config.source_of(owners[min(part.columns)])].rate_hz or config.rate_hz or 1)
+    owners = config.signal.channel_sensors
+    period = 1 / (
+        config.sources[config.source_of(owners[min(part.columns)])].rate_hz or config.signal.rate_hz
+    )
     rows = np.arange(len(samples.values))
     return Timeline(rows, rows * period, period)
 

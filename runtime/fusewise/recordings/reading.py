@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fusewise.base.samples import Array, Block
 from fusewise.config import Config
 from fusewise.errors import UserError
 from fusewise.messages import UNKNOWN
@@ -16,7 +17,6 @@ from fusewise.recordings.cells import identity, tidy
 from fusewise.recordings.loading import Piece, load
 from fusewise.recordings.origins import GroupedBy, Origin, differ_only_in_numbers, matching, origins
 from fusewise.recordings.takes import find_takes, list_files
-from fusewise.samples import Array, Block
 
 log = logging.getLogger(__name__)
 
@@ -82,7 +82,7 @@ def _split(config: Config, piece: Piece, index: int, origin: Origin) -> Iterator
             held_out=origin.held_out,
             values=piece.values[rows],
             labelled_by="column" if "label" in said else origin.labelled_by,
-            start=piece.start + first / (config.rate_hz or 1),
+            start=piece.start + first / config.signal.rate_hz,
             rate_hz=piece.rate_hz,
             after_gap=index > 0 and config.trigger != "burst" and first == 0,
             place=(index, first),
@@ -151,8 +151,8 @@ def describe(recordings: list[Recording]) -> list[str]:
 
 
 def stream(config: Config, path: Path | str) -> Iterator[Block]:
-    """The samples of a file or folder for `Intake.push`, whatever their labels. Times start at zero."""
-    step = 1 / (config.rate_hz or 1)
+    """The samples of a file or folder for `FrontEnd.push`, whatever their labels. Times start at zero."""
+    step = config.signal.period
     size = max(1, BLOCK_VALUES // (len(config.channels) * config.window_samples)) * config.hop_samples
     columns = [list(config.columns_of(source)) for source in range(len(config.sources))]
     offset = end = 0.0

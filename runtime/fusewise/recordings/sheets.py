@@ -15,11 +15,11 @@ from typing import Any, NamedTuple, TextIO
 import msgspec
 import numpy as np
 
+from fusewise.base.samples import Array
+from fusewise.config.names import split_unit
 from fusewise.errors import UserError
-from fusewise.names import split_unit
 from fusewise.recordings import cells
 from fusewise.recordings.headers import find_delimiter, find_header, split
-from fusewise.samples import Array
 
 log = logging.getLogger(__name__)
 

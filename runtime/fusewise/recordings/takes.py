@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from fusewise.config import Config
 from fusewise.config.inputs import Sensor
+from fusewise.config.names import key
 from fusewise.errors import UserError
-from fusewise.names import key
 from fusewise.recordings.sheets import SUFFIXES, CsvSheet, Sheet, open_sheet
 
 log = logging.getLogger(__name__)
@@ -45,7 +45,7 @@ class Matcher:
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._owners = [sensor for sensor in config.sensors for _ in sensor.channels]
+        self._owners = config.signal.channel_sensors
         self._full = [key(channel) for channel in config.channels]
         bare = {i: key(name) for s in range(len(config.sources)) for i, name in config.columns_of(s).items()}
         self._bare = [bare[index] for index in range(len(bare))]

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fusewise.base.samples import Array
+from fusewise.ingest.aligning import longest_step
+from fusewise.ingest.clocks import DeviceClock, is_count, likely_tick
 from fusewise.recordings.cells import DAY
-from fusewise.samples import Array
-from fusewise.windows.aligning import longest_step
-from fusewise.windows.clocks import DeviceClock, is_count, likely_tick
 
 CREDIBLE = 8  # a rate further than this factor from the config's needs its unit declared
 SPARSEST = 100  # and one this much slower is refused even then

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from fusewise.config import Config
 from fusewise.config.inputs import Source
-from fusewise.decoding.formats import make_decoder
-from fusewise.names import time_unit
+from fusewise.config.names import time_unit
+from fusewise.ingest.clocks import live_tick
+from fusewise.ingest.formats import make_decoder
 from fusewise.sources.relay import Relay
-from fusewise.windows.clocks import live_tick
 
 LONGEST_WAIT_S = 10.0  # a longer gap in the file is cut short
 BATCH_S = 0.01

@@ -5,7 +5,7 @@ import json
 import time
 
 from fusewise.config.inputs import Source
-from fusewise.names import key
+from fusewise.config.names import key
 from fusewise.sources.relay import Relay
 from fusewise.sources.sysfs import Channel, find_chip
 

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable
 
-from fusewise.background import socket_pair
+from fusewise.base.wakeup import socket_pair
 from fusewise.sources.streams import MOST, SocketPort
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from fusewise.base.samples import Array
 from fusewise.config import Config
-from fusewise.samples import Array
 
 RISE = 0.05  # of the resting level: the least change that is an exposure
 NOISE = 6  # times the usual step between readings, if that is more
@@ -14,15 +14,14 @@ class Baseline:
     """Starts at the first reading, then follows creep but hardly an exposure."""
 
     def __init__(self, config: Config, step: int) -> None:
-        gas = [sensor.kind == "gas" for sensor in config.sensors for _ in sensor.channels]
-        self.columns = np.flatnonzero(gas)
+        self.columns = config.signal.baselined
         self.step = step  # rows to an update
         self.level: Array = np.full(len(self.columns), np.nan)
-        thresholds = [sensor.threshold or np.nan for sensor in config.sensors for _ in sensor.channels]
+        thresholds = [sensor.threshold or np.nan for sensor in config.signal.channel_sensors]
         self._threshold = np.array(thresholds)[self.columns]
         self._automatic = np.isnan(self._threshold)
         seconds = config.window.baseline_s if config.window else np.inf
-        self._pace = min(1.0, step / (config.rate_hz or 1) / seconds)
+        self._pace = min(1.0, step / config.signal.rate_hz / seconds)
         self._noise: Array = np.zeros(len(self.columns))
         self._previous = self.level
         self._updates = 0

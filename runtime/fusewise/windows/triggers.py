@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from fusewise.base.samples import Array, Pause
 from fusewise.config import MIN_WINDOW_SAMPLES, Config
-from fusewise.samples import Array, Pause
 from fusewise.windows.windower import Cuts, Sliding, Windower
 
 
@@ -55,9 +55,8 @@ class Motion(Triggered):
         self._lag = max(1, round(self.LAG_S / self._period))
         self._slack = self.length // 2  # how long before the onset a window may start
         self._late = self.length // 4  # and how long after
-        owners = np.repeat(np.arange(len(config.sensors)), self._widths)
         scales = np.array([(sensor.motion or np.inf) ** -2 for sensor in config.sensors])
-        self._weights = np.eye(len(scales))[owners] * scales  # [C, S]
+        self._weights = np.eye(len(scales))[config.signal.owners] * scales  # [C, S]
 
     def _restart(self) -> None:
         super()._restart()

@@ -5,8 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
+from fusewise.base.samples import Array, Outage, Pause, Windows
 from fusewise.config import Config
-from fusewise.samples import Array, Outage, Pause, Windows
 from fusewise.windows.baseline import Baseline
 
 Cuts = list[Windows | Pause | Outage]
@@ -37,7 +37,7 @@ class Windower(ABC):
         self._end = 0  # and one past the last
         self._time = 0.0  # of the last row
         self._last_window = -np.inf
-        has_gas = any(sensor.kind == "gas" for sensor in config.sensors)
+        has_gas = len(config.signal.baselined)
         self._baseline = Baseline(config, max(1, self.length // self.UPDATES)) if has_gas else None
         self._levels: dict[int, Array] = {}  # the baseline, by update
         self._tracked = 0

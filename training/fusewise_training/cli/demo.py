@@ -34,7 +34,7 @@ def demo(web: bool, picture: Path | None) -> None:
         config = prepare(folder, port, broker)
         if web:
             from fusewise.config.outputs import Mqtt
-            from fusewise.monitor.web import web_monitor
+            from fusewise.tools.monitor.web import web_monitor
 
             address = stack.enter_context(web_monitor(Mqtt(f"mqtt://127.0.0.1:{broker}")))
             console.print(f"The monitor is at {address}")

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 
 RATE_HZ = 50
 WINDOW = 100  # samples

@@ -7,8 +7,8 @@ import numpy as np
 from msgspec import Struct
 from scipy import stats
 
+from fusewise.base.samples import Array
 from fusewise.config import Config
-from fusewise.samples import Array
 from fusewise_training import catalogue
 from fusewise_training.architecture import Architecture, Member
 from fusewise_training.dataset import load_dataset

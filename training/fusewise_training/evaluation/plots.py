@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 
 COLOURS = ("#1f6fb2", "#e08a1e", "#8a8f98")
 

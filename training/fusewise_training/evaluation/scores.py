@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 
 
 class Scores(Struct):

@@ -11,8 +11,8 @@ from fusewise.errors import UserError
 from fusewise.messages import Decision
 from fusewise.model.loading import load_model
 from fusewise.pipeline import Pipeline
-from fusewise.recordings.cutting import cut_all
 from fusewise.recordings.reading import describe, read_recordings
+from fusewise_training.cutting import cut_all
 from fusewise_training.evaluation.scores import Scores, score
 from fusewise_training.holdout import hold_out
 from fusewise_training.progress import log

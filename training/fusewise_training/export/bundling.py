@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fusewise.base.samples import Array, Windows
 from fusewise.model.bundle import pack
 from fusewise.model.graph import Graph
 from fusewise.model.manifest import FORMAT, Calibration, GraphRecord, Habits, Manifest, Option, Signal
 from fusewise.model.model import extract
-from fusewise.samples import Array, Windows
 from fusewise_training.architecture import Architecture, Member
 from fusewise_training.dataset import Dataset
 from fusewise_training.export.classifiers import check_member, export_member

@@ -13,8 +13,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from spox import Var
 
+from fusewise.base.samples import Array
 from fusewise.model.graph import Graph
-from fusewise.samples import Array
 from fusewise_training.export.graphs import build, floats, take
 from fusewise_training.export.trees import forest
 from fusewise_training.members.fitting import Fitted

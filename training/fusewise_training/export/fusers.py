@@ -1,6 +1,6 @@
 """A fuser as a graph."""
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 from fusewise_training.architecture import Fuser
 from fusewise_training.export.graphs import build
 

@@ -12,7 +12,7 @@ import spox.opset.ai.onnx.v21 as op
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 from spox import Var
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 from fusewise_training.export.graphs import IR_VERSION, floats, mean
 
 

@@ -11,8 +11,8 @@ import spox.opset.ai.onnx.v21 as op
 from spox import Var
 
 from fusewise.adaptation.flatness import channel_slices
+from fusewise.base.samples import Array
 from fusewise.config.inputs import Sensor
-from fusewise.samples import Array
 from fusewise_training.export.graphs import build, floats, ints, largest, mean, smallest, take, width_of
 from fusewise_training.features import arrays, paper, signals, statistics
 from fusewise_training.features.signals import FRAMED

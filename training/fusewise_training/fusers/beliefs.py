@@ -5,7 +5,7 @@ import spox.opset.ai.onnx.v21 as op
 from scipy.optimize import brentq
 from spox import Var
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 from fusewise_training.architecture import Fuser, Rule
 from fusewise_training.export.classifiers import winners
 from fusewise_training.export.graphs import floats, ints, largest

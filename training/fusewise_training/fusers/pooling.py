@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 from spox import Var
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 from fusewise_training.architecture import Fuser, Rule
 from fusewise_training.export.graphs import floats, ints, ratio, total
 

@@ -3,7 +3,7 @@
 import spox.opset.ai.onnx.v21 as op
 from sklearn.ensemble import RandomForestClassifier
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 from fusewise_training.architecture import Fuser, Rule
 from fusewise_training.export.classifiers import check_classifier, classifier, with_blends
 

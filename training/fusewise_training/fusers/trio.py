@@ -8,7 +8,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from spox import Var
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 from fusewise_training.architecture import Fuser, Rule
 from fusewise_training.export.classifiers import check_classifier, classifier, with_blends
 from fusewise_training.export.graphs import floats, total

@@ -4,7 +4,7 @@ import numpy as np
 import spox.opset.ai.onnx.v21 as op
 from spox import Var
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 from fusewise_training.architecture import Fuser, Rule
 from fusewise_training.export.classifiers import TIE, winners
 from fusewise_training.export.graphs import floats, ints, largest, ratio, total

@@ -5,8 +5,8 @@ import spox.opset.ai.onnx.v21 as op
 from sklearn.linear_model import LogisticRegression
 from spox import Var
 
+from fusewise.base.samples import Array
 from fusewise.model.graph import Graph
-from fusewise.samples import Array
 from fusewise_training.architecture import Fuser, Rule
 from fusewise_training.export.classifiers import check
 from fusewise_training.export.graphs import build, floats, ints, total

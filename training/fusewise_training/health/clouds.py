@@ -6,7 +6,7 @@ import numpy as np
 import spox.opset.ai.onnx.v21 as op
 from spox import Var
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 from fusewise_training.export.graphs import floats, ints, mean
 
 MOST_DIMENSIONS = 64

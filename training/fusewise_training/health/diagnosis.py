@@ -7,9 +7,9 @@ import spox.opset.ai.onnx.v21 as op
 from sklearn.ensemble import ExtraTreesClassifier
 from spox import Var
 
+from fusewise.base.samples import Array
 from fusewise.model.choices import OK, UNLIKE
 from fusewise.model.graph import Graph
-from fusewise.samples import Array
 from fusewise_training.dataset import Dataset
 from fusewise_training.export.classifiers import classifier
 from fusewise_training.export.graphs import build, floats, ints, smallest, take, total

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from fusewise.adaptation.flatness import MOTION, NEARLY_FLAT, channel_slices, rounding, sizes, spans
 from fusewise.adaptation.watch import Watch
+from fusewise.base.samples import Array
 from fusewise.model.choices import AMBIGUOUS, OK
 from fusewise.model.manifest import Habits, Tolerance
-from fusewise.samples import Array
 from fusewise_training.dataset import Dataset, batches
 from fusewise_training.health.panel import Panel
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from fusewise.base.samples import Array
 from fusewise.model.graph import Graph
-from fusewise.samples import Array
 from fusewise_training.calibration import usual_range
 from fusewise_training.dataset import Dataset
 from fusewise_training.export.classifiers import check_classifier

@@ -7,20 +7,20 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from fusewise.base.samples import Array
 from fusewise.config import MIN_WINDOW_SAMPLES, parse_config
 from fusewise.config.inputs import Sensor, Source, Window
+from fusewise.config.names import is_time, key, split_unit, time_unit
 from fusewise.errors import UserError
-from fusewise.names import is_time, key, split_unit, time_unit
 from fusewise.recordings.cells import looks_numeric
 from fusewise.recordings.loading import time_column
 from fusewise.recordings.reading import Recording, read_recordings
 from fusewise.recordings.sheets import Sheet, open_sheet
 from fusewise.recordings.takes import list_files
 from fusewise.recordings.timing import timeline
-from fusewise.samples import Array
-from fusewise.setup.guessing import Guess, guess_sensors, name_bare_columns
-from fusewise.setup.starter import starter, tidy_rate, usual_window
-from fusewise.setup.survey import burst_length
+from fusewise.tools.probe.guessing import Guess, guess_sensors, name_bare_columns
+from fusewise.tools.probe.starter import starter, tidy_rate, usual_window
+from fusewise.tools.probe.survey import burst_length
 
 STUDIED = 60  # files, spread over the folder
 SMALL = 2_000_000  # bytes: a larger file is not searched for bursts

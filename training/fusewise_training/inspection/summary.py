@@ -9,11 +9,11 @@ import numpy as np
 from rich.table import Table
 from rich.text import Text
 
+from fusewise.base.samples import Array
 from fusewise.config import Config
 from fusewise.config.inputs import Sensor
-from fusewise.recordings.cutting import cut_all
 from fusewise.recordings.reading import Recording
-from fusewise.samples import Array
+from fusewise_training.cutting import cut_all
 from fusewise_training.evaluation.files import write
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from sklearn.mixture import GaussianMixture
 from sklearn.naive_bayes import GaussianNB
 from spox import Var
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 from fusewise_training.export.classifiers import classifier
 from fusewise_training.members.distances import DistanceClassifier, doubles, posterior, squared_distances
 

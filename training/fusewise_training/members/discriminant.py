@@ -9,7 +9,7 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from spox import Var
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 from fusewise_training.export.graphs import floats
 
 TEMPER = 0.2  # so many correlated features overstate their evidence; a fuser finds the exact figure

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 from fusewise_training.architecture import Member
 from fusewise_training.table import Table
 

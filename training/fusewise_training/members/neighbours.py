@@ -9,7 +9,7 @@ from sklearn import svm
 from sklearn.metrics import pairwise_distances_chunked
 from spox import Var
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 from fusewise_training.export.graphs import ints, largest, smallest, take, total
 from fusewise_training.members.distances import DistanceClassifier, doubles, squared_distances
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from scipy.spatial.distance import cdist
 
+from fusewise.base.samples import Array
 from fusewise.errors import UserError
 from fusewise.model.graph import Graph
-from fusewise.samples import Array
 from fusewise_training.meta.metadataset import RECOMMENDER, SHIPPED, describe, load_metadataset
 from fusewise_training.table import Table
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import entropy
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 
 BINS = 256
 

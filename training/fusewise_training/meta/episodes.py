@@ -8,9 +8,9 @@ import numpy as np
 
 from fusewise.adaptation.swapping import HISTORY, health_rows
 from fusewise.adaptation.watch import Watch
+from fusewise.base.samples import Array
 from fusewise.model.choices import OK, SILENT, Choice, choose
 from fusewise.model.manifest import Habits, Option
-from fusewise.samples import Array
 from fusewise_training.architecture import Architecture
 from fusewise_training.dataset import Dataset
 from fusewise_training.export.designs import design_of

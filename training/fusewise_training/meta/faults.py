@@ -8,9 +8,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
+from fusewise.base.samples import Array
 from fusewise.config.inputs import Sensor
 from fusewise.errors import UserError
-from fusewise.samples import Array
 from fusewise_training.table import CLEAN, COARSE, WORN
 
 Fault = Callable[[Array, Array, Generator], Array]

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 
 ALPHA = 0.05
 

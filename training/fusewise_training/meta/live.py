@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
 from spox import Var
 
+from fusewise.base.samples import Array
 from fusewise.model.graph import Graph
 from fusewise.model.manifest import Option, Treatment
-from fusewise.samples import Array
 from fusewise_training.architecture import Architecture
 from fusewise_training.calibration import FEWEST_ROWS, fit_sharpness
 from fusewise_training.export.classifiers import check, regressor

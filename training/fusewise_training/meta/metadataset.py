@@ -9,9 +9,9 @@ from typing import Literal
 import msgspec
 import numpy as np
 
+from fusewise.base.samples import Array
 from fusewise.errors import UserError
 from fusewise.model.graph import Graph
-from fusewise.samples import Array
 from fusewise_training.catalogue import FIRST_PAPER
 from fusewise_training.evaluation.files import write_all
 from fusewise_training.export.graphs import build

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier
 from spox import Var
 
+from fusewise.base.samples import Array
 from fusewise.model.graph import Graph
-from fusewise.samples import Array
 from fusewise_training.export.classifiers import check, classifier, regressor, with_blends
 from fusewise_training.export.graphs import build
 from fusewise_training.meta.reducers import (

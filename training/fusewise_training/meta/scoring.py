@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 from fusewise_training import catalogue
 from fusewise_training.store import Store
 from fusewise_training.table import Table

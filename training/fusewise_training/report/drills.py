@@ -7,12 +7,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from fusewise.adaptation.flatness import channel_slices
+from fusewise.base.samples import Windows
 from fusewise.config import Config
 from fusewise.messages import Decision, Message, Swap
 from fusewise.model.choices import FROZEN
 from fusewise.model.model import Model
 from fusewise.pipeline import Pipeline
-from fusewise.samples import Windows
 from fusewise_training.dataset import Dataset, batches
 from fusewise_training.examples import Clip
 from fusewise_training.meta.faults import faults_of

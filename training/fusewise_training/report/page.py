@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from fusewise.model.choices import FROZEN
 from fusewise.model.loading import load_model
-from fusewise.timing import seconds_per_window
+from fusewise.tools.speed import seconds_per_window
 from fusewise_training.dataset import first_batches
 from fusewise_training.evaluation.comparison import compare
 from fusewise_training.export.bundling import make_bundle

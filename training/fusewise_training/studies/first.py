@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 from fusewise_training.evaluation.files import write_plot
 from fusewise_training.evaluation.plots import plot_bars
 from fusewise_training.evaluation.scores import confusion, per_class

@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import KFold, cross_val_predict
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 from fusewise_training.meta.recommender import FORMS, fit_recommender, reducer_of, upsampled
 from fusewise_training.meta.reducers import Search, Signatures
 from fusewise_training.studies.runner import Result

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from scipy.io import loadmat
 
+from fusewise.base.samples import Array
 from fusewise.errors import UserError
-from fusewise.samples import Array
 
 UCI = "https://archive.ics.uci.edu/static/public"
 ADDRESSES = {

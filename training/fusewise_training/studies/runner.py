@@ -12,8 +12,8 @@ import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from fusewise.base.samples import Array
 from fusewise.errors import UserError
-from fusewise.samples import Array
 from fusewise_training.evaluation.files import write
 
 log = logging.getLogger(__name__)

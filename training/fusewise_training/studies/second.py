@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fusewise.samples import Array
+from fusewise.base.samples import Array
 from fusewise_training.architecture import Fuser
 from fusewise_training.catalogue import BEYOND_SECOND_PAPER, SECOND_PAPER
 from fusewise_training.evaluation.files import write_plot

@@ -5,8 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
+from fusewise.base.samples import Array
 from fusewise.model.graph import Graph
-from fusewise.samples import Array
 from fusewise_training.export.graphs import build
 from fusewise_training.features.paper import motion
 from fusewise_training.studies.published import Archive

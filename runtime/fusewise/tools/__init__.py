@@ -1,0 +1,1 @@
+"""Commands for the laptop. The daemon imports none of this."""

@@ -1,0 +1,68 @@
+"""Messages as lines, for people and for programs."""
+
+import time
+
+import msgspec
+
+from fusewise.messages import (
+    Decision,
+    Message,
+    NoData,
+    SensorFault,
+    SensorRecovered,
+    State,
+    StateChanged,
+    Swap,
+)
+from fusewise.tools.monitor.fleet import Availability, Device
+
+
+def printable(text: str) -> str:
+    """With control characters spelt out, so that no device can drive the terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def clock(when: float | None) -> str:
+    return time.strftime("%H:%M:%S", time.localtime(when))
+
+
+def describe(message: Message) -> tuple[str, str] | None:
+    """What happened, and why."""
+    match message:
+        case Decision():
+            flags = ", novel" * message.novel + ", degraded" * message.degraded
+            return (
+                f"#{message.seq} {message.label}",
+                f"{message.confidence:.0%}, {message.architecture}{flags}",
+            )
+        case Swap():
+            return f"swap: {message.previous} → {message.to}", message.reason
+        case SensorFault():
+            return f"{message.sensor} is faulty", message.condition
+        case SensorRecovered():
+            return f"{message.sensor} has recovered", ""
+        case StateChanged():
+            return f"state: {message.previous} → {message.to}", message.reason or ""
+        case NoData():
+            return "no data", ""
+        case Availability():
+            return message.availability, ""
+    return None
+
+
+def sentence(message: Message) -> str | None:
+    told = describe(message)
+    return told and (f"{told[0]} ({told[1]})" if told[1] else told[0])
+
+
+def text_line(device: Device, message: Message, retained: bool) -> str | None:
+    # A live change of state comes as an event too; only the state found on arrival needs a line.
+    text = f"state: {message.state}" if retained and isinstance(message, State) else sentence(message)
+    return text and printable(f"{clock(getattr(message, 'time', None))}  {device.name}  {text}")
+
+
+def json_line(device: Device, message: Message, _retained: bool) -> str:
+    fields = {"device": device.name, "topic": message.topic, **msgspec.to_builtins(message)}
+    if isinstance(message, Decision):
+        fields |= {"repeats": device.sequence.repeats, "holes": device.sequence.holes}
+    return msgspec.json.encode(fields).decode()

@@ -1,0 +1,56 @@
+"""The fleet as a terminal table."""
+
+import heapq
+import textwrap
+
+from rich import box
+from rich.console import Group
+from rich.table import Column, Table
+from rich.text import Text
+
+from fusewise.messages import StateChanged
+from fusewise.tools.monitor.fleet import Device, Fleet
+from fusewise.tools.monitor.lines import clock, printable, sentence
+
+COLOURS = {"ok": "green", "degraded": "yellow", "offline": "red"}
+HEADINGS = ("Device", "State", "Sure", "Architecture", "Sensors", "Repeats", "Holes")
+RECENT = 6
+
+
+def render(fleet: Fleet, height: int, connected: bool) -> Group:
+    """As many devices as fit, those in trouble first, and the latest swaps and faults."""
+    columns = (Column(heading, no_wrap=True) for heading in HEADINGS)
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    with fleet.lock:
+        devices, totals = fleet.by_urgency(), fleet.totals()
+        shown = devices[: max(1, height - RECENT - 7)]
+        for device in shown:
+            table.add_row(*_row(device))
+        events = [(event, device.name) for device in devices for event in device.events]
+    events = [(event, name) for event, name in events if not isinstance(event, StateChanged)]
+    summary = Text.assemble(("fusewise  ", "bold"), ", ".join(f"{n} {what}" for what, n in totals.items()))
+    if len(shown) < len(devices):
+        summary.append(f"; showing {len(shown)} of {len(devices)}", "dim")
+    if not connected:
+        summary.append("  broker lost; reconnecting", "bold red")
+    recent = [
+        Text.assemble((clock(event.time), "dim"), printable(f" {name}  {sentence(event)}"), no_wrap=True)
+        for event, name in heapq.nlargest(RECENT, events, key=lambda pair: pair[0].time)
+    ]
+    return Group(summary, table, *recent)
+
+
+def _row(device: Device) -> list[Text]:
+    state = device.state
+    shown = "" if not state else f"{state.state} ({state.reason})" if state.reason else state.state
+    faults = ", ".join(f"{name}: {how}" for name, how in device.sensors.items() if how != "ok")
+    faults = faults or textwrap.shorten(" ".join(device.health.warnings if device.health else []), 60)
+    return [
+        Text.assemble(("● ", COLOURS[device.status]), printable(device.name)),
+        Text(printable(shown), "bold") if device.online else Text("offline", "red"),
+        Text("" if device.confidence is None else f"{device.confidence:4.0%}"),
+        Text(printable(device.architecture)),
+        Text(printable(faults), "yellow") if faults else Text(f"{len(device.sensors)} ok", "green"),
+        Text(str(device.sequence.repeats)),
+        Text(str(device.sequence.holes), "red" if device.sequence.holes else ""),
+    ]

@@ -1,0 +1,121 @@
+"""A first config, as commented TOML."""
+
+import json
+import os
+from pathlib import Path
+
+import msgspec
+
+from fusewise.config import MIN_WINDOW_SAMPLES, parse_config
+from fusewise.config.inputs import Source, Window
+from fusewise.errors import UserError
+from fusewise.tools.probe.guessing import Guess
+
+USUAL_RATES = (
+    0.1,
+    0.2,
+    0.5,
+    1,
+    2,
+    5,
+    10,
+    12.5,
+    20,
+    25,
+    26,
+    50,
+    52,
+    62.5,
+    100,
+    104,
+    119,
+    200,
+    250,
+    500,
+    1000,
+    2000,
+)
+_CUTTING = {
+    "burst": "the board sends one window for each gesture, then a blank line",
+    "motion": "one window for each movement; remove this line to classify all the time",
+}
+
+
+def tidy_rate(measured: float) -> float:
+    usual = min(USUAL_RATES, key=lambda rate: abs(rate / measured - 1))
+    return usual if abs(usual / measured - 1) < 0.015 else float(f"{measured:.3g}")
+
+
+def usual_window(guess: Guess, rate_hz: float, most_s: float = float("inf")) -> Window:
+    """Two seconds of movement or a minute of gas, but enough samples, and no longer than `most_s`."""
+    length = 60.0 if any(sensor.kind == "gas" for sensor in guess.sensors) else 2
+    length = min(max(length, 8 / rate_hz), 4096 / rate_hz, most_s)
+    length = float(f"{max(length, MIN_WINDOW_SAMPLES / rate_hz):.3g}")
+    return Window(length, length / 4)
+
+
+def starter(
+    name: str, source: Source, guess: Guess, rate_hz: float, rate_note: str, window: Window | None
+) -> str:
+    top: dict[str, object] = {"name": name, "bundle": f"{name}.fusewise"}
+    notes = {"name": "the device's id in MQTT topics", "rate_hz": rate_note}
+    sections = [_section("", top | ({"rate_hz": rate_hz} if window else {}), notes)]
+    notes = {"time": "the board's own clock", "warmup_s": "the heater's; see the sensor's data sheet"}
+    settings = {
+        k: v for k, v in msgspec.to_builtins(source).items() if k != "baud" or source.scheme == "path"
+    }
+    sections.append(_section("[[sources]]", settings, notes))
+    for sensor in guess.sensors:
+        notes = {"unit": guess.notes.get(sensor.name, ""), "limits": "wide enough for either unit"}
+        sections.append(_section("[[sensors]]", msgspec.to_builtins(sensor), notes))
+    if guess.left_out:
+        sections.append(
+            "\n".join(f"# {_toml(column)} is left out: {why}." for column, why in guess.left_out.items())
+        )
+    if window:
+        notes = {"trigger": _CUTTING.get(window.trigger or "", ""), "hop_s": "a decision this often"}
+        sections.append(_section("[window]", msgspec.to_builtins(window), notes))
+    sections.append(
+        '# Without this, messages go to standard output.\n# [mqtt]\n# url = "mqtt://127.0.0.1:1883"'
+    )
+    return "\n\n".join(sections) + "\n"
+
+
+def _section(title: str, values: dict[str, object], notes: dict[str, str]) -> str:
+    lines = [title] if title else []
+    for name, value in values.items():
+        lines.append(f"{name} = {_toml(value)}" + (f"  # {notes[name]}" if notes.get(name) else ""))
+    return "\n".join(lines)
+
+
+def _toml(value: object) -> str:
+    """Strings, numbers and lists of them are written the same in JSON."""
+    whole = isinstance(value, float) and value.is_integer()
+    return json.dumps(int(value) if whole else value, ensure_ascii=False).replace("\x7f", "\\u007f")  # type: ignore[call-overload]
+
+
+def save(text: str, path: Path) -> None:
+    try:
+        parse_config(text, path.parent)
+        _create(path, text)
+    except FileExistsError as error:
+        raise UserError(
+            f"{path} exists and is kept; remove it, or choose another name with --output"
+        ) from error
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}; choose another place with --output") from error
+    except ValueError as error:
+        raise UserError(f"no config fits these data: {error}") from error
+
+
+def _create(path: Path, text: str) -> None:
+    """Whole or not at all: a stump would pass for the user's own config, and be kept."""
+    file = path.open("x", encoding="utf-8")
+    try:
+        with file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())  # some file systems tell of a full disk only now
+    except BaseException:
+        path.unlink()
+        raise

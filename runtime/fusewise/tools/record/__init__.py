@@ -1,0 +1,1 @@
+"""`fusewise record`."""

@@ -1,0 +1,127 @@
+"""Reading every source onto a writer, with the signal and the time left on show."""
+
+import select
+import time
+from contextlib import ExitStack, closing
+
+import numpy as np
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from fusewise.base.samples import Array, Block, Pause
+from fusewise.config import Config
+from fusewise.errors import UserError
+from fusewise.ingest.frontend import FrontEnd
+from fusewise.sources import Port, open_source
+from fusewise.sources.iio import IioPort
+from fusewise.tools import chips
+from fusewise.tools.record.writer import CsvWriter
+
+GIVE_UP_S = 10.0  # of silence; or five samples, if that is longer
+REDRAW_S = 0.1
+NAP_S = 0.02
+BARS = " ▁▂▃▄▅▆▇█"
+
+
+class Recorder:
+    def __init__(
+        self, config: Config, writer: CsvWriter, seconds: float, countdown: float, console: Console
+    ) -> None:
+        self.front_end = FrontEnd(config, writer)
+        self._config, self._writer, self._console = config, writer, console
+        self._seconds, self._countdown = seconds, countdown
+        self._bursts = config.trigger == "burst"
+        self._starts_at: float | None = None
+        self._warming = False
+        self._chips: dict[str, IioPort] = {}
+        self.stopped = False  # set it to end early
+        writer.rolling = not countdown
+
+    def run(self) -> str | None:
+        """Returns what cut the recording short, if a source did."""
+        with ExitStack() as stack:
+            ports: dict[Port, int] = {}
+            for index, source in enumerate(self._config.sources):
+                try:
+                    port = stack.enter_context(closing(open_source(source, self._config)))
+                except OSError as error:
+                    reason = error.strerror or error
+                    raise UserError(f"{source.title}: {reason}. `fusewise probe` lists the ports") from error
+                ports[port] = index
+                if isinstance(port, IioPort):
+                    self._chips[source.title] = port
+            live = stack.enter_context(Live(console=self._console, auto_refresh=False, transient=True))
+            trouble = self._listen(ports, live)
+        self.front_end.push(Block(0, np.empty(0), np.empty(0)))
+        return trouble
+
+    def warnings(self) -> list[str]:
+        of_chips = [f"{name}: {text}" for name, port in self._chips.items() for text in chips.warnings(port)]
+        return self.front_end.warnings() + of_chips
+
+    def _listen(self, ports: dict[Port, int], live: Live) -> str | None:
+        slowest = min(source.rate_hz or self._config.rate_hz or 0.01 for source in self._config.sources)
+        patience = max(GIVE_UP_S, 5 / slowest)
+        heard = drawn = time.monotonic()
+        while ports and not self.stopped and self._left(time.monotonic()) > 0:
+            recent, size = self._writer.recent, 0
+            for port in select.select(list(ports), [], [], REDRAW_S)[0]:
+                try:
+                    chunk = port.read()
+                except EOFError:
+                    self.front_end.feed(ports.pop(port), b"\n", time.monotonic())
+                    continue
+                except OSError as error:
+                    return f"{self._config.sources[ports[port]].title}: {error.strerror or error}"
+                size += len(chunk)
+                cuts = self.front_end.feed(ports[port], chunk, time.monotonic())
+                self._warming |= any(isinstance(cut, Pause) and cut.reason == "warming_up" for cut in cuts)
+            now = time.monotonic()
+            self.front_end.tick(now)
+            if self._writer.recent is not recent or (self._bursts and not self.front_end.warnings()):
+                heard, self._warming = now, False
+                self._starts_at = self._starts_at or now + self._countdown
+            elif self._warming and size:
+                heard = now
+            elif now - heard > patience:
+                return "; ".join(self.front_end.warnings()) or f"no samples came for {patience:.0f} s"
+            self._writer.rolling |= self._starts_at is not None and now >= self._starts_at
+            if now - drawn >= REDRAW_S and self._console.is_terminal:
+                live.update(self._picture(now), refresh=True)
+                drawn = now
+            if size < 1000:
+                time.sleep(NAP_S)
+        return None
+
+    def _left(self, now: float) -> float:
+        """Seconds of samples still to come. Bursts come when they will, so there the clock counts."""
+        if self._bursts:
+            return self._seconds - max(0, now - (self._starts_at or now))
+        return self._seconds * (1 - self._writer.rows / self._writer.most)
+
+    def _picture(self, now: float) -> Text:
+        if self._starts_at is None:
+            status = "Warming up" if self._warming else "Waiting for samples"
+        elif not self._writer.rolling:
+            status = f"Get ready: {np.ceil(self._starts_at - now):.0f}"
+        else:
+            status = (
+                f"Recording: {np.ceil(self._left(now)):.0f} s left. Ctrl-C stops, and keeps what there is."
+            )
+        names, recent = self._config.channels[:12], self._writer.recent
+        width = max(map(len, names))
+        room = max(10, min(60, self._console.width - width - 13))
+        traces = [
+            f"{name:{width}} {values[-1]:10.4g} {_trace(values, room)}"
+            for name, values in zip(names, recent.T, strict=False)
+            if len(values)
+        ]
+        return Text("\n".join([status, *traces, *self.front_end.warnings()]))
+
+
+def _trace(values: Array, width: int) -> str:
+    values = values[np.linspace(0, len(values) - 1, min(width, len(values))).astype(int)]
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    heights = np.nan_to_num(1 + 7 * (values - low) / (high - low or 1))
+    return "".join(BARS[round(height)] for height in heights.tolist())
