@@ -97,3 +97,4 @@ class Health(Message):
     last_error: str | None = None
     boot: str = ""
     since: dict[str, float] = field(default_factory=dict)  # when each sensor's condition began
+    started: float = 0.0  # when the daemon did

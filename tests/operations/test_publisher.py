@@ -9,11 +9,13 @@ import pytest
 from jinja2 import Template
 
 from fusewise.config.outputs import Mqtt
-from fusewise.messages import Decision, Info, State
+from fusewise.errors import UserError
+from fusewise.messages import Decision, Health, Info, State
 from fusewise.publishing import link
 from fusewise.publishing.client import make_client
 from fusewise.publishing.publisher import Publisher
 from fusewise.publishing.requests import parse_request
+from fusewise.publishing.retained import Retained
 from fusewise.tools.monitor.retire import retire
 from fusewise_training.demo.broker import embedded_broker
 from support.broker import Mosquitto, Proxy, broker, guarded, listen, needs, only_mqtt3, until
@@ -192,6 +194,31 @@ def test_home_assistant_is_told_again_when_it_restarts(tmp_path):
             until(lambda: len(found) == 2 and len(heard.on("state")) == 2)
     assert found[0].topic == "homeassistant/device/waist/config"
     assert json.loads(found[0].payload)["components"]["state"]["options"] == ["walking", "lying"]
+
+
+@pytest.mark.parametrize(
+    ("order", "loser"),
+    [("oy", "young"), ("o-y", "young"), ("oy-", "young"), ("yo", "old"), ("y-", "young"), ("o" * 30, None)],
+)
+def test_of_two_devices_with_one_name_exactly_one_gives_way(order, loser):
+    """They connect in this order, and then in turn. At `-` the broker forgets everything."""
+    devices = {"o": ("old", 1.0), "y": ("young", 2.0)}
+    sides, kept = {key: Retained("waist", Mqtt("mqtt://host")) for key in devices}, None
+    for now, key in enumerate(order + "oy" * 9 * bool(loser)):
+        if key == "-":
+            kept = None
+            continue
+        (boot, started), side = devices[key], sides[key]
+        side.update(Health(now, "", False, {}, {}, 0, [], boot=boot, started=started))
+        side.connected()
+        try:
+            if kept:
+                side.found("fusewise/waist/health", kept)
+        except UserError:
+            assert boot == loser
+            return
+        kept = side.payloads["fusewise/waist/health"]
+    assert not loser
 
 
 def rendered(component, payload):

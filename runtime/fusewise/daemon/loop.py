@@ -41,7 +41,7 @@ class Daemon:
     def __init__(self, config: Config, folder: Path, pin: str | None = None) -> None:
         """`folder` takes the outbox and the last good bundle."""
         self._config, self._wakeup, self._trouble = config, Wakeup(), Trouble()
-        self._stopping = False
+        self._stopping, self._started = False, round(time.time(), 3)
         self._failure: BaseException | None = None  # what ended another thread
         self._requests: deque[Request] = deque()
         self._reloading: tuple[Future[Model], list[Request]] | None = None
@@ -190,7 +190,7 @@ class Daemon:
         for message in messages:
             if isinstance(message, Health):
                 message.latency_ms, message.backlog = self._latency_ms, self._outlet.backlog
-                message.dropped = self._outlet.dropped
+                message.dropped, message.started = self._outlet.dropped, self._started
                 message.last_error = self._told = self._trouble.last
         self._outlet.publish(messages)
 

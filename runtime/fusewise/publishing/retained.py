@@ -10,6 +10,8 @@ from fusewise.errors import UserError
 from fusewise.messages import Health, Info, Message
 from fusewise.publishing.discovery import discovery, discovery_topic
 
+PROOFS = 3  # so many that a rival which knows itself to be the newcomer has left by then
+
 
 class Retained:
     """Only a topic's latest payload is ever sent, so a backlog cannot overwrite the present."""
@@ -21,8 +23,10 @@ class Retained:
         self.barred: set[str] = set()  # those that the broker refuses, and the device can do without
         self._info: Info | None = None
         self._sensors: set[str] = set()  # all that Home Assistant may have been told of
-        self._predecessor: Health | None = None
-        self._connections = 0
+        self._health: Health | None = None
+        self._rival: Health | None = None  # the latest from another run
+        self._predecessor: str | None = None  # the run that the first connection took over from
+        self._connections = self._proofs = 0
 
     def put(self, topic: str, payload: bytes) -> None:
         self.payloads[topic] = payload
@@ -32,6 +36,8 @@ class Retained:
         if isinstance(message, Info):
             self._info = message
             self._introduce()
+        elif isinstance(message, Health):
+            self._health = message
         self.put(self._base + message.topic, encode(message))
 
     def resend(self) -> None:
@@ -53,11 +59,20 @@ class Retained:
                 self._check_alone(decode(payload, type=Health))
 
     def _check_alone(self, health: Health) -> None:
-        """Two devices of one name push each other off the broker. The one that came second gives way:
-        it alone finds that the run which it took over from has spoken again."""
+        """Two devices of one name push each other off the broker, and each finds that the other has spoken
+        again. The one that took over at its first connection gives way at once. After an outage neither may
+        have, and then it is the one that started later."""
+        if not (own := self._health) or health.boot == own.boot:
+            return
+        before, self._rival = self._rival, health
         if self._connections == 1:
-            self._predecessor = health
-        elif (first := self._predecessor) and health.boot == first.boot and health.time > first.time:
+            self._predecessor = health.boot
+        if not before or before.boot != health.boot:
+            self._proofs = 0
+        elif health.time > before.time:
+            self._proofs += 1
+        younger = (own.started, own.boot) > (health.started, health.boot)
+        if (self._proofs and health.boot == self._predecessor) or (self._proofs >= PROOFS and younger):
             raise UserError(
                 f"another device called {self._name} is running on {self._mqtt.url}. "
                 "Stop that one first, or give this one another name"
