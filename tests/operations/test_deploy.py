@@ -116,6 +116,7 @@ def test_a_dry_run_shows_the_steps_and_runs_no_program(trained, tmp_path):
     said = deploy(trained.copy(tmp_path), "pi@nowhere.invalid", "--dry-run", PATH="")
     assert "/opt/fusewise/demo" in said
     assert "Type=notify" in said
+    assert "RestartPreventExitStatus=2" in said
     assert "SupplementaryGroups=dialout plugdev i2c" in said
 
 
