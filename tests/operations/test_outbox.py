@@ -20,7 +20,7 @@ def payloads(outbox):
 
 
 def fill(outbox, count, now=0):
-    made = [b"%0150d" % number for number in range(count)]
+    made = [b'{"n":"%0142d"}' % number for number in range(count)]
     for payload in made:
         outbox.add("decision", payload, now)
     outbox.save(now + 1)
@@ -53,13 +53,13 @@ def test_writing_ends_with_the_outage_though_something_is_always_in_flight(path)
 
 def test_half_a_second_old_is_on_disk_even_if_never_closed(path, tmp_path):
     outbox = Outbox(path, 1e6, pytest.fail)
-    outbox.add("decision", b"old", 0)
+    outbox.add("decision", b'{"old":1}', 0)
     outbox.save(0.5)
     outbox.add("decision", b"new", 0.6)
     outbox.save(1.0)
     assert outbox.due() == 1.1
     shutil.copytree(path.parent, tmp_path / "cut")
-    assert payloads(Outbox(tmp_path / "cut" / path.name, 1e6, pytest.fail)) == [b"old"]
+    assert payloads(Outbox(tmp_path / "cut" / path.name, 1e6, pytest.fail)) == [b'{"old":1}']
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -69,7 +69,7 @@ def test_it_is_a_queue_whatever_the_order_of_events(path, seed):
         now += chance.random() / 4
         roll = chance.random()
         if roll < 0.6:
-            owed.append(b"%d" % step)
+            owed.append(b'{"n":%d}' % step)
             outbox.add("decision", owed[-1], now)
         elif roll < 0.75 and (entries := outbox.read(0, chance.randint(1, 12))):
             outbox.settle(entries[-1].id)
@@ -144,6 +144,9 @@ def test_a_damaged_file_is_set_aside(path):
         "topic = 'state'",
         "payload = NULL",
         "payload = 7",
+        "payload = substr(payload, 1, 30)",
+        "payload = CAST(x'7b22ff223a317d' AS TEXT)",
+        "payload = '[]'",
         "payload = zeroblob(1000000)",
     ],
 )

@@ -7,19 +7,30 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import DecodeError
+from msgspec.json import decode
+
 FORMAT = 1
 PAGE = 1024  # a commit then usually dirties one block of the card, not two
 RESERVE = 4 * 2**20  # disk left free, for the write-ahead log and for everyone else
 _COLUMNS = "(id INTEGER PRIMARY KEY, topic TEXT, payload BLOB)"
-# True for a row that can be sent. Anything else would crash the sender, or make the broker hang up.
+# True for a row that can be sent. Anything else would crash the sender or a subscriber, or make the
+# broker hang up.
 _SOUND = """coalesce(topic IN ('decision', 'event') AND typeof(payload) IN ('blob', 'text')
-    AND length(CAST(payload AS BLOB)) BETWEEN 1 AND 60000, 0)"""
+    AND length(CAST(payload AS BLOB)) BETWEEN 1 AND 60000 AND is_object(CAST(payload AS BLOB)), 0)"""
 
 
 class QueuedMessage(NamedTuple):
     id: int
     topic: str
     payload: bytes
+
+
+def _is_object(payload: bytes | None) -> bool:
+    try:
+        return isinstance(decode(payload or b""), dict)
+    except (DecodeError, UnicodeError, RecursionError):
+        return False
 
 
 class Spool:
@@ -30,6 +41,7 @@ class Spool:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._db = sqlite3.connect(path, timeout=0, check_same_thread=False)
         try:
+            self._db.create_function("is_object", 1, _is_object)
             self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
             version = self._number("PRAGMA user_version")
             if version > FORMAT:
