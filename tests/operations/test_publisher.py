@@ -169,6 +169,25 @@ def test_a_login_that_may_only_write_its_own_topics_is_enough(tmp_path, queue):
     assert "drops homeassistant/device/waist/config" in publisher.said[0]
 
 
+@needs("mosquitto")
+@pytest.mark.parametrize(
+    ("limit", "passes"),
+    [("max_packet_size 1000\n", bool), ("", lambda packet: b"homeassistant/device" not in packet)],
+    ids=["it hangs up", "it never answers"],
+)
+def test_discovery_that_the_broker_cannot_take_holds_nothing_up(tmp_path, monkeypatch, limit, passes):
+    monkeypatch.setattr(link, "ANSWER_S", 1.0)
+    with (
+        Mosquitto(tmp_path, Mosquitto.OPEN + limit) as server,
+        closing(Proxy(server.port, passes)) as proxy,
+        listen(server.url) as heard,
+        publishing(proxy.url, tmp_path) as publisher,
+    ):
+        publisher.publish(decisions(range(20)))
+        heard.wait("decision", 20), heard.wait("state")
+    assert "will not take homeassistant/device/waist/config" in publisher.said[-1]
+
+
 @pytest.mark.parametrize(
     "reply", [b"HTTP/1.1 400 Bad Request\r\n\r\n" * 9, b"\x30\x01\x00", b"\x90\x01\x00", b""]
 )

@@ -157,10 +157,19 @@ class Publisher:
             self._send_retained(link, closing)
             self._send_entries(link)
         if not alive or link.client.socket() is None:
-            if link.stalled and link.accepted:
-                self._throttle.slow_down(time.monotonic())
-            self._link = None
-            self._dialler.ended(link)
+            self._part(link)
+
+    def _part(self, link: Link) -> None:
+        self._link = None
+        self._dialler.ended(link)
+        if link.stalled and link.accepted:
+            self._throttle.slow_down(time.monotonic())
+        if link.accepted and self._retained.ended([topic for topic, _ in link.flying.values()]):
+            topic = self._retained.discovery
+            self._complain(
+                f"will not take {topic}; allow that topic and its {len(self._retained.payloads[topic])} "
+                "bytes, or set home_assistant = false"
+            )
 
     def _greet(self, link: Link) -> None:
         log.info("Connected to %s", self._mqtt.url)

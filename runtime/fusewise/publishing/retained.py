@@ -11,6 +11,7 @@ from fusewise.messages import Health, Info, Message
 from fusewise.publishing.discovery import discovery, discovery_topic
 
 PROOFS = 3  # so many that a rival which knows itself to be the newcomer has left by then
+STRIKES = 2  # connections in a row that end at discovery, after which the next goes without
 
 
 class Retained:
@@ -26,7 +27,8 @@ class Retained:
         self._health: Health | None = None
         self._rival: Health | None = None  # the latest from another run
         self._predecessor: str | None = None  # the run that the first connection took over from
-        self._connections = self._proofs = 0
+        self._connections = self._proofs = self._strikes = 0
+        self.discovery = discovery_topic(mqtt.discovery_prefix, name)
 
     def put(self, topic: str, payload: bytes) -> None:
         self.payloads[topic] = payload
@@ -48,6 +50,13 @@ class Retained:
         self._connections += 1
         self.put(self._base + "availability", b"online")
         self.resend()
+        if self._strikes >= STRIKES:
+            self.unsent.discard(self.discovery)
+
+    def ended(self, unanswered: list[str]) -> bool:
+        """A connection has ended. True if discovery keeps ending them, and so holds up all else."""
+        self._strikes = self._strikes + 1 if unanswered == [self.discovery] else 0
+        return self._strikes >= STRIKES
 
     def found(self, topic: str, payload: bytes) -> None:
         """Take what the broker held when this connection began. UserError if the name is in use."""
@@ -80,7 +89,6 @@ class Retained:
 
     def _introduce(self) -> None:
         if self._info and self._mqtt.home_assistant:
-            topic = discovery_topic(self._mqtt.discovery_prefix, self._name)
             payload = encode(discovery(self._name, self._info, self._sensors.difference(self._info.sensors)))
-            if payload != self.payloads.get(topic):
-                self.put(topic, payload)
+            if payload != self.payloads.get(self.discovery):
+                self.put(self.discovery, payload)
