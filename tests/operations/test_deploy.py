@@ -14,8 +14,10 @@ import packaging.markers
 import pytest
 
 from fusewise.config import load_config
+from fusewise.config.outputs import Mqtt
 from fusewise.tools.deploy.access import installed_unit
 from fusewise.tools.deploy.facts import gather
+from fusewise.tools.deploy.permission import try_publishing
 from fusewise.tools.deploy.release import Release
 from fusewise.tools.deploy.target import Facts
 from fusewise.tools.deploy.wheels import requirements_for
@@ -102,14 +104,35 @@ def test_install_update_roll_back_and_uninstall(trained, tmp_path, pytestconfig)
         assert "access rules" in deploy(*arguments, PASS="monitor-secret", status=1)
         assert (home / "current").resolve() == good
 
+        assert "check the username" in deploy(*arguments, "--no-service", PASS="wrong", status=1)
+        assert (home / "current").resolve() == good
+
+        device.table["mqtt"]["username"] = "demo"
+        device.save()
         (tmp_path / "journal").write_text("The broker refused the connection: Not authorized")
-        assert "will not take its messages" in deploy(*arguments, PASS="wrong", status=1)
+        assert "will not take its messages" in deploy(*arguments, PASS="demo-secret", status=1)
         assert (home / "current").resolve() == good
 
         deploy(*arguments, "--uninstall")
         assert "stop fusewise-demo.service\ndisable fusewise-demo.service" in calls.read_text()
         assert not home.exists()
         until(lambda: any(message.topic == "availability" and not message.payload for message in heard))
+
+
+@needs("mosquitto")
+@pytest.mark.parametrize(
+    ("setting", "remedy"),
+    [
+        ("allow_anonymous false", "username and password"),
+        ("retain_available false", "retained messages"),
+        ("max_qos 0", "QoS 1"),
+    ],
+)
+def test_a_broker_that_would_refuse_the_daemon_fails_the_trial(tmp_path, setting, remedy):
+    with Mosquitto(tmp_path, f"{Mosquitto.OPEN}{setting}\n") as server:
+        verdict, text = try_publishing(Mqtt(server.url), "demo")
+    assert verdict == "refused" and remedy in text
+    assert try_publishing(Mqtt(server.url), "demo")[0] == "unreached"
 
 
 def test_a_dry_run_shows_the_steps_and_runs_no_program(trained, tmp_path):

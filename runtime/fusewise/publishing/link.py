@@ -12,6 +12,8 @@ WINDOW = 100  # messages sent and not yet acknowledged
 ANSWER_S = 10.0  # how long the broker may leave the oldest of them unanswered
 RETRY_S = 3.0  # after it has refused a message
 NO_ECHO = "it passes nothing on"
+PASSING = ("Server unavailable", "Server busy", "Quota exceeded", "Connection rate exceeded")
+LACKING = ("Retain not supported", "QoS not supported")
 
 
 def dropped(base: str, reason: str) -> str:
@@ -74,10 +76,19 @@ class Link:
         return time.monotonic() - self._opened < 5
 
     @property
+    def spurned(self) -> bool:
+        """The connection was refused, for a reason that waiting will not mend."""
+        return bool(self.refusal) and str(self.refusal) not in PASSING
+
+    @property
     def ending(self) -> str:
         """Completes the sentence "the broker ...", once the connection has ended."""
-        if self.refusal:
+        if str(self.refusal) in LACKING:
+            return f"refused the connection: {self.refusal}; it must allow retained messages and QoS 1"
+        if self.spurned:
             return f"refused the connection: {self.refusal}; check the username and password"
+        if self.refusal:
+            return f"takes no connection for now: {self.refusal}"
         if not self.accepted:
             return f"{'does not answer' if self.stalled else 'hung up'}; check its port, TLS and certificates"
         if self.stalled:

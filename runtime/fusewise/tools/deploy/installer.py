@@ -36,7 +36,7 @@ except UserError as error:
     sys.exit(str(error))
 if config.mqtt:
     verdict, text = try_publishing(config.mqtt, config.name)
-    if verdict == "dropped":
+    if verdict == "refused":
         sys.exit(f"the broker {config.mqtt.url} {text}")
     if verdict != "passed":
         print(f"The broker {config.mqtt.url} {text}. The device will keep trying")

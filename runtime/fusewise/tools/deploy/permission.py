@@ -10,13 +10,19 @@ from fusewise.publishing.client import make_client
 from fusewise.publishing.dialler import Dialler
 from fusewise.publishing.link import Link, dropped
 
-Verdict = Literal["passed", "dropped", "unreached"]
+Verdict = Literal["passed", "refused", "unreached"]
 
 
 def try_publishing(mqtt: Mqtt, name: str) -> tuple[Verdict, str]:
     """Publish to a topic of the device's that nothing reads. The text follows "the broker"."""
     topic, wakeup, complaints = f"fusewise/{name}/doctor", Wakeup(), list[str]()
-    dialler = Dialler(lambda mqtt5: Link(make_client(mqtt, "", mqtt5), bool), wakeup, complaints.append)
+
+    def connect(mqtt5: bool) -> Link:
+        client = make_client(mqtt, "", mqtt5)
+        client.will_set(topic, b"", qos=1, retain=True)  # like the daemon's, but an empty one is never kept
+        return Link(client, bool)
+
+    dialler, link = Dialler(connect, wakeup, complaints.append), None
     while not complaints:
         if link := dialler.poll(time.monotonic()):
             try:
@@ -28,7 +34,7 @@ def try_publishing(mqtt: Mqtt, name: str) -> tuple[Verdict, str]:
             dialler.ended(link)
         select.select([wakeup], [], [], 0.02)
         wakeup.clear()
-    return "unreached", complaints[0]
+    return "refused" if link and link.spurned else "unreached", complaints[0]
 
 
 def _try(link: Link, topic: str) -> tuple[Verdict, str] | None:
@@ -44,5 +50,5 @@ def _try(link: Link, topic: str) -> tuple[Verdict, str] | None:
         sock = link.client.socket()
         alive = link.step(bool(sock and select.select([sock], [], [], 0.1)[0]))
     if link.refused or (sent and not link.stalled):  # some brokers refuse by hanging up
-        return "dropped", dropped(topic.removesuffix("doctor"), link.refused.get(topic, "it hangs up"))
+        return "refused", dropped(topic.removesuffix("doctor"), link.refused.get(topic, "it hangs up"))
     return None
