@@ -69,6 +69,12 @@ def test_only_the_retained_topics_greet_a_latecomer_until_retired(tmp_path):
 
 
 @needs("mosquitto")
+def test_a_login_that_may_only_read_is_told_that_it_cannot_retire(tmp_path):
+    with guarded(tmp_path, "topic read fusewise/#") as server, pytest.raises(UserError, match="not cleared"):
+        retire(Mqtt(server.url, username="waist"), "waist")
+
+
+@needs("mosquitto")
 def test_a_backlog_survives_a_restart_and_never_overwrites_state(tmp_path):
     with Mosquitto(tmp_path) as server:
         server.stop()
