@@ -13,7 +13,7 @@ from rich.console import Console
 from fusewise.config.outputs import Mqtt
 from fusewise.messages import Decision, Health, Info, SensorFault, State, StateChanged, Swap
 from fusewise.publishing.subscription import Heard
-from fusewise.tools.monitor.fleet import Device, Fleet
+from fusewise.tools.monitor.fleet import Availability, Device, Fleet
 from fusewise.tools.monitor.lines import text_line
 from fusewise.tools.monitor.sequence import Sequence
 from fusewise.tools.monitor.table import render
@@ -54,6 +54,22 @@ def test_repeats_and_holes_are_counted_in_any_order(seed):
     assert sequence.repeats == len(arrivals) - len(set(arrivals))
     made = sum(1 + max(seq for boot, seq in arrivals if boot == which) for which in "ab")
     assert sequence.holes == made - len(set(arrivals))
+
+
+@pytest.mark.parametrize(
+    ("then", "confidence"),
+    [
+        (State(2e9, "walking"), 0.87),
+        (State(2e9, "unknown", "no_data"), None),
+        (State(2e9, "lying"), None),
+        (Availability("offline"), None),
+    ],
+)
+def test_a_confidence_is_shown_only_beside_the_state_that_it_is_about(then, confidence):
+    device = Device("waist")
+    for message in [*story(), then]:
+        device.take(message)
+    assert device.confidence == confidence
 
 
 def test_joining_late_is_no_hole():

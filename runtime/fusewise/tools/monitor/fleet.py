@@ -8,7 +8,17 @@ import msgspec
 from msgspec.json import Decoder
 
 from fusewise import messages
-from fusewise.messages import Decision, Event, Health, Info, Message, SensorFault, SensorRecovered, State
+from fusewise.messages import (
+    UNKNOWN,
+    Decision,
+    Event,
+    Health,
+    Info,
+    Message,
+    SensorFault,
+    SensorRecovered,
+    State,
+)
 from fusewise.publishing.subscription import Heard
 from fusewise.tools.monitor.sequence import Sequence
 
@@ -48,7 +58,11 @@ class Device:
 
     @property
     def confidence(self) -> float | None:
-        return self.decisions[-1][0].confidence if self.decisions else None
+        """The last decision's, while that is what the state beside it names."""
+        if not (self.online and self.decisions):
+            return None
+        last = self.decisions[-1][0]
+        return last.confidence if not self.state or self.state.state == last.label != UNKNOWN else None
 
     @property
     def status(self) -> str:
