@@ -16,9 +16,9 @@ import breakage
 import public
 from fusewise.messages import Decision, SensorFault, Swap
 from fusewise.replaying import replay
-from fusewise_training.calibration import calibration_error
+from fusewise_training.data.faults import FAULTS
 from fusewise_training.estimator import FusewiseClassifier
-from fusewise_training.meta.faults import FAULTS
+from fusewise_training.fitting.calibration import calibration_error
 from fusewise_training.train import train
 
 

@@ -19,7 +19,7 @@ import public
 from fusewise.base.samples import Windows
 from fusewise.model.loading import load_model
 from fusewise.pipeline import Pipeline
-from fusewise_training.members.fitting import fit_member
+from fusewise_training.members.fitted import fit_member
 from fusewise_training.train import train
 
 FUSEWISE = [sys.executable, "-m", "fusewise"]

@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_limits
 
 from fusewise_training.catalogue import first_paper
-from fusewise_training.meta.scoring import folds_of, sweep, thinned
+from fusewise_training.evaluation.sweep import folds_of, sweep, thinned
 from fusewise_training.studies.published import Archive
 from fusewise_training.studies.sets import sets_of
 

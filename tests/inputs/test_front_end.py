@@ -3,7 +3,7 @@ import pytest
 
 from fusewise.ingest.frontend import FrontEnd
 from fusewise.recordings.reading import read_recordings, stream
-from fusewise_training.cutting import cut
+from fusewise_training.data.cutting import cut
 from support.boards import (
     ACC,
     AXES,

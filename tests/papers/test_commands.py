@@ -13,9 +13,9 @@ from fusewise_training.demo import simulation
 from fusewise_training.evaluation.comparison import compare
 from fusewise_training.evaluation.scores import confusion, per_class
 from fusewise_training.export.graphs import largest
+from fusewise_training.fitting.cache import Store
 from fusewise_training.fusers.mean import SOFT_VOTE
 from fusewise_training.fusers.votes import normalised
-from fusewise_training.store import Store
 from support.tables import blobs
 
 CONFIG = """

@@ -8,8 +8,8 @@ import pytest
 from fusewise.errors import UserError
 from fusewise.model.graph import Graph
 from fusewise_training import catalogue
-from fusewise_training.export.classifiers import export_member
-from fusewise_training.store import Store
+from fusewise_training.fitting.cache import Store
+from fusewise_training.members.fitted import export_member
 from support.tables import blobs
 
 CASES = {

@@ -10,10 +10,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fusewise.model.graph import Graph
 from fusewise_training.architecture import Member
-from fusewise_training.export.classifiers import ExportError, check_member, export_member, regressor
+from fusewise_training.export.classifiers import ExportError, regressor
 from fusewise_training.export.graphs import build
 from fusewise_training.members import classic, forests
-from fusewise_training.members.fitting import fit_member
+from fusewise_training.members.fitted import check_member, export_member, fit_member
 from fusewise_training.members.neighbours import Neighbours, SupportVectors
 from support.tables import blobs
 

@@ -11,11 +11,11 @@ from sklearn.pipeline import make_pipeline
 from fusewise.model.graph import Graph
 from fusewise_training import catalogue
 from fusewise_training.architecture import Fuser
-from fusewise_training.export.fusers import export_fuser
+from fusewise_training.fitting.cache import Store
 from fusewise_training.fusers import beliefs, votes, weights
+from fusewise_training.fusers.exporting import export_fuser
 from fusewise_training.fusers.trio import STACK_TRIO
-from fusewise_training.members.fitting import fit_member
-from fusewise_training.store import Store
+from fusewise_training.members.fitted import fit_member
 from support.tables import blobs
 
 THREE = [[0.5, 0.3, 0.2], [0.5, 0.4, 0.1], [0.1, 0.6, 0.3]]  # three members, three classes

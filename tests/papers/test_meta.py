@@ -3,18 +3,18 @@ import pytest
 
 from fusewise.errors import UserError
 from fusewise.model.graph import Graph
+from fusewise_training.evaluation.sweep import folds_of
 from fusewise_training.export.graphs import build
+from fusewise_training.features.table import Layout
 from fusewise_training.meta.advice import Advice, advise
 from fusewise_training.meta.characteristics import characteristics, favoured
 from fusewise_training.meta.labelling import label
 from fusewise_training.meta.metadataset import RECOMMENDER, SHIPPED, TABLE, Domain, load_metadataset
 from fusewise_training.meta.recommender import FORMS, fit_recommender, upsampled, winner_graph
 from fusewise_training.meta.reducers import Search, Signatures, sffs
-from fusewise_training.meta.scoring import folds_of
 from fusewise_training.studies.protocols import CHOOSERS, honest_protocol, paper_protocol
 from fusewise_training.studies.published import Archive
 from fusewise_training.studies.sets import sets_of, table_of
-from fusewise_training.table import Layout
 from support.tables import blobs
 
 QUICK = Search(candidates=4, most=3, trees=3)

@@ -9,8 +9,8 @@ from click.testing import CliRunner
 
 from fusewise.cli import main
 from fusewise.errors import UserError
+from fusewise_training.evaluation.sweep import score_repeatedly
 from fusewise_training.meta.metadataset import describe, load_metadataset
-from fusewise_training.meta.scoring import score_repeatedly
 from fusewise_training.studies import published
 from fusewise_training.studies.published import Archive
 from fusewise_training.studies.runner import Runner

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fusewise_training.table import Layout, Table
+from fusewise_training.features.table import Layout, Table
 
 
 def blobs(rows, classes=3, offset=0.0, seed=0, **widths):

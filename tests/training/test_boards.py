@@ -8,11 +8,11 @@ from scipy.spatial.transform import Rotation
 
 from fusewise.base.samples import Windows
 from fusewise.model.graph import Graph
-from fusewise_training.boards import find_boards
-from fusewise_training.dataset import assemble
-from fusewise_training.examples import Clip
+from fusewise_training.data.augmentation import WORN
+from fusewise_training.data.boards import find_boards
+from fusewise_training.data.clips import Clip
 from fusewise_training.features.signals import uprights
-from fusewise_training.table import WORN
+from fusewise_training.features.training_set import assemble
 from support.boards import make_config
 
 

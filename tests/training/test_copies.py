@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fusewise.recordings.reading import Recording
-from fusewise_training.copies import without_copies
+from fusewise_training.data.copies import without_copies
 from fusewise_training.demo.simulation import simulate
 from support.boards import AXES, make_config, noise
 

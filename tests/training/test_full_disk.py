@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from fusewise.cli import main
+from fusewise_training.base.files import write
 from fusewise_training.demo import simulation
-from fusewise_training.evaluation.files import write
 
 
 def contents(folder):

@@ -8,9 +8,9 @@ from click.testing import CliRunner
 
 from fusewise.cli import main
 from fusewise.config import load_config
-from fusewise_training.chance import at_chance
-from fusewise_training.dataset import load_dataset
 from fusewise_training.demo import simulation
+from fusewise_training.features.training_set import load_dataset
+from fusewise_training.fitting.chance import at_chance
 from support.boards import noise
 
 QUICK = ["--features", "paper", "--architectures", "vote-sensors"]

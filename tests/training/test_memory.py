@@ -6,10 +6,10 @@ import pytest
 from fusewise.config import load_config
 from fusewise.model.graph import Graph
 from fusewise.recordings.reading import Recording
-from fusewise_training.cutting import cut_all
-from fusewise_training.dataset import BATCH_VALUES, batches
+from fusewise_training.data.batching import BATCH_VALUES, batches
+from fusewise_training.data.clips import training_clips
+from fusewise_training.data.cutting import cut_all
 from fusewise_training.demo import simulation
-from fusewise_training.examples import training_clips
 from fusewise_training.features.extraction import feature_graph
 from fusewise_training.train import train
 from support.boards import joined, make_config, noise
@@ -25,7 +25,7 @@ def test_long_windows_are_cut_overlapped_and_batched_within_a_budget(monkeypatch
     recordings = [long_recording("a"), long_recording("b")]
     sizes = [len(windows.times) for _, cuts in cut_all(FAST, recordings[:1]) for windows in cuts]
     assert sum(sizes) == 145 and max(sizes) <= 10
-    monkeypatch.setattr("fusewise_training.examples.MOST_VALUES", 2**24)
+    monkeypatch.setattr("fusewise_training.data.clips.MOST_VALUES", 2**24)
     clips, overlap = training_clips(FAST, recordings)
     assert overlap == 2 and len(clips) == 2
     assert max(windows.values.size for windows in batches(clips)) <= BATCH_VALUES

@@ -6,10 +6,10 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from fusewise.config.inputs import Sensor
 from fusewise.model.confidence import sharpen
 from fusewise.model.graph import Graph
-from fusewise_training.calibration import calibration_error, fit_sharpness
 from fusewise_training.export.graphs import build
 from fusewise_training.features.extraction import feature_graph
 from fusewise_training.features.statistics import along_and_across
+from fusewise_training.fitting.calibration import calibration_error, fit_sharpness
 from fusewise_training.members.discriminant import TEMPER, Discriminant
 
 SENSORS = [

@@ -11,8 +11,9 @@ from fusewise.errors import UserError
 from fusewise.messages import Decision, SensorFault, Swap
 from fusewise.model.loading import load_model
 from fusewise_training import catalogue
+from fusewise_training.data.clips import Clip, thin
+from fusewise_training.data.splits import split
 from fusewise_training.demo import simulation
-from fusewise_training.examples import Clip, split, thin
 from fusewise_training.train import train
 from support.streams import ACC, GYRO, accuracy, during, only, run
 

@@ -7,7 +7,8 @@ from typing import Any
 from spox import Var
 
 from fusewise.base.samples import Array
-from fusewise_training.table import CLEAN, View
+from fusewise_training.data.augmentation import CLEAN
+from fusewise_training.features.table import View
 
 Rule = Callable[[Var, Var], Var]  # (probabilities[N, M, C], weights[N, M]) -> probabilities[N, C]
 

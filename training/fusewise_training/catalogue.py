@@ -1,21 +1,26 @@
 """Every architecture, by name."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import cache
 from importlib.metadata import entry_points
 
 import numpy as np
+from sklearn.ensemble import ExtraTreesClassifier
 
 from fusewise.errors import UserError
-from fusewise_training import robust
+from fusewise.model.choices import FAULTY
 from fusewise_training.architecture import Architecture, Fuser, Member
+from fusewise_training.data.augmentation import CLEAN
+from fusewise_training.features.table import Layout
 from fusewise_training.fusers import beliefs, votes, weights
 from fusewise_training.fusers.mean import SOFT_VOTE
+from fusewise_training.fusers.pooling import FITTED_PRODUCT, calibrated_product
 from fusewise_training.fusers.stacking import stacked_forest
 from fusewise_training.fusers.trio import STACK_TRIO
 from fusewise_training.members import classic, forests
-from fusewise_training.table import Layout
+from fusewise_training.members.linear import OWN, hardened, healthy_versions, linear, singles, team, teams
 
 Builder = Callable[[Layout, int], Architecture]
 
@@ -44,6 +49,9 @@ BEYOND_SECOND_PAPER = {
     weights.GREEDY_AVERAGE: "a weighted mean of the eight, chosen greedily",
     STACK_TRIO: "the mean of three stackers over the eight",
 }
+
+ARRAY_VIEWS = (("log",), ("relative",), ("form",), ("log", "relative"))
+FEW = 4  # up to so many sensors, each is worth hearing alone
 
 PLUGINS = "fusewise.architectures"  # entry points: functions that call `register`
 
@@ -118,8 +126,59 @@ def _alone(name: str) -> Builder:
     return builder
 
 
+def _blend(layout: Layout, _seed: int) -> Architecture:
+    everyone = range(len(layout.sensors))
+    if layout.view("log") and not layout.view("shape"):
+        # An array drifts, and weights that are fitted on the past do not last: all views count alike.
+        members = [linear(layout, view, CLEAN) for each in ARRAY_VIEWS if (view := layout.view(*each))]
+        return Architecture("blend", tuple(dict.fromkeys(members + teams(layout)[1])), SOFT_VOTE)
+    view = layout.view(*OWN, "relative", "joint")
+    members = [linear(layout, view, CLEAN), linear(layout, view, *healthy_versions(layout, view))]
+    members += singles(layout) if len(everyone) <= FEW else teams(layout)[1]
+    return Architecture("blend", tuple(dict.fromkeys(members)), FITTED_PRODUCT)
+
+
+def _blend_trees(layout: Layout, seed: int) -> Architecture:
+    def make(seed: int) -> ExtraTreesClassifier:
+        return ExtraTreesClassifier(50, min_samples_leaf=2, max_leaf_nodes=400, random_state=seed)
+
+    members = (*_blend(layout, seed).members, Member("extra trees", layout.view(), make))
+    return Architecture("blend-trees", members, FITTED_PRODUCT)
+
+
+def _pool(layout: Layout, _seed: int) -> Architecture:
+    blocks, pairs = teams(layout)
+    members = list(dict.fromkeys([*singles(layout), *blocks, *pairs]))
+    regulars = len(members)
+    for sensor, faults in enumerate(layout.faults):
+        members += [replace(team(layout, [sensor], fault), stands_in_for=fault) for fault in faults]
+        members += [replace(hardened(layout, sensor), stands_in_for=FAULTY)] if faults else []
+    # A fault of an unknown kind may mislead even a hardened member, so that one gets half a vote.
+    shares = [len(layout.sensors_of(m.view)) ** 2 / (1 + (m.stands_in_for == FAULTY)) for m in members]
+    owners = [set(layout.sensors_of(member.view)) for member in members]
+    partners = [
+        [other for other in range(regulars) if not owners[other] & own] if index >= regulars else []
+        for index, own in enumerate(owners)
+    ]
+    return Architecture("pool", tuple(members), calibrated_product(shares, partners))
+
+
+def _vote_sensors(layout: Layout, _seed: int) -> Architecture:
+    return Architecture("vote-sensors", tuple(singles(layout)), SOFT_VOTE)
+
+
+def _vote_hardened(layout: Layout, _seed: int) -> Architecture:
+    members = tuple(hardened(layout, sensor) for sensor in range(len(layout.sensors)))
+    return Architecture("vote-hardened", members, FITTED_PRODUCT)
+
+
 _rows |= {name: (_of_first_paper(name), text) for name, text in FIRST_PAPER.items()}
 _rows |= {each.name: (_over_eight(each), text) for each, text in (SECOND_PAPER | BEYOND_SECOND_PAPER).items()}
 _rows |= {name: (_alone(name), "one of the eight classifiers, alone") for name in classic.CLASSIFIERS}
-for _name, _row in robust.ROWS.items():
-    register(_name, *_row)
+_rows |= {
+    "blend": (_blend, "linear members on all sensors together, and on some of them"),
+    "blend-trees": (_blend_trees, "the same, with extra trees beside them"),
+    "pool": (_pool, "a calibrated vote of the healthy sensors, with stand-ins trained on each fault"),
+    "vote-sensors": (_vote_sensors, "a soft vote of one linear member for each sensor"),
+    "vote-hardened": (_vote_hardened, "a fitted product of one fault-trained member for each sensor"),
+}

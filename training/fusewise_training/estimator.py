@@ -20,10 +20,11 @@ from fusewise.errors import UserError
 from fusewise.messages import class_name
 from fusewise.model.loading import load_model, read_bundle
 from fusewise.model.model import Readings
-from fusewise_training import shortlist, train
-from fusewise_training.dataset import assemble
-from fusewise_training.examples import Clip, check_enough
-from fusewise_training.meta.faults import FAULTS
+from fusewise_training import train
+from fusewise_training.data.clips import Clip, check_enough
+from fusewise_training.data.faults import FAULTS
+from fusewise_training.features.training_set import assemble
+from fusewise_training.fitting import shortlist
 
 
 class TooFewSamplesError(UserError, ValueError):

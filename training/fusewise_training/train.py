@@ -11,21 +11,21 @@ from fusewise.base.samples import Windows
 from fusewise.config import Config
 from fusewise.errors import UserError
 from fusewise.model.loading import load_model
-from fusewise_training import shortlist
-from fusewise_training.calibration import calibrate
-from fusewise_training.dataset import Dataset, first_batches, load_dataset
-from fusewise_training.evaluation.files import write_all
-from fusewise_training.export.bundling import Parts, make_bundle
-from fusewise_training.health.habits import learn_habits
-from fusewise_training.health.panel import Panel
-from fusewise_training.members.fitting import fit_member
-from fusewise_training.meta import live
-from fusewise_training.meta.episodes import play_episodes
-from fusewise_training.meta.faults import FAULTS
-from fusewise_training.progress import in_parallel, step
-from fusewise_training.store import Store
-from fusewise_training.table import WORN
-from fusewise_training.trained import Trained
+from fusewise_training.base.files import write_all
+from fusewise_training.base.progress import in_parallel, step
+from fusewise_training.data.augmentation import WORN
+from fusewise_training.data.batching import first_batches
+from fusewise_training.data.faults import FAULTS
+from fusewise_training.features.training_set import Dataset, load_dataset
+from fusewise_training.fitting import shortlist, swapping
+from fusewise_training.fitting.bundling import Parts, make_bundle
+from fusewise_training.fitting.cache import Store
+from fusewise_training.fitting.calibration import calibrate
+from fusewise_training.fitting.episodes import play_episodes
+from fusewise_training.fitting.health.baselines import learn_habits
+from fusewise_training.fitting.health.classifier import Panel
+from fusewise_training.fitting.trained import Trained
+from fusewise_training.members.fitted import fit_member
 
 
 def train(
@@ -46,8 +46,10 @@ def train(
     An older bundle is replaced only by one that passes its self-test and, without `force`, beats chance.
     """
     shortlist.check_names(architectures)
-    if recommender not in live.MARGINS:
-        raise UserError(f"no recommender is called {recommender!r}; choose from {', '.join(live.MARGINS)}")
+    if recommender not in swapping.MARGINS:
+        raise UserError(
+            f"no recommender is called {recommender!r}; choose from {', '.join(swapping.MARGINS)}"
+        )
     if not os.access(config.bundle.parent, os.W_OK) or config.bundle.is_dir():
         raise UserError(f"cannot write {config.bundle}; make its folder, or change `bundle` in the config")
     trained = fit(
@@ -88,21 +90,27 @@ def _fit(dataset: Dataset, asked: Sequence[str] | None, recommender: str, seed: 
 
     panel = Panel(dataset, store.tests, seed)
     habits = learn_habits(dataset, panel)
-    options = live.list_options(kept)
+    options = swapping.list_options(kept)
     episodes = play_episodes(dataset, store, panel, habits, kept, options)
     graph = None
-    if len(table.y) / dataset.overlap >= live.FEWEST_WINDOWS and len(options) > 1:
+    if len(table.y) / dataset.overlap >= swapping.FEWEST_WINDOWS and len(options) > 1:
         graph = (
-            live.fit_recommender(episodes, options, kept[0].name, recommender, seed),
+            swapping.fit_recommender(episodes, options, kept[0].name, recommender, seed),
             episodes[0].rows[None],
         )
     calibration = {
         each.name: calibrate(
-            store, each, panel.distances, live.masked_sharpness(episodes, each.name), dataset.split.optimistic
+            store,
+            each,
+            panel.distances,
+            swapping.masked_sharpness(episodes, each.name),
+            dataset.split.optimistic,
         )
         for each in kept
     }
-    parts = Parts(dataset, store, panel, habits, kept, calibration, options, graph, live.MARGINS[recommender])
+    parts = Parts(
+        dataset, store, panel, habits, kept, calibration, options, graph, swapping.MARGINS[recommender]
+    )
 
     members = list(dict.fromkeys(member for each in kept for member in each.members))
     final = in_parallel("Fitting on everything", lambda member: fit_member(member, table, seed), members)

@@ -11,7 +11,7 @@ def architectures(as_json: bool) -> None:
     """List the ways of fusing that train and evaluate know."""
     from fusewise_training import catalogue
     from fusewise_training.evaluation.tables import Grid, show
-    from fusewise_training.table import Layout
+    from fusewise_training.features.table import Layout
 
     built = catalogue.build(catalogue.names(), Layout.plain(first=16, second=16), seed=0)
     if not as_json:

@@ -36,8 +36,8 @@ def evaluate(
     import msgspec
 
     from fusewise.config import load_config
-    from fusewise_training.evaluation import comparison, telling, trial
-    from fusewise_training.evaluation.files import png, write_all
+    from fusewise_training.base.files import png, write_all
+    from fusewise_training.evaluation import comparison, presentation, trial
     from fusewise_training.evaluation.tables import show
 
     device = load_config(config)
@@ -54,8 +54,8 @@ def evaluate(
     if as_json:
         click.echo(text)
     else:
-        show(telling.tables(result))
+        show(presentation.tables(result))
     if out:
-        plots = {out / f"{name}.png": png(figure) for name, figure in telling.plots(result).items()}
+        plots = {out / f"{name}.png": png(figure) for name, figure in presentation.plots(result).items()}
         write_all({out / "evaluation.json": text} | plots)
         click.echo(f"Plots and JSON: {out}", err=True)

@@ -32,7 +32,7 @@ def inspect(
     from fusewise.config import load_config, parse_config
     from fusewise.recordings.reading import describe, read_recordings
     from fusewise.tools.probe.guessing import safe_name
-    from fusewise_training.evaluation.files import write
+    from fusewise_training.base.files import write
     from fusewise_training.inspection import summary
     from fusewise_training.inspection.proposal import propose
 

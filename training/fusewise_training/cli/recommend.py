@@ -19,8 +19,8 @@ def recommend(
     """Predict which architecture suits your recordings, without training."""
     from fusewise.config import load_config
     from fusewise_training import catalogue
-    from fusewise_training.dataset import load_dataset
     from fusewise_training.evaluation.tables import Grid, show
+    from fusewise_training.features.training_set import load_dataset
     from fusewise_training.meta.advice import advise
     from fusewise_training.meta.characteristics import characteristics, favoured
     from fusewise_training.meta.metadataset import SHIPPED

@@ -91,9 +91,9 @@ def fusion(sets: str | None, rows: int | None, out: Path, seed: int, **given: An
 def add(config: Path, recordings: Path, meta: Path, domain: str, name: str | None, **given: Any) -> None:
     """Measure your recordings, add them to a meta-dataset, and rebuild its recommender."""
     from fusewise.config import load_config
-    from fusewise_training.dataset import load_dataset
+    from fusewise_training.evaluation.sweep import score_repeatedly
+    from fusewise_training.features.training_set import load_dataset
     from fusewise_training.meta.metadataset import SHIPPED, TABLE, Domain, Row, load_metadataset
-    from fusewise_training.meta.scoring import score_repeatedly
 
     device, known = load_config(config), load_metadataset(meta if (meta / TABLE).exists() else SHIPPED)
     table = load_dataset(device, recordings, "paper", given["pattern"], given["seed"], faults=()).table
@@ -133,7 +133,7 @@ def _chosen(listed: str | None, known: Collection[str]) -> list[str]:
 
 
 def _report(grids: "list[Grid]", path: Path) -> None:
-    from fusewise_training.evaluation.files import write
+    from fusewise_training.base.files import write
     from fusewise_training.evaluation.tables import show
 
     write(path, "\n".join(grid.markdown() for grid in grids).encode())

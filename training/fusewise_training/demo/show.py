@@ -21,7 +21,8 @@ from fusewise.model.loading import load_model
 from fusewise.publishing.subscription import Heard, subscribe
 from fusewise.replaying import replay
 from fusewise_training.demo import simulation
-from fusewise_training.report.drills import Drill, decisions
+from fusewise_training.fitting.playback import decisions
+from fusewise_training.report.drills import Drill
 from fusewise_training.train import train
 
 SCRIPT = {"resting": 4, "walking": 8, "stairs": 7, "running": 7, "cycling": 7}  # windows of each

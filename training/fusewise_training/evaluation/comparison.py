@@ -11,14 +11,14 @@ from fusewise.base.samples import Array
 from fusewise.config import Config
 from fusewise_training import catalogue
 from fusewise_training.architecture import Architecture, Member
-from fusewise_training.dataset import load_dataset
+from fusewise_training.base.progress import in_parallel, step
 from fusewise_training.evaluation.scores import Scores, score
 from fusewise_training.evaluation.tables import points
+from fusewise_training.features.table import Layout
+from fusewise_training.features.training_set import load_dataset
+from fusewise_training.fitting.cache import Store
 from fusewise_training.members.forests import forest
 from fusewise_training.meta.labelling import ALPHA, friedman, holm
-from fusewise_training.progress import in_parallel, step
-from fusewise_training.store import Store
-from fusewise_training.table import Layout
 
 
 class Entry(Scores):

@@ -15,9 +15,8 @@ from spox import Var
 
 from fusewise.base.samples import Array
 from fusewise.model.graph import Graph
-from fusewise_training.export.graphs import build, floats, take
+from fusewise_training.export.graphs import build, floats
 from fusewise_training.export.trees import forest
-from fusewise_training.members.fitting import Fitted
 
 TOLERANCE = 1e-3  # in probability; float32 sums in another order stay well inside it
 CHECKED_ROWS = 200
@@ -42,21 +41,6 @@ def classifier(estimator: Any, x: Var, classes: int) -> Var:
 def regressor(estimator: Any, x: Var) -> Var:
     """[N, K] from a regression tree or forest with K targets."""
     return forest(estimator, x)
-
-
-def export_member(fitted: Fitted, width: int) -> bytes:
-    """From all `features[N, width]` to `probabilities[N, C]`."""
-    view = fitted.member.view
-
-    def member(features: Var) -> Var:
-        x = features if view == tuple(range(width)) else take(features, view)
-        return classifier(fitted.estimator, x, fitted.classes)
-
-    return build(member, "probabilities", features=("N", width))
-
-
-def check_member(fitted: Fitted, onnx: bytes, x: Array) -> None:
-    check(f"member {fitted.member.name}", Graph(onnx)(x), fitted.probabilities(x))
 
 
 def check_classifier(name: str, estimator: Any, x: Array, classes: int) -> None:

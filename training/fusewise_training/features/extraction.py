@@ -13,11 +13,11 @@ from spox import Var
 from fusewise.adaptation.flatness import channel_slices
 from fusewise.base.samples import Array
 from fusewise.config.inputs import Sensor
+from fusewise_training.data.faults import faults_of, is_vector
 from fusewise_training.export.graphs import build, floats, ints, largest, mean, smallest, take, width_of
 from fusewise_training.features import arrays, paper, signals, statistics
 from fusewise_training.features.signals import FRAMED
-from fusewise_training.meta.faults import faults_of, is_vector
-from fusewise_training.table import Layout
+from fusewise_training.features.table import Layout
 
 MOST_MENDED = 4  # with more sensors than this, a faulty one is better left out than mended
 

@@ -11,9 +11,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from fusewise_training.architecture import Member
+from fusewise_training.features.table import View
 from fusewise_training.members.clusters import KMeansClassifier, MixtureClassifier, NaiveBayes, RbfNetwork
 from fusewise_training.members.neighbours import Neighbours, SupportVectors
-from fusewise_training.table import View
 
 # A fixed number of epochs, and clusters that coincide on repeated rows, are part of these members.
 warnings.filterwarnings("ignore", "Stochastic Optimizer|Number of distinct clusters", ConvergenceWarning)

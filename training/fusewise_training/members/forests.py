@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from fusewise_training.architecture import Member
-from fusewise_training.table import View
+from fusewise_training.features.table import View
 
 TREES = 100
 ROUNDS = 5

@@ -9,8 +9,8 @@ from scipy.spatial.distance import cdist
 from fusewise.base.samples import Array
 from fusewise.errors import UserError
 from fusewise.model.graph import Graph
+from fusewise_training.features.table import Table
 from fusewise_training.meta.metadataset import RECOMMENDER, SHIPPED, describe, load_metadataset
-from fusewise_training.table import Table
 
 UNLIKE = 0.4  # signatures whose numbers differ by more, on average and as a share of their sum
 

@@ -12,13 +12,13 @@ import numpy as np
 from fusewise.base.samples import Array
 from fusewise.errors import UserError
 from fusewise.model.graph import Graph
+from fusewise_training.base.files import write_all
 from fusewise_training.catalogue import FIRST_PAPER
-from fusewise_training.evaluation.files import write_all
 from fusewise_training.export.graphs import build
+from fusewise_training.features.table import Layout, View
 from fusewise_training.meta.recommender import fit_recommender
 from fusewise_training.meta.reducers import Search, Signatures
 from fusewise_training.meta.signature import STATISTICS, signature
-from fusewise_training.table import Layout, View
 
 SHIPPED = Path(__file__).parent / "shipped"
 TABLE, RECOMMENDER = "metadataset.json", "recommender.onnx"

@@ -1,22 +1,21 @@
 """Fault drills: held-out windows through the device's pipeline, adaptive beside fixed."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from msgspec.structs import replace
 
 from fusewise.adaptation.flatness import channel_slices
 from fusewise.base.samples import Windows
-from fusewise.config import Config
-from fusewise.messages import Decision, Message, Swap
+from fusewise.messages import Decision, Swap
 from fusewise.model.choices import FROZEN
 from fusewise.model.model import Model
-from fusewise.pipeline import Pipeline
-from fusewise_training.dataset import Dataset, batches
-from fusewise_training.examples import Clip
-from fusewise_training.meta.faults import faults_of
-from fusewise_training.table import CLEAN
+from fusewise_training.data.augmentation import CLEAN
+from fusewise_training.data.batching import batches
+from fusewise_training.data.clips import Clip
+from fusewise_training.data.faults import faults_of
+from fusewise_training.features.training_set import Dataset
+from fusewise_training.fitting.playback import decisions, end_to_end, play
 
 WINDOWS = 3600  # in all drills together
 FEWEST, MOST = 40, 240  # in each
@@ -71,18 +70,3 @@ class Drills:
                 changed.values[:, where] = stuck
             hit = np.isin(np.arange(at, at := at + len(windows.times)), broken)
             yield windows._replace(values=np.where(hit[:, None, None], changed.values, windows.values))
-
-
-def end_to_end(config: Config) -> Config:
-    """For windows that do not overlap."""
-    return replace(config, window=config.window and replace(config.window, hop_s=None))
-
-
-def play(config: Config, model: Model, stream: Iterable[Windows], pin: str | None = None) -> list[Message]:
-    pipeline = Pipeline(config, model)
-    pipeline.pin(pin)
-    return [message for windows in stream for message in pipeline.decide(windows)]
-
-
-def decisions(messages: Sequence[Message]) -> list[Decision]:
-    return [message for message in messages if isinstance(message, Decision)]

@@ -12,13 +12,13 @@ from matplotlib.figure import Figure
 from fusewise.model.choices import FROZEN
 from fusewise.model.loading import load_model
 from fusewise.tools.speed import seconds_per_window
-from fusewise_training.dataset import first_batches
+from fusewise_training.data.batching import first_batches
 from fusewise_training.evaluation.comparison import compare
-from fusewise_training.export.bundling import make_bundle
+from fusewise_training.fitting.bundling import make_bundle
+from fusewise_training.fitting.trained import Trained
 from fusewise_training.report.drills import Drills
 from fusewise_training.report.problems import problems
 from fusewise_training.report.timeline import plot_timeline
-from fusewise_training.trained import Trained
 
 
 def render(trained: Trained) -> str:

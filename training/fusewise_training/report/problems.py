@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fusewise_training.dataset import Dataset
+from fusewise_training.features.training_set import Dataset
 
 LOPSIDED = 3  # the largest class over the smallest
 FEW_GROUPS = 3

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from fusewise.base.samples import Array
-from fusewise_training.evaluation.files import write_plot
+from fusewise_training.base.files import write_plot
 from fusewise_training.evaluation.plots import plot_bars
 from fusewise_training.evaluation.scores import confusion, per_class
+from fusewise_training.evaluation.sweep import score_repeatedly
 from fusewise_training.evaluation.tables import Grid
 from fusewise_training.meta.metadataset import Domain, MetaDataset, Row
 from fusewise_training.meta.recommender import FORMS
 from fusewise_training.meta.reducers import Search
-from fusewise_training.meta.scoring import score_repeatedly
 from fusewise_training.studies.protocols import CHOOSERS, honest_protocol, paper_protocol
 from fusewise_training.studies.published import Archive
 from fusewise_training.studies.runner import Runner

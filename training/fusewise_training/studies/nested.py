@@ -4,13 +4,13 @@ import numpy as np
 
 from fusewise.model.graph import Graph
 from fusewise_training import catalogue
-from fusewise_training.export.fusers import export_fuser
+from fusewise_training.evaluation.sweep import folds_of
+from fusewise_training.features.table import Layout, Table
+from fusewise_training.fitting.cache import Store
+from fusewise_training.fusers.exporting import export_fuser
 from fusewise_training.members.classic import eight
-from fusewise_training.members.fitting import fit_member
-from fusewise_training.meta.scoring import folds_of
-from fusewise_training.store import Store
+from fusewise_training.members.fitted import fit_member
 from fusewise_training.studies.runner import Result
-from fusewise_training.table import Layout, Table
 
 FOLDS = 5
 

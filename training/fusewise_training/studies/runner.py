@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from fusewise.base.samples import Array
 from fusewise.errors import UserError
-from fusewise_training.evaluation.files import write
+from fusewise_training.base.files import write
 
 log = logging.getLogger(__name__)
 

@@ -4,18 +4,18 @@ import numpy as np
 
 from fusewise.base.samples import Array
 from fusewise_training.architecture import Fuser
+from fusewise_training.base.files import write_plot
 from fusewise_training.catalogue import BEYOND_SECOND_PAPER, SECOND_PAPER
-from fusewise_training.evaluation.files import write_plot
 from fusewise_training.evaluation.plots import plot_ranges
+from fusewise_training.evaluation.sweep import thinned
 from fusewise_training.evaluation.tables import Grid, points
+from fusewise_training.features.table import Table
 from fusewise_training.members.classic import CLASSIFIERS
 from fusewise_training.meta.characteristics import ADVICE, characteristics
-from fusewise_training.meta.scoring import thinned
 from fusewise_training.studies.nested import FOLDS, fit_classifiers, fit_fusers
 from fusewise_training.studies.published import Archive
 from fusewise_training.studies.runner import Runner
 from fusewise_training.studies.sets import table_of
-from fusewise_training.table import Table
 
 # Gains in points as published, in the order of SECOND_PAPER.
 PUBLISHED = {

@@ -9,8 +9,8 @@ from fusewise.base.samples import Array
 from fusewise.model.graph import Graph
 from fusewise_training.export.graphs import build
 from fusewise_training.features.paper import motion
+from fusewise_training.features.table import Layout, Table
 from fusewise_training.studies.published import Archive
-from fusewise_training.table import Layout, Table
 
 DOMAIN_OF = {"dsa": "activity", "hapt": "activity", "utd_mhad": "activity", "gsad": "gas", "gfe": "faces"}
 

@@ -9,8 +9,8 @@ from fusewise.base.samples import Array
 from fusewise.model.confidence import dissent, novelty, sharpen
 from fusewise.model.manifest import Calibration, Treatment
 from fusewise_training.architecture import Architecture
+from fusewise_training.fitting.cache import Store
 from fusewise_training.fusers.pooling import smoothed_truth
-from fusewise_training.store import Store
 
 FALSELY_NOVEL = 0.04  # the share of held-out windows of known classes that may be called novel
 LEAST_NOVELTY = 3.0  # however alike the held-out windows were

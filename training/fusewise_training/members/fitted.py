@@ -4,10 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from spox import Var
 
 from fusewise.base.samples import Array
+from fusewise.model.graph import Graph
 from fusewise_training.architecture import Member
-from fusewise_training.table import Table
+from fusewise_training.export.classifiers import check, classifier
+from fusewise_training.export.graphs import build, take
+from fusewise_training.features.table import Table
 
 
 @dataclass(frozen=True)
@@ -33,3 +37,18 @@ def fit_member(member: Member, table: Table, seed: int, rows: Array | None = Non
     x = np.concatenate([table.version(name)[own].take(member.view, axis=1) for name, own in parts])
     y = np.concatenate([table.y[own] for _, own in parts])
     return Fitted(member, member.make(seed).fit(x, y), len(table.classes))
+
+
+def export_member(fitted: Fitted, width: int) -> bytes:
+    """From all `features[N, width]` to `probabilities[N, C]`."""
+    view = fitted.member.view
+
+    def member(features: Var) -> Var:
+        x = features if view == tuple(range(width)) else take(features, view)
+        return classifier(fitted.estimator, x, fitted.classes)
+
+    return build(member, "probabilities", features=("N", width))
+
+
+def check_member(fitted: Fitted, onnx: bytes, x: Array) -> None:
+    check(f"member {fitted.member.name}", Graph(onnx)(x), fitted.probabilities(x))

@@ -11,8 +11,9 @@ from fusewise.adaptation.watch import Watch
 from fusewise.base.samples import Array
 from fusewise.model.choices import AMBIGUOUS, OK
 from fusewise.model.manifest import Habits, Tolerance
-from fusewise_training.dataset import Dataset, batches
-from fusewise_training.health.panel import Panel
+from fusewise_training.data.batching import batches
+from fusewise_training.features.training_set import Dataset
+from fusewise_training.fitting.health.classifier import Panel
 
 # Where to start from: for a plain condition, and for one that a new activity can look like.
 KEENEST = Tolerance(0.5, 4), Tolerance(0.0, 10)

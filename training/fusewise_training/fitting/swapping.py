@@ -11,10 +11,10 @@ from fusewise.base.samples import Array
 from fusewise.model.graph import Graph
 from fusewise.model.manifest import Option, Treatment
 from fusewise_training.architecture import Architecture
-from fusewise_training.calibration import FEWEST_ROWS, fit_sharpness
 from fusewise_training.export.classifiers import check, regressor
 from fusewise_training.export.graphs import build
-from fusewise_training.meta.episodes import Episode
+from fusewise_training.fitting.calibration import FEWEST_ROWS, fit_sharpness
+from fusewise_training.fitting.episodes import Episode
 from fusewise_training.meta.signature import signature
 
 FEWEST_WINDOWS = 240  # that do not overlap; with fewer, episodes repeat each other and teach nothing

@@ -1,20 +1,17 @@
 """Labelled windows, and how they are split so that scores are honest."""
 
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold
 
 from fusewise.adaptation.health import ENOUGH
 from fusewise.base.samples import Array, Windows
 from fusewise.config import Config
 from fusewise.errors import UserError
 from fusewise.recordings.reading import Recording
-from fusewise_training.cutting import cut_all
+from fusewise_training.data.cutting import cut_all
 
 FOLDS = 5
 FEWEST_WINDOWS = 5  # of each class, not overlapping
@@ -38,34 +35,6 @@ class Clip:
 
     def rows(self, rows: Array | slice) -> "Clip":
         return Clip(self.label, self.group, self.windows.rows(rows))
-
-
-@dataclass(frozen=True)
-class Split:
-    """What keeps held-out windows apart from training windows, for the class that is worst off."""
-
-    by: Literal["group", "file", "time"]
-    lonely: tuple[str, ...] = ()  # the classes that were split in time, for want of a second group
-
-    @property
-    def optimistic(self) -> bool:
-        """Held-out windows may come from a person or a day that training saw."""
-        return self.by != "group"
-
-    @property
-    def caveats(self) -> list[str]:
-        if self.by == "time":
-            return [
-                f"Scores are optimistic: {', '.join(self.lonely[:8])} had only one recording or group, so "
-                "training and test windows came from the same one, split in time. "
-                "Record on another day too for an honest figure."
-            ]
-        if self.by == "file":
-            return [
-                "Scores are optimistic: the recordings name no person or day, so they were split by file. "
-                "A `group` column or --pattern gives an honest figure."
-            ]
-        return []
 
 
 def cut_clips(config: Config, recordings: Sequence[Recording], overlap: int = 1) -> list[Clip]:
@@ -134,36 +103,3 @@ def thin(clips: Sequence[Clip], seed: int) -> list[Clip]:
     order = np.argsort(depth, kind="stable")
     kept = order[np.cumsum([len(runs[index]) for index in order]) <= MOST_WINDOWS]
     return [runs[index] for index in sorted(kept)]
-
-
-def split(clips: Sequence[Clip], overlap: int, seed: int) -> tuple[list[Clip], Array, list[str]]:
-    """The clips, each one's fold, and the classes that had to be split in time for want of a second group."""
-    groups: dict[str, set[str]] = {}
-    for clip in clips:
-        groups.setdefault(clip.label, set()).add(clip.group)
-    lonely = sorted(label for label, its in groups.items() if len(its) == 1)
-    grouped = [clip for clip in clips if clip.label not in lonely]
-    folds = _by_group(grouped, seed) if grouped else []
-    count = max(folds) + 1 if folds else FOLDS
-    for label in lonely:
-        own = [clip for clip in clips if clip.label == label]
-        place = np.arange(total := sum(map(len, own))) * count // total
-        for clip, its in zip(own, np.split(place, np.cumsum([len(clip) for clip in own])), strict=False):
-            # The first windows of a piece share samples with the piece before, and are left out.
-            clear = its == its[np.maximum(np.arange(len(its)) - overlap + 1, 0)]
-            for fold in np.unique(its[clear]):
-                grouped.append(clip.rows(clear & (its == fold)))
-                folds.append(int(fold))
-    return grouped, np.array(folds), lonely
-
-
-def _by_group(clips: Sequence[Clip], seed: int) -> list[int]:
-    labels, groups = [clip.label for clip in clips], [clip.group for clip in clips]
-    pairs = sorted(set(zip(labels, groups, strict=True)))
-    count = min(FOLDS, max(Counter(label for label, _ in pairs).values()))
-    y, names = map(np.array, zip(*pairs, strict=True))
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # a class in fewer groups than folds
-        splits = StratifiedGroupKFold(count, shuffle=True, random_state=seed).split(y, y, names)
-        tests = [test for _, test in splits if len(test)]
-    fold_of = {name: fold for fold, test in enumerate(tests) for name in names[test]}
-    return [fold_of[group] for group in groups]

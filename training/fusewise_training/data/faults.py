@@ -2,7 +2,6 @@
 and draws a new severity for every window."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -11,17 +10,16 @@ from scipy.spatial.transform import Rotation
 from fusewise.base.samples import Array
 from fusewise.config.inputs import Sensor
 from fusewise.errors import UserError
-from fusewise_training.table import CLEAN, COARSE, WORN
 
 Fault = Callable[[Array, Array, Generator], Array]
 
 
-def _between(low: float, high: float, values: Array, rng: Generator) -> Array:
+def log_uniform(low: float, high: float, values: Array, rng: Generator) -> Array:
     """Even on a logarithmic scale."""
     return np.exp(rng.uniform(np.log(low), np.log(high), (len(values), 1, 1))).astype(np.float32)
 
 
-def _turn(values: Array, angles: Array, rng: Generator) -> Array:
+def rotate(values: Array, angles: Array, rng: Generator) -> Array:
     axes = rng.normal(size=(len(values), 3))
     turns = Rotation.from_rotvec(axes / np.linalg.norm(axes, axis=1, keepdims=True) * angles, degrees=True)
     return np.asarray(turns.as_matrix().astype(np.float32) @ values)
@@ -29,29 +27,29 @@ def _turn(values: Array, angles: Array, rng: Generator) -> Array:
 
 def noisy(values: Array, spread: Array, rng: Generator) -> Array:
     noise = rng.standard_normal(values.shape, np.float32)
-    return np.asarray(values + noise * spread * _between(0.15, 2.5, values, rng))
+    return np.asarray(values + noise * spread * log_uniform(0.15, 2.5, values, rng))
 
 
 def offset(values: Array, spread: Array, rng: Generator) -> Array:
     direction = rng.normal(size=(*values.shape[:2], 1))
     direction /= np.sqrt((direction**2).mean(1, keepdims=True))
-    return np.asarray(values + direction * spread * _between(0.7, 4, values, rng))
+    return np.asarray(values + direction * spread * log_uniform(0.7, 4, values, rng))
 
 
 def wrong_scale(values: Array, _spread: Array, rng: Generator) -> Array:
-    return np.asarray(values * _between(1.8, 8, values, rng) ** rng.choice([-1, 1], (len(values), 1, 1)))
+    return np.asarray(values * log_uniform(1.8, 8, values, rng) ** rng.choice([-1, 1], (len(values), 1, 1)))
 
 
 def turned(values: Array, _spread: Array, rng: Generator) -> Array:
-    return _turn(values, rng.uniform(50, 180, (len(values), 1)), rng)
+    return rotate(values, rng.uniform(50, 180, (len(values), 1)), rng)
 
 
 def spiky(values: Array, spread: Array, rng: Generator) -> Array:
-    hit = rng.random(values.shape, np.float32) < _between(0.01, 0.08, values, rng)
+    hit = rng.random(values.shape, np.float32) < log_uniform(0.01, 0.08, values, rng)
     hit[np.arange(len(values)), 0, rng.integers(values.shape[2], size=len(values))] = True
     spikes = np.zeros_like(values)
     spikes[hit] = rng.choice([-1, 1], hit.sum()) * rng.uniform(0.6, 1.4, hit.sum())
-    return np.asarray(values + spikes * spread * _between(3, 15, values, rng))
+    return np.asarray(values + spikes * spread * log_uniform(3, 15, values, rng))
 
 
 def dead_axis(values: Array, _spread: Array, rng: Generator) -> Array:
@@ -61,7 +59,7 @@ def dead_axis(values: Array, _spread: Array, rng: Generator) -> Array:
 
 
 def saturated(values: Array, _spread: Array, rng: Generator) -> Array:
-    limit = np.abs(values).max((1, 2), keepdims=True) * _between(0.25, 0.6, values, rng)
+    limit = np.abs(values).max((1, 2), keepdims=True) * log_uniform(0.25, 0.6, values, rng)
     return np.clip(values, -limit, limit)
 
 
@@ -86,38 +84,3 @@ def faults_of(sensor: Sensor) -> tuple[str, ...]:
     if sensor.kind == "gas":
         return ("noisy", "offset", "wrong_scale", "spiky")
     return tuple(name for name in FAULTS if is_vector(sensor) or name not in ("turned", "dead_axis"))
-
-
-def alteration(name: str, sensor: Sensor) -> Fault | None:
-    """What makes this version of a sensor's windows; None where it leaves them as they are."""
-    if name == CLEAN:
-        return None
-    if name in (WORN, COARSE):
-        if sensor.kind in ("gas", "features"):
-            return _aged
-        return partial(_worn if name == WORN else _coarse, turns=is_vector(sensor))
-    check_faults([name])
-    return FAULTS[name] if name in faults_of(sensor) else None
-
-
-def _aged(values: Array, _spread: Array, rng: Generator) -> Array:
-    return np.asarray(values * _between(1 / 1.6, 1.6, values, rng))
-
-
-def _worn(values: Array, spread: Array, rng: Generator, turns: bool) -> Array:
-    """The same thing on another day: strapped on a little differently, and with more or less vigour."""
-    level = values.mean(2, keepdims=True)
-    moved = level * _between(0.97, 1.03, values, rng) + (values - level) * _between(0.77, 1.3, values, rng)
-    moved += rng.normal(0, 0.03, level.shape) * spread
-    return _turn(moved, rng.normal(0, 15, (len(values), 1)), rng) if turns else moved
-
-
-def _coarse(values: Array, spread: Array, rng: Generator, turns: bool) -> Array:
-    """Worn, and now and then slowly tilting, as in a change of posture, or printed with fewer decimals."""
-    values = _worn(values, spread, rng, turns)
-    if turns:
-        level = values.mean(2, keepdims=True)
-        angles = rng.uniform(0, 40, (len(values), 1)) * (rng.random((len(values), 1)) < 0.15)
-        values += (_turn(level, angles, rng) - level) * np.linspace(-1, 1, values.shape[2])
-    step = np.maximum(spread * _between(0.005, 0.08, values, rng), 1e-20)
-    return np.where(rng.random((len(values), 1, 1)) < 0.2, np.round(values / step) * step, values)

@@ -7,11 +7,11 @@ import numpy as np
 
 from fusewise.model.loading import load_model
 from fusewise_training.architecture import Architecture
-from fusewise_training.chance import at_chance
-from fusewise_training.dataset import batches
-from fusewise_training.export.bundling import Parts
-from fusewise_training.meta.live import FEWEST_WINDOWS
-from fusewise_training.report.drills import decisions, end_to_end, play
+from fusewise_training.data.batching import batches
+from fusewise_training.fitting.bundling import Parts
+from fusewise_training.fitting.chance import at_chance
+from fusewise_training.fitting.playback import decisions, end_to_end, play
+from fusewise_training.fitting.swapping import FEWEST_WINDOWS
 
 
 @dataclass(frozen=True)

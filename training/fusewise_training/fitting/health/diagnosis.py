@@ -10,14 +10,14 @@ from spox import Var
 from fusewise.base.samples import Array
 from fusewise.model.choices import OK, UNLIKE
 from fusewise.model.graph import Graph
-from fusewise_training.dataset import Dataset
+from fusewise_training.data.augmentation import CLEAN, COARSE
+from fusewise_training.data.faults import faults_of
 from fusewise_training.export.classifiers import classifier
 from fusewise_training.export.graphs import build, floats, ints, smallest, take, total
 from fusewise_training.features.arrays import FEWEST_PEERS
 from fusewise_training.features.paper import END
-from fusewise_training.health.clouds import Clouds, distances
-from fusewise_training.meta.faults import faults_of
-from fusewise_training.table import CLEAN, COARSE
+from fusewise_training.features.training_set import Dataset
+from fusewise_training.fitting.health.mahalanobis import Clouds, distances
 
 TREES, TREES_IN_ALL = 24, 384  # for one sensor, and for the device
 LEAVES = 1000  # of one tree for each sensor, together

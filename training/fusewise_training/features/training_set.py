@@ -1,8 +1,7 @@
 """From recordings to a table of features: as recorded, worn, and with each fault."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -14,16 +13,16 @@ from fusewise.errors import UserError
 from fusewise.model.graph import Graph
 from fusewise.model.model import extract
 from fusewise.recordings.reading import describe, read_recordings
-from fusewise_training.boards import find_boards
-from fusewise_training.examples import Clip, Split, cut_clips, joined, split, thin, training_clips
+from fusewise_training.base.progress import in_parallel, log
+from fusewise_training.data.augmentation import CLEAN, COARSE, WORN, alter
+from fusewise_training.data.batching import batches
+from fusewise_training.data.boards import find_boards
+from fusewise_training.data.clips import Clip, cut_clips, thin, training_clips
+from fusewise_training.data.faults import FAULTS, check_faults, faults_of, is_vector
+from fusewise_training.data.holdout import hold_out
+from fusewise_training.data.splits import Split, split
 from fusewise_training.features.extraction import feature_graph
-from fusewise_training.holdout import hold_out
-from fusewise_training.meta.faults import FAULTS, alteration, check_faults, faults_of, is_vector
-from fusewise_training.progress import in_parallel, log
-from fusewise_training.table import CLEAN, COARSE, WORN, Table
-
-BATCH = 64  # windows that are worked on at once
-BATCH_VALUES = 2**20  # or fewer, if they would hold more values than this
+from fusewise_training.features.table import Table
 
 
 @dataclass(frozen=True)
@@ -129,50 +128,6 @@ def assemble(
     return Dataset(
         config, table, folds.repeat(counts), clips, overlap, spread, boards, onnx, names.tolist(), how
     )
-
-
-def batches(clips: Sequence[Clip]) -> Iterator[Windows]:
-    """The clips' windows in order, in batches of one length."""
-    for (channels, length), alike in groupby(clips, lambda clip: clip.windows.values.shape[1:]):
-        size = min(BATCH, max(1, BATCH_VALUES // (channels * length)))
-        parts, room = [], size
-        for windows in (clip.windows for clip in alike):
-            while count := min(room, len(windows.times)):
-                parts.append(windows.rows(slice(count)))
-                windows, room = windows.rows(slice(count, None)), room - count
-                if not room:
-                    yield joined(parts)
-                    parts, room = [], size
-        if parts:
-            yield joined(parts)
-
-
-def first_batches(clips: Sequence[Clip]) -> Iterator[Windows]:
-    """Enough of them to hold BATCH windows, if there are so many."""
-    count = 0
-    for windows in batches(clips):
-        yield windows
-        if (count := count + len(windows.times)) >= BATCH:
-            return
-
-
-def alter(
-    config: Config,
-    spread: Array,
-    boards: Sequence[int],
-    windows: Windows,
-    version: str,
-    rng: np.random.Generator,
-    only: int | None = None,
-) -> Windows:
-    """Wear every sensor, or give it a fault if its kind can have that one; or `only` one sensor."""
-    values, seed = windows.values.copy(), int(rng.integers(2**63))
-    for index, (sensor, where) in enumerate(zip(config.sensors, channel_slices(config.sensors), strict=True)):
-        if only in (None, index) and (change := alteration(version, sensor)):
-            strap = version == WORN and is_vector(sensor)  # the sensors of one board are worn alike
-            own = np.random.default_rng([seed, boards[index]]) if strap else rng
-            values[:, where] = change(values[:, where], spread[where, None], own)
-    return windows._replace(values=values)
 
 
 def _tell_boards(config: Config, boards: Sequence[int]) -> None:

@@ -8,10 +8,11 @@ import numpy as np
 from fusewise.base.samples import Array
 from fusewise.model.graph import Graph
 from fusewise_training.architecture import Architecture, Member
-from fusewise_training.export.fusers import export_fuser
-from fusewise_training.members.fitting import Fitted, fit_member
-from fusewise_training.progress import on_cores
-from fusewise_training.table import CLEAN, Table
+from fusewise_training.base.progress import on_cores
+from fusewise_training.data.augmentation import CLEAN
+from fusewise_training.features.table import Table
+from fusewise_training.fusers.exporting import export_fuser
+from fusewise_training.members.fitted import Fitted, fit_member
 
 
 class Store:

@@ -12,11 +12,11 @@ from fusewise.base.samples import Array
 from fusewise.model.choices import OK, SILENT, Choice, choose
 from fusewise.model.manifest import Habits, Option
 from fusewise_training.architecture import Architecture
-from fusewise_training.dataset import Dataset
-from fusewise_training.export.designs import design_of
-from fusewise_training.health.panel import Panel
-from fusewise_training.progress import in_parallel
-from fusewise_training.store import Store
+from fusewise_training.base.progress import in_parallel
+from fusewise_training.features.training_set import Dataset
+from fusewise_training.fitting.cache import Store
+from fusewise_training.fitting.health.classifier import Panel
+from fusewise_training.fitting.records import design_of
 
 LENGTH = 2 * HISTORY  # windows
 WINDOWS = 20_000  # in all episodes together, if the recordings give enough

@@ -4,7 +4,7 @@ import hashlib
 
 from fusewise.model.manifest import Design, Seat
 from fusewise_training.architecture import Architecture, Member
-from fusewise_training.table import Layout
+from fusewise_training.features.table import Layout
 
 
 def graph_name(member: Member) -> str:

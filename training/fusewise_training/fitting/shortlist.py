@@ -6,11 +6,11 @@ import numpy as np
 
 from fusewise_training import catalogue
 from fusewise_training.architecture import Architecture
-from fusewise_training.dataset import Dataset
+from fusewise_training.base.progress import log, step
+from fusewise_training.features.table import Layout
+from fusewise_training.features.training_set import Dataset
+from fusewise_training.fitting.cache import Store
 from fusewise_training.meta.advice import advise
-from fusewise_training.progress import log, step
-from fusewise_training.store import Store
-from fusewise_training.table import Layout
 
 ALWAYS = ("blend", "pool", "vote-sensors", "vote-hardened")
 REFERENCE = "aggregation"  # the papers' baseline; kept for comparison while it is small

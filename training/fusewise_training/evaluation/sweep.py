@@ -5,8 +5,8 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from fusewise.base.samples import Array
 from fusewise_training import catalogue
-from fusewise_training.store import Store
-from fusewise_training.table import Table
+from fusewise_training.features.table import Table
+from fusewise_training.fitting.cache import Store
 
 FOLDS = 3
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from fusewise.base.samples import Array
 from fusewise.model.graph import Graph
-from fusewise_training.calibration import usual_range
-from fusewise_training.dataset import Dataset
+from fusewise_training.base.progress import in_parallel
 from fusewise_training.export.classifiers import check_classifier
-from fusewise_training.health.diagnosis import Diagnoser, conditions, health_graph
-from fusewise_training.progress import in_parallel
+from fusewise_training.features.training_set import Dataset
+from fusewise_training.fitting.calibration import usual_range
+from fusewise_training.fitting.health.diagnosis import Diagnoser, conditions, health_graph
 
 
 class Panel:

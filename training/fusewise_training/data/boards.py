@@ -12,8 +12,8 @@ from fusewise.adaptation.flatness import channel_slices
 from fusewise.base.samples import Array
 from fusewise.config import Config, units
 from fusewise.config.names import split_unit
-from fusewise_training.examples import Clip
-from fusewise_training.meta.faults import is_vector
+from fusewise_training.data.clips import Clip
+from fusewise_training.data.faults import is_vector
 
 # Parts of a name that say what is measured, and not where.
 _KIND = re.compile(

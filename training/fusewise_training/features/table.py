@@ -9,10 +9,6 @@ from fusewise.base.samples import Array
 
 View = tuple[int, ...]  # some feature columns
 
-CLEAN = "clean"  # the rows as they were recorded
-WORN = "worn"  # as another healthy device might have recorded them
-COARSE = "coarse"  # worn, with oddities that are no faults either
-
 
 @dataclass(frozen=True)
 class Layout:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fusewise.config import Config
 from fusewise.recordings.reading import Recording
-from fusewise_training.copies import without_copies
+from fusewise_training.data.copies import without_copies
 
 
 class Holdout(NamedTuple):

@@ -12,12 +12,11 @@ from fusewise.model.graph import Graph
 from fusewise.model.manifest import FORMAT, Calibration, GraphRecord, Habits, Manifest, Option, Signal
 from fusewise.model.model import extract
 from fusewise_training.architecture import Architecture, Member
-from fusewise_training.dataset import Dataset
-from fusewise_training.export.classifiers import check_member, export_member
-from fusewise_training.export.designs import design_of, graph_name
-from fusewise_training.health.panel import Panel
-from fusewise_training.members.fitting import Fitted
-from fusewise_training.store import Store
+from fusewise_training.features.training_set import Dataset
+from fusewise_training.fitting.cache import Store
+from fusewise_training.fitting.health.classifier import Panel
+from fusewise_training.fitting.records import design_of, graph_name
+from fusewise_training.members.fitted import Fitted, check_member, export_member
 
 KNOWN_ROWS = 2  # in each graph's self-test
 

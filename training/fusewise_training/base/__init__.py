@@ -1,0 +1,1 @@
+"""What every layer may use: settings, progress and safe file writing."""

@@ -1,0 +1,1 @@
+"""From recordings to labelled windows: cutting, splits, augmentation and injected faults."""

@@ -1,0 +1,83 @@
+"""Altered versions of the training windows: augmented as by another healthy device, or with a fault."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from numpy.random import Generator
+
+from fusewise.adaptation.flatness import channel_slices
+from fusewise.base.samples import Array, Windows
+from fusewise.config import Config
+from fusewise.config.inputs import Sensor
+from fusewise_training.data.faults import (
+    FAULTS,
+    Fault,
+    check_faults,
+    faults_of,
+    is_vector,
+    log_uniform,
+    rotate,
+)
+
+CLEAN = "clean"  # the rows as they were recorded
+
+WORN = "worn"  # as another healthy device might have recorded them
+
+COARSE = "coarse"  # worn, with oddities that are no faults either
+
+
+def alteration(name: str, sensor: Sensor) -> Fault | None:
+    """What makes this version of a sensor's windows; None where it leaves them as they are."""
+    if name == CLEAN:
+        return None
+    if name in (WORN, COARSE):
+        if sensor.kind in ("gas", "features"):
+            return _aged
+        return partial(_worn if name == WORN else _coarse, turns=is_vector(sensor))
+    check_faults([name])
+    return FAULTS[name] if name in faults_of(sensor) else None
+
+
+def _aged(values: Array, _spread: Array, rng: Generator) -> Array:
+    return np.asarray(values * log_uniform(1 / 1.6, 1.6, values, rng))
+
+
+def _worn(values: Array, spread: Array, rng: Generator, turns: bool) -> Array:
+    """The same thing on another day: strapped on a little differently, and with more or less vigour."""
+    level = values.mean(2, keepdims=True)
+    moved = level * log_uniform(0.97, 1.03, values, rng) + (values - level) * log_uniform(
+        0.77, 1.3, values, rng
+    )
+    moved += rng.normal(0, 0.03, level.shape) * spread
+    return rotate(moved, rng.normal(0, 15, (len(values), 1)), rng) if turns else moved
+
+
+def _coarse(values: Array, spread: Array, rng: Generator, turns: bool) -> Array:
+    """Worn, and now and then slowly tilting, as in a change of posture, or printed with fewer decimals."""
+    values = _worn(values, spread, rng, turns)
+    if turns:
+        level = values.mean(2, keepdims=True)
+        angles = rng.uniform(0, 40, (len(values), 1)) * (rng.random((len(values), 1)) < 0.15)
+        values += (rotate(level, angles, rng) - level) * np.linspace(-1, 1, values.shape[2])
+    step = np.maximum(spread * log_uniform(0.005, 0.08, values, rng), 1e-20)
+    return np.where(rng.random((len(values), 1, 1)) < 0.2, np.round(values / step) * step, values)
+
+
+def alter(
+    config: Config,
+    spread: Array,
+    boards: Sequence[int],
+    windows: Windows,
+    version: str,
+    rng: np.random.Generator,
+    only: int | None = None,
+) -> Windows:
+    """Wear every sensor, or give it a fault if its kind can have that one; or `only` one sensor."""
+    values, seed = windows.values.copy(), int(rng.integers(2**63))
+    for index, (sensor, where) in enumerate(zip(config.sensors, channel_slices(config.sensors), strict=True)):
+        if only in (None, index) and (change := alteration(version, sensor)):
+            strap = version == WORN and is_vector(sensor)  # the sensors of one board are worn alike
+            own = np.random.default_rng([seed, boards[index]]) if strap else rng
+            values[:, where] = change(values[:, where], spread[where, None], own)
+    return windows._replace(values=values)
