@@ -53,7 +53,7 @@ class Pipeline:
         self._debouncer = Debouncer(config.state, usual_s)
         self._pinned: str | None = None
         self.model, self._swapper = model, Swapper(model)
-        self._vigil = Vigil(model.manifest, self._hop_s, self._pace)
+        self._vigil = Vigil(config.signal, model.manifest, self._hop_s, self._pace)
         self._status = SensorStatus(len(model.sensors))
         self._architecture = model.default.name
         self._cause: str | None = None  # of the next swap, where it is no sensor

@@ -9,6 +9,7 @@ from fusewise.adaptation.swapping import Swapper
 from fusewise.adaptation.watch import Watch
 from fusewise.config.decisions import StateSettings
 from fusewise.config.inputs import Sensor
+from fusewise.config.signal import Signal
 from fusewise.model.choices import choose
 from fusewise.model.manifest import Design, Habits, Option, Seat, Tolerance
 
@@ -101,7 +102,9 @@ def test_the_recommender_must_insist_before_a_healthy_device_swaps():
 
 
 def test_a_gas_sensor_may_be_flat_for_minutes_but_not_for_ever():
-    flatness = Flatness([Sensor("mq", "gas", ("mq",))], [Habits({}, 300, 0, True, {}, (0.5, 2))], hop_s=60)
+    flatness = Flatness(
+        Signal([Sensor("mq", "gas", ("mq",))], None, None), [Habits({}, 300, 0, True, {}, (0.5, 2))], hop_s=60
+    )
     assert [row[0] for row in flatness.judge(np.ones((7, 1, 60)))] == ["resting"] * 5 + ["frozen"] * 2
     assert flatness.judge(np.array([[[1, 1.1]], [[0, 0]]])) == [[None], ["frozen"]]  # it never read zero
 
@@ -110,7 +113,9 @@ def test_a_gyroscope_that_can_rest_flat_is_frozen_only_while_the_device_moves():
     sensors = [Sensor("acc", "accelerometer", ("a",)), Sensor("gyro", "gyroscope", ("g",))]
     habits = [Habits({}, None, 0.02, False, {1: 0.1}, (0, 1)), Habits({}, None, 0, True, {0: 0.05}, (0, 1))]
     still, moving, alive = [[0, 0.02], [0, 0]], [[0, 0.9], [0, 0]], [[0, 0.02], [0, 0.01]]
-    verdicts = Flatness(sensors, habits, 1).judge(np.array([still, moving, still, alive, still]))
+    verdicts = Flatness(Signal(sensors, None, None), habits, 1).judge(
+        np.array([still, moving, still, alive, still])
+    )
     assert [row[1] for row in verdicts] == ["resting", "frozen", "frozen", None, "resting"]
 
 

@@ -17,7 +17,7 @@ def during(first, last):
 
 
 def push(pipeline, samples, start=0):
-    times = (start + np.arange(len(samples))) / (pipeline.config.rate_hz or 1)
+    times = (start + np.arange(len(samples))) / pipeline.config.signal.rate_hz
     return pipeline.push(Block(0, times, np.asarray(samples, np.float32)))
 
 

@@ -34,9 +34,9 @@ def test_long_windows_are_cut_overlapped_and_batched_within_a_budget(monkeypatch
 
 def test_filter_banks_give_the_same_features_one_at_a_time(monkeypatch):
     values = np.float32(noise(12, 100)).reshape(2, 6, 100)
-    together, _ = feature_graph(FAST.sensors, (0, 0), np.ones(6), 100, False, 0)
+    together, _ = feature_graph(FAST.signal, (0, 0), np.ones(6), 100, False, 0)
     monkeypatch.setattr("fusewise_training.features.convolutions.AT_ONCE", 0)
-    apart, _ = feature_graph(FAST.sensors, (0, 0), np.ones(6), 100, False, 0)
+    apart, _ = feature_graph(FAST.signal, (0, 0), np.ones(6), 100, False, 0)
     assert apart != together
     assert Graph(apart)(values, values[..., 0]) == pytest.approx(Graph(together)(values, values[..., 0]))
 

@@ -4,6 +4,7 @@ from scipy.spatial.transform import Rotation
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from fusewise.config.inputs import Sensor
+from fusewise.config.signal import Signal
 from fusewise.model.confidence import sharpen
 from fusewise.model.graph import Graph
 from fusewise_training.export.graphs import build
@@ -24,7 +25,8 @@ SENSORS = [
 
 @pytest.fixture(scope="module")
 def features():
-    onnx, layout = feature_graph(SENSORS, (0, 0, 1, 2, 3, 4), np.ones(14), 64, paper_only=False, seed=0)
+    signal = Signal(SENSORS, None, None)
+    onnx, layout = feature_graph(signal, (0, 0, 1, 2, 3, 4), np.ones(14), 64, paper_only=False, seed=0)
     graph = Graph(onnx)
     return lambda values: graph(values.astype("f4"), values[..., 0].astype("f4")), layout
 

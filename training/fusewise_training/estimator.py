@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from fusewise.base.samples import Array, Windows
 from fusewise.config import Config
 from fusewise.config.inputs import Sensor, Source
+from fusewise.config.kinds import FEATURES
 from fusewise.errors import UserError
 from fusewise.messages import class_name
 from fusewise.model.loading import load_model, read_bundle
@@ -125,7 +126,7 @@ def _names(labels: Array) -> Array:
 
 
 def _table_config(width: int) -> Config:
-    sensor = Sensor("table", "features", tuple(f"x{column}" for column in range(width)))
+    sensor = Sensor("table", FEATURES.name, tuple(f"x{column}" for column in range(width)))
     return Config("table", Path("table.fusewise"), (sensor,), (Source("-"),))
 
 
@@ -135,6 +136,7 @@ def _windows(config: Config, x: Array) -> Windows:
         raise ValueError(
             f"x must be [windows, {wanted[0]} channels, {wanted[1]} samples], not {values.shape}"
         )
-    gas = np.array([sensor.kind == "gas" for sensor in config.sensors for _ in sensor.channels])
+    baseline = np.zeros_like(values[..., 0])
+    baseline[:, config.signal.baselined] = values[:, config.signal.baselined, 0]
     present = np.ones((len(values), len(config.sensors)), np.float32)
-    return Windows(values, present, values[..., 0] * gas, np.arange(len(values), dtype=float))
+    return Windows(values, present, baseline, np.arange(len(values), dtype=float))

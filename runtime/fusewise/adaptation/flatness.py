@@ -1,24 +1,17 @@
 """Telling a frozen sensor from one that is merely at rest."""
 
 from collections.abc import Sequence
-from itertools import accumulate
 
 import numpy as np
 
 from fusewise.base.samples import Array
-from fusewise.config.inputs import Sensor
+from fusewise.config.signal import Signal
 from fusewise.model.choices import FROZEN
 from fusewise.model.manifest import Habits
 
-MOTION = ("accelerometer", "gyroscope", "magnetometer")
 RESTING = "resting"
 SHORTEST_FLAT = 16  # samples
 NEARLY_FLAT = 3  # a span of so many rounding steps could as well have been none
-
-
-def channel_slices(sensors: Sequence[Sensor]) -> list[slice]:
-    ends = accumulate(len(sensor.channels) for sensor in sensors)
-    return [slice(end - len(sensor.channels), end) for sensor, end in zip(sensors, ends, strict=True)]
 
 
 def spans(values: Array, slices: Sequence[slice], previous: Array | None) -> Array:
@@ -50,13 +43,13 @@ def rounding(values: Array) -> float:
 
 
 class Flatness:
-    def __init__(self, sensors: Sequence[Sensor], habits: Sequence[Habits], hop_s: float) -> None:
-        self._sensors, self.habits, self._hop_s = sensors, habits, hop_s
-        self._slices = channel_slices(sensors)
+    def __init__(self, signal: Signal, habits: Sequence[Habits], hop_s: float) -> None:
+        self.habits, self._hop_s, self._slices = habits, hop_s, signal.slices
+        self._kinds = [sensor.traits for sensor in signal.sensors]
         self._previous: Array | None = None
-        self._flat_s = [0.0] * len(sensors)
+        self._flat_s = [0.0] * len(habits)
         self._coarse = [habit.rests for habit in habits]
-        self._verdicts: list[str | None] = [None] * len(sensors)
+        self._verdicts: list[str | None] = [None] * len(habits)
 
     def judge(self, values: Array) -> list[list[str | None]]:
         """For each window and sensor: None if it moves, else RESTING, or FROZEN until it moves again."""
@@ -82,11 +75,11 @@ class Flatness:
         return verdicts
 
     def _excused(self, sensor: int, moved: list[float], window: Array) -> bool:
-        habit, kind = self.habits[sensor], self._sensors[sensor].kind
+        habit, kind = self.habits[sensor], self._kinds[sensor]
         least, most = habit.size
-        if not least / 3 * (kind != "gyroscope") <= sizes(window[self._slices[sensor]]) <= most * 3:
+        if not least / 3 * (not kind.angular) <= sizes(window[self._slices[sensor]]) <= most * 3:
             return False
-        if kind not in MOTION:
+        if not kind.motion:
             return habit.flat_s is None or self._flat_s[sensor] <= habit.flat_s
         if self._coarse[sensor]:
             return all(moved[other] <= limit for other, limit in habit.company.items())

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fusewise.adaptation.flatness import RESTING, Flatness, channel_slices, sizes
+from fusewise.adaptation.flatness import RESTING, Flatness, sizes
 from fusewise.adaptation.watch import Watch
 from fusewise.base.samples import Array, Windows
 from fusewise.config import units
+from fusewise.config.signal import Signal
 from fusewise.model.choices import AMBIGUOUS, DEAD, MISSING, OK, SILENT, UNLIKE, WRONG_UNIT
 from fusewise.model.manifest import Manifest
 
 ENOUGH = 0.8  # of a window's samples; with fewer, a sensor is missing
 START_UP = 50  # windows in which a sensor of the wrong size is taken to be in the wrong unit
-UNITS = {"accelerometer": ("g", "m/s2", "mg"), "gyroscope": ("rad/s", "deg/s", "mdps")}
 
 
 class Standing(NamedTuple):
@@ -30,11 +30,11 @@ class Standing(NamedTuple):
 
 
 class Vigil:
-    def __init__(self, manifest: Manifest, hop_s: float, pace: float) -> None:
+    def __init__(self, signal: Signal, manifest: Manifest, hop_s: float, pace: float) -> None:
         self._pace = pace
         self._watches = [Watch(habit.tolerances, pace) for habit in manifest.habits]
-        self._flatness = Flatness(manifest.sensors, manifest.habits, hop_s)
-        self._slices = channel_slices(manifest.sensors)
+        self._flatness = Flatness(signal, manifest.habits, hop_s)
+        self._slices = signal.slices
         self._seen = 0.0
         self._units: dict[int, str] = {}
         self.healthy = Standing((OK,) * len(self._watches), (False,) * len(self._watches))
@@ -87,10 +87,11 @@ class Vigil:
     def _other_unit(self, index: int, values: Array) -> str | None:
         """The unit, if any, in which a window of an impossible size would be of an ordinary one."""
         sensor, (least, most) = self._manifest.sensors[index], self._manifest.habits[index].size
-        size, known = float(sizes(values)), UNITS.get(sensor.kind, ())
+        size, known = float(sizes(values)), sensor.traits.units
         if least / 3 <= size <= most * 3 or units.canonical(sensor.unit) not in known:
             return None
-        fitting = (
-            unit for unit in known if least * 0.9 <= size * units.factor(unit, sensor.unit) <= most * 1.1
-        )
-        return next(fitting, None)
+        factors = {
+            unit: units.factor(unit, sensor.unit) for unit in known if units.same_quantity(unit, sensor.unit)
+        }
+        fitting = [unit for unit, factor in factors.items() if least * 0.9 <= size * factor <= most * 1.1]
+        return max(fitting, key=factors.__getitem__, default=None)

@@ -30,15 +30,15 @@ class Windower(ABC):
 
     def __init__(self, config: Config) -> None:
         self.length = config.window_samples
-        self._period = 1 / config.rate_hz if config.rate_hz else 0.0
-        self._widths = np.array([len(sensor.channels) for sensor in config.sensors])
+        self._period = config.signal.period if config.rate_hz else 0.0  # rows with no rate share a time
+        self._widths = np.bincount(config.signal.owners)  # each sensor's number of channels
         self._rows: Array = np.empty((0, self._widths.sum()), np.float32)
         self._first = 0  # the position of the first row held
         self._end = 0  # and one past the last
         self._time = 0.0  # of the last row
         self._last_window = -np.inf
-        has_gas = len(config.signal.baselined)
-        self._baseline = Baseline(config, max(1, self.length // self.UPDATES)) if has_gas else None
+        baselined = len(config.signal.baselined)
+        self._baseline = Baseline(config, max(1, self.length // self.UPDATES)) if baselined else None
         self._levels: dict[int, Array] = {}  # the baseline, by update
         self._tracked = 0
 

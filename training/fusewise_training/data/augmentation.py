@@ -6,19 +6,10 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from fusewise.adaptation.flatness import channel_slices
 from fusewise.base.samples import Array, Windows
 from fusewise.config import Config
 from fusewise.config.inputs import Sensor
-from fusewise_training.data.faults import (
-    FAULTS,
-    Fault,
-    check_faults,
-    faults_of,
-    is_vector,
-    log_uniform,
-    rotate,
-)
+from fusewise_training.data.faults import FAULTS, Fault, check_faults, faults_of, log_uniform, rotate
 
 CLEAN = "clean"  # the rows as they were recorded
 
@@ -32,9 +23,9 @@ def alteration(name: str, sensor: Sensor) -> Fault | None:
     if name == CLEAN:
         return None
     if name in (WORN, COARSE):
-        if sensor.kind in ("gas", "features"):
+        if sensor.traits.multiplicative:
             return _aged
-        return partial(_worn if name == WORN else _coarse, turns=is_vector(sensor))
+        return partial(_worn if name == WORN else _coarse, turns=sensor.is_vector)
     check_faults([name])
     return FAULTS[name] if name in faults_of(sensor) else None
 
@@ -75,9 +66,9 @@ def alter(
 ) -> Windows:
     """Wear every sensor, or give it a fault if its kind can have that one; or `only` one sensor."""
     values, seed = windows.values.copy(), int(rng.integers(2**63))
-    for index, (sensor, where) in enumerate(zip(config.sensors, channel_slices(config.sensors), strict=True)):
+    for index, (sensor, where) in enumerate(zip(config.sensors, config.signal.slices, strict=True)):
         if only in (None, index) and (change := alteration(version, sensor)):
-            strap = version == WORN and is_vector(sensor)  # the sensors of one board are worn alike
+            strap = version == WORN and sensor.is_vector  # the sensors of one board are worn alike
             own = np.random.default_rng([seed, boards[index]]) if strap else rng
             values[:, where] = change(values[:, where], spread[where, None], own)
     return windows._replace(values=values)

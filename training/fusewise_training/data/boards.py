@@ -8,12 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fusewise.adaptation.flatness import channel_slices
 from fusewise.base.samples import Array
 from fusewise.config import Config, units
 from fusewise.config.names import split_unit
 from fusewise_training.data.clips import Clip
-from fusewise_training.data.faults import is_vector
 
 # Parts of a name that say what is measured, and not where.
 _KIND = re.compile(
@@ -34,8 +32,8 @@ def find_boards(config: Config, clips: Sequence[Clip]) -> tuple[int, ...]:
     """A number for each sensor, equal for those of one board. No board has two accelerometers."""
     sensors, places = config.sensors, _places(config)
     sources = [config.source_of(sensor) for sensor in sensors]
-    vectors = [index for index, sensor in enumerate(sensors) if is_vector(sensor)]
-    accelerometers = [index for index in vectors if sensors[index].kind == "accelerometer"]
+    vectors = [index for index, sensor in enumerate(sensors) if sensor.is_vector]
+    accelerometers = [index for index in vectors if sensors[index].traits.gravity]
 
     def conflict(one: int, other: int) -> bool:
         named_apart = bool(places[one] and places[other]) and places[one] != places[other]
@@ -56,7 +54,7 @@ def find_boards(config: Config, clips: Sequence[Clip]) -> tuple[int, ...]:
 
     boards: list[object] = list(range(len(sensors)))  # at first, each has its own
     for index in set(vectors) - set(accelerometers):
-        shown = by_data(index) if accelerometers and sensors[index].kind == "gyroscope" else None
+        shown = by_data(index) if accelerometers and sensors[index].traits.angular else None
         partner = by_name(index) if shown is None else shown
         boards[index] = (sources[index], places[index]) if partner is None else partner
     order = list(dict.fromkeys(boards[index] for index in [*vectors, *range(len(sensors))]))
@@ -70,9 +68,7 @@ def _places(config: Config) -> list[frozenset[str]]:
         source = _words(config.sources[config.source_of(sensor)].name or "")
         shared = frozenset.intersection(*map(_words, sensor.channels))
         places.append((shared - source, _words(sensor.name) - source))
-    vectors = [
-        shared for (shared, _), sensor in zip(places, config.sensors, strict=True) if is_vector(sensor)
-    ]
+    vectors = [shared for (shared, _), sensor in zip(places, config.sensors, strict=True) if sensor.is_vector]
     everywhere = frozenset.intersection(*vectors) if vectors else frozenset()  # such as the c of c1 to c6
     return [shared - everywhere or named - everywhere for shared, named in places]
 
@@ -89,8 +85,8 @@ def _agreement(config: Config, clips: Sequence[Clip], accelerometer: int, gyrosc
 
     It is the mean over windows of the correlation between the two sides, less its standard error.
     """
-    slices, scores = channel_slices(config.sensors), []
-    size = max(1, min(round(BLOCK_S * (config.rate_hz or 1)), config.window_samples // FEWEST_BLOCKS))
+    slices, scores = config.signal.slices, []
+    size = max(1, min(round(BLOCK_S * config.signal.rate_hz), config.window_samples // FEWEST_BLOCKS))
     for values in (clip.windows.values for clip in clips):
         if (count := values.shape[2] // size) < FEWEST_BLOCKS:
             continue

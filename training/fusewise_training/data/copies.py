@@ -65,7 +65,7 @@ def _parts(config: Config, recording: Recording, keep: Array) -> Iterator[Record
         yield replace(
             recording,
             values=recording.values[start:stop],
-            start=recording.start + start / (config.rate_hz or 1),
+            start=recording.start + start / config.signal.rate_hz,
             place=(stretch, first + start),
             whole=False,
         )

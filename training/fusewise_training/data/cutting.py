@@ -45,10 +45,10 @@ class _File:
         self._config = config
         if hop_s and config.window:
             self._config = replace(config, window=replace(config.window, hop_s=hop_s))
-        self._rate = config.rate_hz or 1
-        self._gas = np.flatnonzero([each.kind == "gas" for each in config.sensors for _ in each.channels])
+        self._rate = config.signal.rate_hz
+        self._baselined = config.signal.baselined
         self._step = max(1, config.window_samples // Windower.UPDATES)
-        self._levels = _baselines(config, stretches, self._step) if len(self._gas) else []
+        self._levels = _baselines(config, stretches, self._step) if len(self._baselined) else []
         self._exposures = _exposures(config, stretches) if config.trigger in ("onset", "exposure") else []
 
     def cut(self, recording: Recording) -> Iterator[Windows]:
@@ -87,7 +87,7 @@ class _File:
         ends = self._ends(windows, recording)
         starts = np.maximum(ends - length, 0)
         updates = np.minimum((first + starts) // self._step, len(levels) - 1)
-        windows.baseline[:, self._gas] = np.nan_to_num(levels[updates])
+        windows.baseline[:, self._baselined] = np.nan_to_num(levels[updates])
         for row in np.flatnonzero(windows.present.min(1) < 1):  # an empty channel rests at its baseline
             empty = np.isnan(recording.values[starts[row] : ends[row]]).all(0)
             windows.values[row, empty] = windows.baseline[row, empty][:, None]
@@ -110,8 +110,8 @@ class _File:
         """An exposure belongs to the recording in which the response was half-way to its peak."""
         stretch, first = recording.place
         for start, window in self._exposures[stretch]:
-            rest = window.baseline[0, self._gas, None]
-            change = np.abs(window.values[0, self._gas] - rest)
+            rest = window.baseline[0, self._baselined, None]
+            change = np.abs(window.values[0, self._baselined] - rest)
             response = (change / np.maximum(np.abs(rest), change.max(1, keepdims=True) + 1e-12)).sum(0)
             if first <= start + np.argmax(response >= response.max() / 2) < first + len(recording.values):
                 end = start + window.values.shape[2] - 1

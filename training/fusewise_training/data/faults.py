@@ -74,13 +74,9 @@ def check_faults(names: Iterable[str]) -> None:
             raise UserError(f"no fault is called {name!r}; choose from {', '.join(FAULTS)}")
 
 
-def is_vector(sensor: Sensor) -> bool:
-    return sensor.kind in ("accelerometer", "gyroscope", "magnetometer") and len(sensor.channels) == 3
-
-
 def faults_of(sensor: Sensor) -> tuple[str, ...]:
-    if sensor.kind == "features":
+    if sensor.traits.tabular:
         return ("noisy", "wrong_scale")
-    if sensor.kind == "gas":
+    if sensor.traits.baseline:
         return ("noisy", "offset", "wrong_scale", "spiky")
-    return tuple(name for name in FAULTS if is_vector(sensor) or name not in ("turned", "dead_axis"))
+    return tuple(name for name in FAULTS if sensor.is_vector or name not in ("turned", "dead_axis"))

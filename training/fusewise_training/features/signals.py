@@ -22,9 +22,9 @@ FRAMED = "framed "  # marks families that are measured against another sensor's 
 
 def uprights(sensors: Sequence[Sensor], boards: Sequence[int]) -> list[int]:
     """Whose mean direction is "up" for each sensor: a gyroscope borrows from its board's accelerometer."""
-    lenders = {boards[index]: index for index, each in enumerate(sensors) if each.kind == "accelerometer"}
+    lenders = {boards[index]: index for index, each in enumerate(sensors) if each.traits.gravity}
     return [
-        lenders.get(boards[index], index) if sensor.kind == "gyroscope" else index
+        lenders.get(boards[index], index) if sensor.traits.angular else index
         for index, sensor in enumerate(sensors)
     ]
 

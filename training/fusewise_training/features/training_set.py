@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from fusewise.adaptation.flatness import channel_slices
 from fusewise.base.samples import Array, Windows
 from fusewise.config import Config
 from fusewise.errors import UserError
@@ -18,7 +17,7 @@ from fusewise_training.data.augmentation import CLEAN, COARSE, WORN, alter
 from fusewise_training.data.batching import batches
 from fusewise_training.data.boards import find_boards
 from fusewise_training.data.clips import Clip, cut_clips, thin, training_clips
-from fusewise_training.data.faults import FAULTS, check_faults, faults_of, is_vector
+from fusewise_training.data.faults import FAULTS, check_faults, faults_of
 from fusewise_training.data.holdout import hold_out
 from fusewise_training.data.splits import Split, split
 from fusewise_training.features.extraction import feature_graph
@@ -108,7 +107,7 @@ def assemble(
     boards = find_boards(config, clips)
     _tell_boards(config, boards)
     onnx, layout = feature_graph(
-        config.sensors, boards, scale, config.window_samples, features == "paper", seed
+        config.signal, boards, scale, config.window_samples, features == "paper", seed
     )
     layout = replace(layout, faults=tuple(tuple(f for f in its if f in faults) for its in layout.faults))
     possible = {fault for sensor in config.sensors for fault in faults_of(sensor)}
@@ -133,7 +132,7 @@ def assemble(
 def _tell_boards(config: Config, boards: Sequence[int]) -> None:
     names: dict[int, list[str]] = {}
     for sensor, board in zip(config.sensors, boards, strict=True):
-        if is_vector(sensor):
+        if sensor.is_vector:
             names.setdefault(board, []).append(sensor.name)
     if len(names) > 1:
         log.info("%d boards: %s", len(names), ", ".join(map(" + ".join, names.values())))
@@ -147,10 +146,10 @@ def _magnitudes(config: Config, clips: Sequence[Clip]) -> tuple[Array, Array]:
     )
     spread = samples.std(1, dtype=np.float64)
     scale = spread.copy()
-    for sensor, where in zip(config.sensors, channel_slices(config.sensors), strict=True):
-        if is_vector(sensor):
+    for sensor, where in zip(config.sensors, config.signal.slices, strict=True):
+        if sensor.is_vector:
             spread[where] = scale[where] = np.sqrt((spread[where] ** 2).mean())
-        elif sensor.kind in ("gas", "features"):
+        elif sensor.traits.multiplicative:
             usual = np.median(np.abs(samples[where]), 1)
             scale[where] = np.where(usual > 1e-3 * spread[where], usual, spread[where])
     return spread.astype(np.float32), 2 ** np.round(np.log2(np.where(scale > 1e-12, scale, 1)))

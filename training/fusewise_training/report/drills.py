@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fusewise.adaptation.flatness import channel_slices
 from fusewise.base.samples import Windows
 from fusewise.messages import Decision, Swap
 from fusewise.model.choices import FROZEN
@@ -62,7 +61,7 @@ class Drills:
 
     def _stream(self, sensor: int, fault: str, broken: range) -> Iterator[Windows]:
         """The same windows at each call, made a batch at a time."""
-        where, at, rng = channel_slices(self._config.sensors)[sensor], 0, np.random.default_rng(sensor)
+        where, at, rng = self._config.signal.slices[sensor], 0, np.random.default_rng(sensor)
         stuck = self._clips[0].windows.values[0, where, :1]
         for windows in batches(self._clips):
             changed = self._dataset.altered(windows, CLEAN if fault == FROZEN else fault, rng, only=sensor)

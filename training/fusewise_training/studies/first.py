@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fusewise.base.samples import Array
+from fusewise.config.kinds import ACCELEROMETER, FEATURES, GAS, GYROSCOPE
 from fusewise_training.base.files import write_plot
 from fusewise_training.evaluation.plots import plot_bars
 from fusewise_training.evaluation.scores import confusion, per_class
@@ -20,9 +21,9 @@ from fusewise_training.studies.runner import Runner
 from fusewise_training.studies.sets import DOMAIN_OF, sets_of
 
 DOMAINS = {
-    "activity": Domain(("accelerometer", "gyroscope"), (16, 16)),
-    "gas": Domain(("gas", "gas"), (8, 8)),
-    "faces": Domain(("features",), (42,)),  # the first two frames, which every set has
+    "activity": Domain((ACCELEROMETER.name, GYROSCOPE.name), (16, 16)),
+    "gas": Domain((GAS.name, GAS.name), (8, 8)),
+    "faces": Domain((FEATURES.name,), (42,)),  # the first two frames, which every set has
 }
 PUBLISHED = {"sffs": "93%", "pca": "91%"}
 PUBLISHED_F = {

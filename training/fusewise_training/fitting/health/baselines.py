@@ -6,9 +6,10 @@ from itertools import groupby
 import numpy as np
 from msgspec.structs import replace
 
-from fusewise.adaptation.flatness import MOTION, NEARLY_FLAT, channel_slices, rounding, sizes, spans
+from fusewise.adaptation.flatness import NEARLY_FLAT, rounding, sizes, spans
 from fusewise.adaptation.watch import Watch
 from fusewise.base.samples import Array
+from fusewise.config.kinds import Kind
 from fusewise.model.choices import AMBIGUOUS, OK
 from fusewise.model.manifest import Habits, Tolerance
 from fusewise_training.data.batching import batches
@@ -26,10 +27,10 @@ OFTEN = 0.2  # a signal that is flat in this share of windows, like a switch, ma
 
 def learn_habits(dataset: Dataset, panel: Panel) -> tuple[Habits, ...]:
     config = dataset.config
-    slices = channel_slices(config.sensors)
+    slices = config.signal.slices
     moved = np.concatenate([spans(clip.windows.values, slices, None) for clip in dataset.clips])
-    hop_s = config.window_samples / (config.rate_hz or 1) / dataset.overlap
-    moving = [index for index, sensor in enumerate(config.sensors) if sensor.kind in MOTION]
+    hop_s = config.window_samples / config.signal.rate_hz / dataset.overlap
+    moving = [index for index, sensor in enumerate(config.sensors) if sensor.traits.motion]
     tolerances = _tolerances(panel, 1 / dataset.overlap, *(UNTRIED if dataset.split.optimistic else KEENEST))
     habits = []
     for index, (sensor, where) in enumerate(zip(config.sensors, slices, strict=True)):
@@ -44,7 +45,7 @@ def learn_habits(dataset: Dataset, panel: Panel) -> tuple[Habits, ...]:
         habits.append(
             Habits(
                 tolerances=tolerances[index],
-                flat_s=_longest_flat(sensor.kind, own == 0, rests, hop_s),
+                flat_s=_longest_flat(sensor.traits, own == 0, rests, hop_s),
                 quiet=quiet,
                 rests=rests,
                 company=company if index in moving else {},
@@ -54,11 +55,11 @@ def learn_habits(dataset: Dataset, panel: Panel) -> tuple[Habits, ...]:
     return tuple(habits)
 
 
-def _longest_flat(kind: str, flat: Array, rests: bool, hop_s: float) -> float | None:
-    if kind in MOTION or (kind != "gas" and flat.mean() > OFTEN):
+def _longest_flat(kind: Kind, flat: Array, rests: bool, hop_s: float) -> float | None:
+    if kind.motion or (not kind.baseline and flat.mean() > OFTEN):
         return None
     longest = hop_s * max((len(list(run)) for value, run in groupby(flat.tolist()) if value), default=0)
-    return max(3 * longest, GAS_FLAT_S if kind == "gas" else 20 * hop_s * rests)
+    return max(3 * longest, GAS_FLAT_S if kind.baseline else 20 * hop_s * rests)
 
 
 def _tolerances(panel: Panel, pace: float, keen: Tolerance, wary: Tolerance) -> list[dict[str, Tolerance]]:
