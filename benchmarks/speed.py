@@ -59,8 +59,8 @@ def replay(folder):
     config = task.config(folder / "paper")
     parts = train(config, recordings(folder), features="paper", report=False).parts
     member = next(each for each in parts.architectures if each.name == "aggregation").members[0]
-    forest, path = fit_member(member, parts.store.table, 0).estimator, folder / "forest.onnx"
-    path.write_bytes(to_onnx(forest, parts.store.table.x[:1], options={"zipmap": False}).SerializeToString())
+    forest, path = fit_member(member, parts.cache.table, 0).estimator, folder / "forest.onnx"
+    path.write_bytes(to_onnx(forest, parts.cache.table.x[:1], options={"zipmap": False}).SerializeToString())
     ours = [*FUSEWISE, "replay", folder / "paper/hapt.toml", "--pin", "aggregation"]
     theirs = [sys.executable, Path(__file__).with_name("careful.py"), path]
     windows = np.tile(task.test.windows, (10, 1, 1))
@@ -78,7 +78,7 @@ def replay(folder):
         [json.loads(line)["label"] for line in (folder / name).read_text().splitlines()]
         for name in ("ours", "theirs")
     ]
-    agree = np.mean(np.array(said[0]) == np.array(parts.store.table.classes)[np.array(said[1], int)])
+    agree = np.mean(np.array(said[0]) == np.array(parts.cache.table.classes)[np.array(said[1], int)])
     each, their_each = 1e6 * (whole - start) / len(windows), 1e6 * (their_whole - their_start) / len(windows)
     print(f"replay, the paper's features and forest, {len(windows)} windows; labels agree on {agree:.2%}")
     print(f"  CPU a window: {each:.0f} us against careful.py's {their_each:.0f} us: {their_each / each:.2f}x")

@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from fusewise.adaptation.debounce import Answer, Debouncer
-from fusewise.adaptation.health import Standing, Vigil
+from fusewise.adaptation.health import HealthMonitor, HealthState
 from fusewise.adaptation.status import SensorStatus
 from fusewise.adaptation.swapping import Swapper
 from fusewise.base.samples import Block, Outage, Windows
@@ -48,22 +48,22 @@ class Pipeline:
         # Time is counted in hops, so that no clock can change a decision. A triggered window stands alone.
         sliding = bool(config.window) and not config.trigger
         self._hop_s = config.hop_samples / config.signal.rate_hz
-        self._pace = min(1, config.hop_samples / config.window_samples)
-        usual_s = self._hop_s / self._pace + self._hop_s if sliding else self._hop_s
+        self._hop_fraction = min(1, config.hop_samples / config.window_samples)
+        usual_s = self._hop_s / self._hop_fraction + self._hop_s if sliding else self._hop_s
         self._debouncer = Debouncer(config.state, usual_s)
         self._pinned: str | None = None
         self.model, self._swapper = model, Swapper(model)
-        self._vigil = Vigil(config.signal, model.manifest, self._hop_s, self._pace)
+        self._monitor = HealthMonitor(config.signal, model.manifest, self._hop_s, self._hop_fraction)
         self._status = SensorStatus(len(model.sensors))
         self._architecture = model.default.name
         self._cause: str | None = None  # of the next swap, where it is no sensor
-        self._belief: tuple[list[str], list[float]] = [], []  # the latest window's classes and probabilities
-        self._told = self._debouncer.answer, False  # the answer in the last `State`, and its `degraded`
+        self._latest: tuple[list[str], list[float]] = [], []  # the latest window's classes and probabilities
+        self._published = self._debouncer.answer, False  # the answer in the last `State`, and its `degraded`
 
     def replace(self, model: Model) -> None:
         """Use another model from the next window on. What is known about the sensors still holds."""
         self.model, self._swapper, self._cause = model, Swapper(model), "reload"
-        self._vigil.retune(model.manifest)
+        self._monitor.reconfigure(model.manifest)
         self._debouncer.keep_to(model.classes)
         if self._pinned not in model.pinnable:
             self._pinned = None
@@ -96,10 +96,10 @@ class Pipeline:
         for batch in windows.split(self._batch):
             readings = self.model.read(batch)
             at = 0
-            for (standing, choice), run in groupby(self._adapt(batch, readings)):
+            for (health, choice), run in groupby(self._adapt(batch, readings)):
                 rows = slice(at, at := at + len(list(run)))
                 times = batch.times[rows].tolist()
-                messages += self._announce(standing, choice, times[0])
+                messages += self._announce(health, choice, times[0])
                 messages += self._answer(choice, Readings(*(part[rows] for part in readings)), times)
         return messages
 
@@ -114,23 +114,23 @@ class Pipeline:
             time=self._stamp(now),
             architecture=self._architecture,
             pinned=self._pinned is not None,
-            sensors=dict(zip(sensors, status.standing.conditions, strict=True)),
+            sensors=dict(zip(sensors, status.current.conditions, strict=True)),
             rate_hz=self.front_end.rates(),
             bad_lines=self.front_end.bad_lines,
-            warnings=self.front_end.warnings() + self._vigil.warnings(),
+            warnings=self.front_end.warnings() + self._monitor.warnings(),
             boot=self.boot,
             since=dict(zip(sensors, map(self._stamp, status.since), strict=True)),
         )
 
     def state(self, now: float) -> State:
         state, reason = self._debouncer.answer
-        confidence = 0.0 if state == UNKNOWN else round(dict(zip(*self._belief, strict=True))[state], 4)
-        return State(self._stamp(now), state, reason, confidence, self._status.standing.degraded)
+        confidence = 0.0 if state == UNKNOWN else round(dict(zip(*self._latest, strict=True))[state], 4)
+        return State(self._stamp(now), state, reason, confidence, self._status.current.degraded)
 
     def restate(self, now: float) -> list[Message]:
         """The state, if it differs from what was last said."""
-        before, self._told = self._told, (self._debouncer.answer, self._status.standing.degraded)
-        if self._told == before:
+        before, self._published = self._published, (self._debouncer.answer, self._status.current.degraded)
+        if self._published == before:
             return []
         state, previous = self.state(now), before[0][0]
         if state.state == previous:
@@ -152,28 +152,25 @@ class Pipeline:
                 messages += self.restate(cut.time)
         return messages
 
-    def _adapt(self, windows: Windows, readings: Readings) -> list[tuple[Standing, Choice | None]]:
-        standings = self._vigil.follow(windows, readings.odds)
+    def _adapt(self, windows: Windows, readings: Readings) -> list[tuple[HealthState, Choice | None]]:
+        states = self._monitor.follow(windows, readings.fault_probabilities)
         if self._pinned:
-            return [(standing, self.model.pinnable[self._pinned]) for standing in standings]
-        pairs = zip(standings, readings.odds, strict=True)
-        return [(standing, self._swapper.step(odds, standing.conditions)) for standing, odds in pairs]
+            return [(health, self.model.pinnable[self._pinned]) for health in states]
+        pairs = zip(states, readings.fault_probabilities, strict=True)
+        return [(health, self._swapper.step(row, health.conditions)) for health, row in pairs]
 
-    def _announce(self, judged: Standing, choice: Choice | None, now: float) -> Iterator[Message]:
+    def _announce(self, observed: HealthState, choice: Choice | None, now: float) -> Iterator[Message]:
         self._status.start(now)
-        before, previous, cause = self._status.judged, self._architecture, self._cause
-        self._status.judged, self._architecture, self._cause = (
-            judged,
-            (choice or self.model.default).name,
-            None,
-        )
-        if judged == before and self._architecture == previous:
+        before, previous, cause = self._status.observed, self._architecture, self._cause
+        self._status.observed, self._cause = observed, None
+        self._architecture = (choice or self.model.default).name
+        if observed == before and self._architecture == previous:
             return
         yield from self._sensor_events(now)
         if self._architecture != previous:
             changes = (
                 f"{sensor} recovered" if condition == OK else f"{sensor}: {condition}"
-                for sensor, was, condition in zip(self.model.sensors, before[0], judged[0], strict=True)
+                for sensor, was, condition in zip(self.model.sensors, before[0], observed[0], strict=True)
                 if condition != was
             )
             reason = cause or ", ".join(changes) or "signature changed"
@@ -185,26 +182,30 @@ class Pipeline:
         for index, faulty in self._status.update(now):
             head = self.boot, self.seq, self._stamp(now), self.model.sensors[index]
             yield (
-                SensorFault(*head, self._status.standing.conditions[index])
+                SensorFault(*head, self._status.current.conditions[index])
                 if faulty
                 else SensorRecovered(*head)
             )
 
     def _answer(self, choice: Choice | None, readings: Readings, times: list[float]) -> Iterator[Message]:
-        model, standing = self.model, self._status.standing
-        trusted, degraded = [condition == OK for condition in standing.conditions], standing.degraded
-        puzzled = degraded and standing.puzzled
-        blind = choice is None or not any(trusted)
+        model, health = self.model, self._status.current
+        trusted, degraded = [condition == OK for condition in health.conditions], health.degraded
+        ambiguous = degraded and health.ambiguous
+        none_healthy = choice is None or not any(trusted)
         choice = choice or model.default
         probabilities, labels, novel = model.answer(choice, readings, trusted)
-        if blind:
+        if none_healthy:
             probabilities = np.full_like(probabilities, 1 / len(model.classes))
         for now, index, row, new in zip(
             times, labels.tolist(), probabilities.tolist(), novel.tolist(), strict=True
         ):
-            label, confidence, new = model.classes[index], round(row[index], 4), new or blind or puzzled
+            label, confidence, new = (
+                model.classes[index],
+                round(row[index], 4),
+                new or none_healthy or ambiguous,
+            )
             answer: Answer = (label, "background" if label == UNKNOWN else None)
-            if blind and not puzzled:
+            if none_healthy and not ambiguous:
                 answer = (UNKNOWN, "no_healthy_sensor")
             elif new:
                 answer = (UNKNOWN, "novel")
@@ -214,11 +215,11 @@ class Pipeline:
                 self.boot, self.seq, self._stamp(now), label, confidence, choice.name, new, degraded
             )
             self.seq += 1
-            if blind and all(standing.faulty):  # no hold may keep a state that nothing supports
+            if none_healthy and all(health.faulty):  # no hold may keep a state that nothing supports
                 self._debouncer.force(answer)
             else:
                 self._debouncer.step(answer, self._hop_s)
-            self._belief = model.classes, row
+            self._latest = model.classes, row
             yield from self.restate(now)
 
     def _stamp(self, now: float) -> float:

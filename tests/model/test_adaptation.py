@@ -3,57 +3,74 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from fusewise.adaptation.cusum import Cusum
 from fusewise.adaptation.debounce import Debouncer
-from fusewise.adaptation.flatness import Flatness
+from fusewise.adaptation.flatline import FlatlineDetector
 from fusewise.adaptation.swapping import Swapper
-from fusewise.adaptation.watch import Watch
 from fusewise.config.decisions import StateSettings
 from fusewise.config.inputs import Sensor
 from fusewise.config.signal import Signal
 from fusewise.model.choices import choose
-from fusewise.model.manifest import Design, Habits, Option, Seat, Tolerance
+from fusewise.model.manifest import (
+    ArchitectureRecord,
+    BaselineStatistics,
+    CusumSettings,
+    MemberRecord,
+    Option,
+)
 
-WELL, NOISY, TURNED = [1, 0, 0], [0, 1, 0], [0, 0, 1]
-TOLERANCES = {"noisy": Tolerance(1, 4), "turned": Tolerance(3, 8)}
+HEALTHY, NOISY, TURNED = [1, 0, 0], [0, 1, 0], [0, 0, 1]
+TOLERANCES = {"noisy": CusumSettings(1, 4), "turned": CusumSettings(3, 8)}
 
-POOL = Design(
+POOL = ArchitectureRecord(
     "pool",
-    (Seat("a", "", (0,)), Seat("b", "", (1,)), Seat("a", "", (0,), "noisy"), Seat("a", "", (0,), "faulty")),
+    (
+        MemberRecord("a", "", (0,)),
+        MemberRecord("b", "", (1,)),
+        MemberRecord("a", "", (0,), "noisy"),
+        MemberRecord("a", "", (0,), "faulty"),
+    ),
     "",
     maskable=True,
 )
-JOINT = Design("joint", (Seat("ab", "", (0, 1)),), "", maskable=True)
+JOINT = ArchitectureRecord("joint", (MemberRecord("ab", "", (0, 1)),), "", maskable=True)
 
 
-def watched(rows, pace=1):
-    watch, seen = Watch(TOLERANCES, pace), []
+def conditions_after(rows, pace=1):
+    cusum, seen = Cusum(TOLERANCES, pace), []
     for row in rows:
-        watch.step(*((WELL, row) if isinstance(row, str) else (row,)))
-        seen.append(watch.condition + "!" * watch.faulty)
+        cusum.step(*((HEALTHY, row) if isinstance(row, str) else (row,)))
+        seen.append(cusum.condition + "!" * cusum.faulty)
     return seen
 
 
 def test_a_plain_fault_is_acted_on_at_once_and_announced_when_it_lasts():
-    assert watched([WELL, *[NOISY] * 4, WELL, WELL]) == ["ok", *["noisy"] * 3, "noisy!", "noisy!", "ok"]
+    assert conditions_after([HEALTHY, *[NOISY] * 4, HEALTHY, HEALTHY]) == [
+        "ok",
+        *["noisy"] * 3,
+        "noisy!",
+        "noisy!",
+        "ok",
+    ]
 
 
 def test_a_condition_that_misleads_needs_more_evidence():
-    assert watched([TURNED, TURNED, WELL, TURNED, TURNED, TURNED]) == [*["ok"] * 5, "turned"]
+    assert conditions_after([TURNED, TURNED, HEALTHY, TURNED, TURNED, TURNED]) == [*["ok"] * 5, "turned"]
 
 
 def test_overlapping_windows_do_not_count_twice():
-    assert watched([NOISY] * 10, pace=0.1) == [*["ok"] * 9, "noisy"]
+    assert conditions_after([NOISY] * 10, pace=0.1) == [*["ok"] * 9, "noisy"]
 
 
 def test_a_sensor_that_comes_and_goes_stays_out():
-    assert watched(["silent", WELL, "silent", WELL, WELL]) == [*["silent!"] * 4, "ok"]
+    assert conditions_after(["silent", HEALTHY, "silent", HEALTHY, HEALTHY]) == [*["silent!"] * 4, "ok"]
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_whatever_came_before_a_healthy_sensor_is_cleared(seed):
     rng = np.random.default_rng(seed)
     past = ["frozen" if rng.random() < 0.1 else rng.dirichlet([0.3] * 3).tolist() for _ in range(60)]
-    assert watched([*past, WELL, WELL, WELL])[-1] == "ok"
+    assert conditions_after([*past, HEALTHY, HEALTHY, HEALTHY])[-1] == "ok"
 
 
 @pytest.mark.parametrize(
@@ -75,7 +92,7 @@ def test_conditions_become_a_mask_and_a_name(treatment, conditions, name, weight
 
 def test_an_architecture_that_needs_a_dead_sensor_is_not_eligible():
     assert choose(JOINT, "keep", ("ok", "silent"), "ab") is None
-    rigid = Design("stack", POOL.seats[:2], "", maskable=False)
+    rigid = ArchitectureRecord("stack", POOL.members[:2], "", maskable=False)
     assert choose(rigid, "drop", ("noisy", "ok"), "ab") is None
 
 
@@ -84,7 +101,7 @@ def test_the_recommender_must_insist_before_a_healthy_device_swaps():
         advice = iter(leads)
         model = SimpleNamespace(
             sensors=["a", "b"],
-            designs={"joint": JOINT, "pool": POOL},
+            architectures={"joint": JOINT, "pool": POOL},
             default=choose(JOINT, "keep", ("ok", "ok"), "ab"),
             recommender=lambda rows: np.array([[0, next(advice, leads[-1])]]),
             manifest=SimpleNamespace(
@@ -92,7 +109,7 @@ def test_the_recommender_must_insist_before_a_healthy_device_swaps():
             ),
         )
         swapper = Swapper(model)
-        chosen = [swapper.step(np.array([WELL, WELL]), ("ok", "ok")).name for _ in range(40)]
+        chosen = [swapper.step(np.array([HEALTHY, HEALTHY]), ("ok", "ok")).name for _ in range(40)]
         return [name for name, before in zip(chosen, [None, *chosen], strict=False) if name != before]
 
     assert names([0.05]) == ["joint"]
@@ -102,18 +119,23 @@ def test_the_recommender_must_insist_before_a_healthy_device_swaps():
 
 
 def test_a_gas_sensor_may_be_flat_for_minutes_but_not_for_ever():
-    flatness = Flatness(
-        Signal([Sensor("mq", "gas", ("mq",))], None, None), [Habits({}, 300, 0, True, {}, (0.5, 2))], hop_s=60
+    flatline = FlatlineDetector(
+        Signal([Sensor("mq", "gas", ("mq",))], None, None),
+        [BaselineStatistics({}, 300, 0, True, {}, (0.5, 2))],
+        hop_s=60,
     )
-    assert [row[0] for row in flatness.judge(np.ones((7, 1, 60)))] == ["resting"] * 5 + ["frozen"] * 2
-    assert flatness.judge(np.array([[[1, 1.1]], [[0, 0]]])) == [[None], ["frozen"]]  # it never read zero
+    assert [row[0] for row in flatline.classify(np.ones((7, 1, 60)))] == ["resting"] * 5 + ["frozen"] * 2
+    assert flatline.classify(np.array([[[1, 1.1]], [[0, 0]]])) == [[None], ["frozen"]]  # it never read zero
 
 
 def test_a_gyroscope_that_can_rest_flat_is_frozen_only_while_the_device_moves():
     sensors = [Sensor("acc", "accelerometer", ("a",)), Sensor("gyro", "gyroscope", ("g",))]
-    habits = [Habits({}, None, 0.02, False, {1: 0.1}, (0, 1)), Habits({}, None, 0, True, {0: 0.05}, (0, 1))]
+    baselines = [
+        BaselineStatistics({}, None, 0.02, False, {1: 0.1}, (0, 1)),
+        BaselineStatistics({}, None, 0, True, {0: 0.05}, (0, 1)),
+    ]
     still, moving, alive = [[0, 0.02], [0, 0]], [[0, 0.9], [0, 0]], [[0, 0.02], [0, 0.01]]
-    verdicts = Flatness(Signal(sensors, None, None), habits, 1).judge(
+    verdicts = FlatlineDetector(Signal(sensors, None, None), baselines, 1).classify(
         np.array([still, moving, still, alive, still])
     )
     assert [row[1] for row in verdicts] == ["resting", "frozen", "frozen", None, "resting"]

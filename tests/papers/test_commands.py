@@ -13,7 +13,7 @@ from fusewise_training.demo import simulation
 from fusewise_training.evaluation.comparison import compare
 from fusewise_training.evaluation.scores import confusion, per_class
 from fusewise_training.export.graphs import largest
-from fusewise_training.fitting.cache import Store
+from fusewise_training.fitting.cache import OutOfFoldCache
 from fusewise_training.fusers.mean import SOFT_VOTE
 from fusewise_training.fusers.votes import normalised
 from support.tables import blobs
@@ -113,7 +113,7 @@ def test_fusion_is_said_to_help_when_no_member_knows_enough():
     table = blobs(1200, classes=6, a=2, b=2, c=2)
     members = tuple(lda(table.layout.view(sensors=[index])) for index in range(3))
     rows = [Architecture("vote", members, SOFT_VOTE), Architecture("first", members[:1], SOFT_VOTE)]
-    found = compare(Store(table, table.groups % 3, 0), rows, {}, list("uvwxyz"), [])
+    found = compare(OutOfFoldCache(table, table.groups % 3, 0), rows, {}, list("uvwxyz"), [])
     assert found.fusion_helps
     assert found.verdict.startswith("Fusion helps: vote is at +")
 

@@ -8,7 +8,7 @@ import pytest
 from fusewise.errors import UserError
 from fusewise.model.graph import Graph
 from fusewise_training import catalogue
-from fusewise_training.fitting.cache import Store
+from fusewise_training.fitting.cache import OutOfFoldCache
 from fusewise_training.members.fitted import export_member
 from support.tables import blobs
 
@@ -22,16 +22,18 @@ CASES = {
 @cache
 def prepared(case):
     table = blobs(**CASES[case])
-    return Store(table, table.groups % 2, seed=0, jobs=1), blobs(**CASES[case] | {"rows": 120, "seed": 1})
+    return OutOfFoldCache(table, table.groups % 2, seed=0, jobs=1), blobs(
+        **CASES[case] | {"rows": 120, "seed": 1}
+    )
 
 
 @pytest.mark.parametrize("name", catalogue.names())
 @pytest.mark.parametrize("case", CASES)
 def test_contract(case, name):
-    store, new = prepared(case)
+    cache, new = prepared(case)
     (architecture,) = catalogue.build([name], new.layout, seed=0)
-    fuser = Graph(store.fuser(architecture))
-    fitted = [store.fitted[member][0] for member in architecture.members]
+    fuser = Graph(cache.fuser(architecture))
+    fitted = [cache.fitted[member][0] for member in architecture.members]
     x = np.vstack([new.x, np.zeros_like(new.x[:1])])  # and a dead sensor's row
     outputs = np.stack([Graph(export_member(each, x.shape[1]))(x) for each in fitted], axis=1)
     np.testing.assert_allclose(outputs, np.stack([each.probabilities(x) for each in fitted], 1), atol=2e-4)
@@ -56,9 +58,9 @@ def test_contract(case, name):
 def test_the_same_seed_gives_the_same_graphs():
     def graphs():
         table = blobs(60)
-        store = Store(table, table.groups % 2, seed=3)
+        cache = OutOfFoldCache(table, table.groups % 2, seed=3)
         built = catalogue.build(["stack-shuffled", "stack-trio", "highest-rank"], table.layout, seed=3)
-        return [store.fuser(each) for each in built]
+        return [cache.fuser(each) for each in built]
 
     assert graphs() == graphs()
 

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from fusewise.model.graph import Graph
 from fusewise_training import catalogue
 from fusewise_training.architecture import Fuser
-from fusewise_training.fitting.cache import Store
+from fusewise_training.fitting.cache import OutOfFoldCache
 from fusewise_training.fusers import beliefs, votes, weights
 from fusewise_training.fusers.exporting import export_fuser
 from fusewise_training.fusers.trio import STACK_TRIO
@@ -138,7 +138,7 @@ def test_voting_and_stacking_match_mlxtend(name):
     architecture = catalogue.first_paper(table.layout, 0, trees=16)[name]  # sixteenths are exact in float32
     folds = table.groups % 3
     outputs = np.stack([fit_member(each, table, 0).probabilities(new.x) for each in architecture.members], 1)
-    ours = Graph(Store(table, folds, 0).fuser(architecture))(outputs, np.ones((200, 3), np.float32))
+    ours = Graph(OutOfFoldCache(table, folds, 0).fuser(architecture))(outputs, np.ones((200, 3), np.float32))
 
     members = [make_pipeline(ColumnSelector(each.view), each.make(0)) for each in architecture.members]
     if name.startswith("vote"):

@@ -12,7 +12,7 @@ from fusewise_training.meta.labelling import label
 from fusewise_training.meta.metadataset import RECOMMENDER, SHIPPED, TABLE, Domain, load_metadataset
 from fusewise_training.meta.recommender import FORMS, fit_recommender, upsampled, winner_graph
 from fusewise_training.meta.reducers import Search, Signatures, sffs
-from fusewise_training.studies.protocols import CHOOSERS, honest_protocol, paper_protocol
+from fusewise_training.studies.protocols import CHOOSERS, held_out_protocol, paper_protocol
 from fusewise_training.studies.published import Archive
 from fusewise_training.studies.sets import sets_of, table_of
 from support.tables import blobs
@@ -100,7 +100,7 @@ def test_noise_scores_well_only_by_the_papers_protocol():
     labels = np.random.default_rng(1).permutation([0] * 30 + [1] * 12 + [2] * 10 + [3] * 8)
     inflated = paper_protocol("pca", signatures, labels, QUICK, 0)
     test = np.arange(60) >= 30
-    chosen = honest_protocol(signatures, labels, np.eye(4)[labels], test, QUICK, 0)["chosen"]
+    chosen = held_out_protocol(signatures, labels, np.eye(4)[labels], test, QUICK, 0)["chosen"]
     assert np.mean(inflated["said"] == inflated["true"]) > 0.6
     assert np.mean(chosen[:, CHOOSERS.index("PCA")] == labels[test]) < 0.5
 
@@ -108,9 +108,9 @@ def test_noise_scores_well_only_by_the_papers_protocol():
 def test_the_honest_protocol_never_reads_a_test_rows_answers():
     signatures, labels, accuracies = two_domains()
     test = np.arange(60) % 5 == 0
-    before = honest_protocol(signatures, labels, accuracies, test, QUICK, 0)["chosen"]
+    before = held_out_protocol(signatures, labels, accuracies, test, QUICK, 0)["chosen"]
     labels[test], accuracies[test] = 3, [0, 0, 0, 100]
-    assert (honest_protocol(signatures, labels, accuracies, test, QUICK, 0)["chosen"] == before).all()
+    assert (held_out_protocol(signatures, labels, accuracies, test, QUICK, 0)["chosen"] == before).all()
 
 
 def test_a_domain_finds_its_sensors_in_any_order_and_inside_an_array():

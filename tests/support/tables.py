@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fusewise_training.features.table import Layout, Table
+from fusewise_training.features.table import FeatureTable, Layout
 
 
 def blobs(rows, classes=3, offset=0.0, seed=0, **widths):
@@ -11,6 +11,6 @@ def blobs(rows, classes=3, offset=0.0, seed=0, **widths):
     y, width = np.arange(rows) % classes, len(layout.owners)
     centres = np.random.default_rng(99).normal(size=(classes, width)) * 1.3
     x = centres[y] + np.random.default_rng(seed).normal(size=(rows, width)) + offset
-    return Table(
+    return FeatureTable(
         layout, tuple("abcdefghij"[:classes]), x.astype(np.float32), y, np.arange(rows) // classes % 6
     )

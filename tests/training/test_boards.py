@@ -8,10 +8,10 @@ from scipy.spatial.transform import Rotation
 
 from fusewise.base.samples import Windows
 from fusewise.model.graph import Graph
-from fusewise_training.data.augmentation import WORN
+from fusewise_training.data.augmentation import AUGMENTED
 from fusewise_training.data.boards import find_boards
 from fusewise_training.data.clips import Clip
-from fusewise_training.features.signals import uprights
+from fusewise_training.features.signals import gravity_references
 from fusewise_training.features.training_set import assemble
 from support.boards import make_config
 
@@ -42,8 +42,11 @@ def limb(seed):
     return [(each + rng.normal(0, 0.1, each.shape)).reshape(20, 200, 3).transpose(0, 2, 1) for each in both]
 
 
-def lenders(config, clips=()):
-    names, ups = [each.name for each in config.sensors], uprights(config.sensors, find_boards(config, clips))
+def accelerometers(config, clips=()):
+    names, ups = (
+        [each.name for each in config.sensors],
+        gravity_references(config.sensors, find_boards(config, clips)),
+    )
     return {names[index]: names[up] for index, up in enumerate(ups) if up != index}
 
 
@@ -64,26 +67,28 @@ def lenders(config, clips=()):
 )
 def test_sources_and_names_pair_sensors_in_any_order(sensors, sources, expected):
     for order in permutations(sensors.split()):
-        assert lenders(config_of(*order, sources=sources.split())) == expected
+        assert accelerometers(config_of(*order, sources=sources.split())) == expected
 
 
 def test_the_data_pairs_what_names_do_not():
     (a, w), (b, _), (_, stray) = limb(0), limb(1), limb(2)
-    assert lenders(config_of("left", "other", "gyro"), [clip(b, a, w)]) == {"gyro": "other"}
-    assert lenders(config_of("acc", "gyro", "acc2"), [clip(b, w, a)]) == {"gyro": "acc2"}
-    assert lenders(config_of("left", "other", "gyro"), [clip(a, b, stray)]) == {}
-    assert lenders(config_of("left", "other", "gyro"), [clip(a, a, w)]) == {}
+    assert accelerometers(config_of("left", "other", "gyro"), [clip(b, a, w)]) == {"gyro": "other"}
+    assert accelerometers(config_of("acc", "gyro", "acc2"), [clip(b, w, a)]) == {"gyro": "acc2"}
+    assert accelerometers(config_of("left", "other", "gyro"), [clip(a, b, stray)]) == {}
+    assert accelerometers(config_of("left", "other", "gyro"), [clip(a, a, w)]) == {}
 
 
 def test_features_and_wear_follow_the_same_boards():
     config, same = config_of("hip_acc", "arm_gyro", "arm_acc"), limb(0)[0]
     clips = [clip(same, same, same, label=label) for label in "ab"]
-    dataset = assemble(config, clips, 1, "default", 0, ())
+    training_set = assemble(config, clips, 1, "default", 0, ())
     windows = clips[0].windows
-    hip, gyro, arm = np.split(dataset.altered(windows, WORN, np.random.default_rng(0)).values, 3, axis=1)
+    hip, gyro, arm = np.split(
+        training_set.altered(windows, AUGMENTED, np.random.default_rng(0)).values, 3, axis=1
+    )
     assert np.array_equal(gyro, arm) and not np.allclose(gyro, hip, atol=0.05)
 
-    graph, own = Graph(dataset.graph), list(dataset.table.layout.view(sensors=[1]))
+    graph, own = Graph(training_set.graph), list(training_set.table.layout.view(sensors=[1]))
     before = graph(windows.values, windows.baseline)[:, own]
     for tilted, borrowed in [(0, False), (6, True)]:
         after = graph(windows.values + np.eye(9, dtype="f4")[tilted, :, None], windows.baseline)[:, own]

@@ -40,7 +40,7 @@ def test_a_full_disk_is_named_and_changes_nothing(trained, tmp_path, monkeypatch
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(os, "fsync", fsync)
-    monkeypatch.setattr("fusewise_training.train.load_dataset", lambda *_: None)
+    monkeypatch.setattr("fusewise_training.train.load_training_set", lambda *_: None)
     monkeypatch.setattr("fusewise_training.train.fit", lambda *_: trained.trained)
     monkeypatch.setattr("fusewise_training.report.page.render", lambda _: "new")
     arguments = [word.format(config=config, data=data) for word in command.split()]

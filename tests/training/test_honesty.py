@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from fusewise.cli import main
 from fusewise.config import load_config
 from fusewise_training.demo import simulation
-from fusewise_training.features.training_set import load_dataset
+from fusewise_training.features.training_set import load_training_set
 from fusewise_training.fitting.chance import at_chance
 from support.boards import noise
 
@@ -26,8 +26,8 @@ def config(tmp_path):
     return tmp_path / "device.toml"
 
 
-def dataset(config, data, pattern=None):
-    return load_dataset(load_config(config), data, "paper", pattern, faults=())
+def training_set(config, data, pattern=None):
+    return load_training_set(load_config(config), data, "paper", pattern, faults=())
 
 
 @pytest.mark.parametrize(("people", "by", "groups"), [(3, "group", 3), (1, "time", 1), (3, "file", 6)])
@@ -35,7 +35,7 @@ def test_the_split_is_a_fact_that_other_notes_do_not_change(config, tmp_path, pe
     for person, name in [(person, name) for person in range(people) for name in ("resting", "walking")]:
         simulation.write_csv(tmp_path / f"data/p{person}/{name}.csv", simulation.simulate(name, 5, person))
     shutil.copytree(tmp_path / "data/p0", tmp_path / "data/p0-again")
-    found = dataset(config, tmp_path / "data", "{label}.csv" if by == "file" else "{group}/{label}.csv")
+    found = training_set(config, tmp_path / "data", "{label}.csv" if by == "file" else "{group}/{label}.csv")
     assert (found.split.by, found.split.optimistic, len(found.group_names)) == (by, by != "group", groups)
     assert "1,000 samples are copies" in found.caveats[0]
     assert "p0-again/resting.csv repeats p0/" in found.caveats[0]
@@ -64,13 +64,13 @@ def test_a_test_folder_keeps_only_what_training_lacks(trained, config, tmp_path)
     data = tmp_path / "data"
     simulation.write_recordings(data / "train", range(2), windows=3)
     simulation.write_recordings(data / "test", [0], windows=3)
-    found = dataset(config, data)
+    found = training_set(config, data)
     assert not found.tests and "only copies" in found.test_caveats[0] and len(found.group_names) == 2
     result = fusewise("evaluate", trained.config_path, data, "--bundle")
     assert result.exit_code == 2 and "test/person0.csv repeats train/person0.csv" in result.stderr
 
     simulation.write_recordings(data / "test", [2], windows=3)
-    found = dataset(config, data)
+    found = training_set(config, data)
     assert {clip.group for clip in found.tests} == {"person2"} and not found.test_caveats
 
 

@@ -50,7 +50,9 @@ def test_export_self_test_and_report_filter_one_long_window_at_a_time(trained, t
         return call(graph, *inputs)
 
     monkeypatch.setattr(Graph, "__call__", counting)
-    monkeypatch.setattr("fusewise.model.model.CACHEFUL", simulation.WINDOW)  # these windows now count as long
+    monkeypatch.setattr(
+        "fusewise.model.model.CACHE_BUDGET", simulation.WINDOW
+    )  # these windows now count as long
     data = simulation.write_recordings(tmp_path / "data", range(2), windows=3)
     config = load_config(trained.copy(tmp_path))
     train(config, data, features="paper", architectures=["vote-sensors"], faults=["noisy"])

@@ -5,13 +5,13 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from fusewise.config.inputs import Sensor
 from fusewise.config.signal import Signal
-from fusewise.model.confidence import sharpen
+from fusewise.model.confidence import temperature_scale
 from fusewise.model.graph import Graph
 from fusewise_training.export.graphs import build
 from fusewise_training.features.extraction import feature_graph
 from fusewise_training.features.statistics import along_and_across
-from fusewise_training.fitting.calibration import calibration_error, fit_sharpness
-from fusewise_training.members.discriminant import TEMPER, Discriminant
+from fusewise_training.fitting.calibration import calibration_error, fit_inverse_temperature
+from fusewise_training.members.discriminant import TEMPER, ShrinkageLda
 
 SENSORS = [
     Sensor("acc", "accelerometer", ("a", "b", "c")),
@@ -61,9 +61,9 @@ def test_the_linear_member_is_scikit_learns_discriminant():
     rng = np.random.default_rng(0)
     y = np.arange(600) % 3
     x = (rng.normal(size=(3, 8))[y] * 0.5 + rng.normal(size=(600, 8))) @ rng.normal(size=(8, 8)) + 50
-    ours = Discriminant(shrinkage=0).fit(x.astype("f4"), y).predict_proba(x.astype("f4"))
+    ours = ShrinkageLda(shrinkage=0).fit(x.astype("f4"), y).predict_proba(x.astype("f4"))
     theirs = LinearDiscriminantAnalysis(solver="lsqr").fit(x, y).predict_proba(x)
-    assert sharpen(ours, 1 / TEMPER) == pytest.approx(theirs, abs=5e-3)
+    assert temperature_scale(ours, 1 / TEMPER) == pytest.approx(theirs, abs=5e-3)
 
 
 @pytest.mark.parametrize("distortion", [0.1, 1, 5])
@@ -71,7 +71,7 @@ def test_calibration_undoes_over_and_under_confidence(distortion):
     rng = np.random.default_rng(0)
     true = rng.dirichlet([0.5] * 4, 6000) + 1e-3
     y = (true.cumsum(1) / true.sum(1, keepdims=True) < rng.random((6000, 1))).sum(1)
-    said = sharpen(true, distortion)
-    mended = sharpen(said, fit_sharpness(said, y))
-    assert calibration_error(mended.max(1), mended.argmax(1) == y) < 0.025
+    said = temperature_scale(true, distortion)
+    calibrated = temperature_scale(said, fit_inverse_temperature(said, y))
+    assert calibration_error(calibrated.max(1), calibrated.argmax(1) == y) < 0.025
     assert (calibration_error(said.max(1), said.argmax(1) == y) > 0.1) == (distortion != 1)

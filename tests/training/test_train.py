@@ -179,20 +179,20 @@ def numbered(label, group, start, count):
 def test_no_group_is_on_both_sides_of_a_split(seed):
     rng = np.random.default_rng(seed)
     clips = [numbered("abc"[i % 3], f"g{i if i < 6 else rng.integers(9)}", 0, 5) for i in range(30)]
-    clips, folds, lonely = split(clips, 1, seed)
-    assert not lonely and len(set(folds)) > 1
+    clips, folds, time_split = split(clips, 1, seed)
+    assert not time_split and len(set(folds)) > 1
     assert len({(clip.group, fold) for clip, fold in zip(clips, folds, strict=True)}) == len(
         {c.group for c in clips}
     )
 
 
 def test_a_split_in_time_shares_no_sample():
-    clips, folds, lonely = split(
+    clips, folds, time_split = split(
         [numbered("a", "g", 0, 100), numbered("b", "g", 1000, 43)], overlap=4, seed=0
     )
     times = np.concatenate([clip.windows.times for clip in clips])
     of_row = folds.repeat([len(clip) for clip in clips])
-    assert lonely == ["a", "b"] and set(folds) == set(range(5))
+    assert time_split == ["a", "b"] and set(folds) == set(range(5))
     assert np.abs(times[:, None] - times)[of_row[:, None] != of_row].min() == 4
 
 

@@ -21,7 +21,7 @@ class Member:
     view: View = field(repr=False)
     make: Callable[[int], Any] = field(compare=False, repr=False)  # seed -> a scikit-learn classifier
     learns_from: tuple[str, ...] = (CLEAN,)  # which of the table's versions
-    stands_in_for: str | None = field(
+    specialist_for: str | None = field(
         default=None, compare=False
     )  # silent unless its sensor is in this state
 

@@ -20,7 +20,15 @@ from fusewise_training.fusers.pooling import FITTED_PRODUCT, calibrated_product
 from fusewise_training.fusers.stacking import stacked_forest
 from fusewise_training.fusers.trio import STACK_TRIO
 from fusewise_training.members import classic, forests
-from fusewise_training.members.linear import OWN, hardened, healthy_versions, linear, singles, team, teams
+from fusewise_training.members.linear import (
+    OWN_FAMILIES,
+    block_members,
+    fault_augmented,
+    healthy_versions,
+    lda,
+    sensor_subset,
+    single_sensor_members,
+)
 
 Builder = Callable[[Layout, int], Architecture]
 
@@ -50,7 +58,7 @@ BEYOND_SECOND_PAPER = {
     STACK_TRIO: "the mean of three stackers over the eight",
 }
 
-ARRAY_VIEWS = (("log",), ("relative",), ("form",), ("log", "relative"))
+ARRAY_VIEWS = (("log",), ("relative",), ("centred_log",), ("log", "relative"))
 FEW = 4  # up to so many sensors, each is worth hearing alone
 
 PLUGINS = "fusewise.architectures"  # entry points: functions that call `register`
@@ -90,7 +98,7 @@ def build(names: Iterable[str], layout: Layout, seed: int) -> list[Architecture]
 def first_paper(layout: Layout, seed: int, trees: int = forests.TREES) -> dict[str, Architecture]:
     view = layout.view("paper")
     shuffled = tuple(np.random.default_rng(seed).permutation(view).tolist())
-    teams = {
+    ensembles = {
         "shuffled": forests.thirds(shuffled, trees),
         "views": forests.thirds(view, trees),
         "classifiers": forests.three_kinds(view, trees),
@@ -98,7 +106,7 @@ def first_paper(layout: Layout, seed: int, trees: int = forests.TREES) -> dict[s
     fusers = {"vote": votes.MAJORITY_VOTE, "stack": stacked_forest(trees)}
     rows = [
         Architecture("aggregation", (forests.forest(view, trees),), SOFT_VOTE),
-        *(Architecture(f"{how}-{who}", teams[who], fusers[how]) for how in fusers for who in teams),
+        *(Architecture(f"{how}-{who}", ensembles[who], fusers[how]) for how in fusers for who in ensembles),
         Architecture("adaboost", (forests.boosted(view, trees),), SOFT_VOTE),
     ]
     return {row.name: row for row in rows}
@@ -127,14 +135,14 @@ def _alone(name: str) -> Builder:
 
 
 def _blend(layout: Layout, _seed: int) -> Architecture:
-    everyone = range(len(layout.sensors))
-    if layout.view("log") and not layout.view("shape"):
+    sensors = range(len(layout.sensors))
+    if layout.view("log") and not layout.view("moments"):
         # An array drifts, and weights that are fitted on the past do not last: all views count alike.
-        members = [linear(layout, view, CLEAN) for each in ARRAY_VIEWS if (view := layout.view(*each))]
-        return Architecture("blend", tuple(dict.fromkeys(members + teams(layout)[1])), SOFT_VOTE)
-    view = layout.view(*OWN, "relative", "joint")
-    members = [linear(layout, view, CLEAN), linear(layout, view, *healthy_versions(layout, view))]
-    members += singles(layout) if len(everyone) <= FEW else teams(layout)[1]
+        members = [lda(layout, view, CLEAN) for each in ARRAY_VIEWS if (view := layout.view(*each))]
+        return Architecture("blend", tuple(dict.fromkeys(members + block_members(layout)[1])), SOFT_VOTE)
+    view = layout.view(*OWN_FAMILIES, "relative", "joint")
+    members = [lda(layout, view, CLEAN), lda(layout, view, *healthy_versions(layout, view))]
+    members += single_sensor_members(layout) if len(sensors) <= FEW else block_members(layout)[1]
     return Architecture("blend", tuple(dict.fromkeys(members)), FITTED_PRODUCT)
 
 
@@ -147,14 +155,14 @@ def _blend_trees(layout: Layout, seed: int) -> Architecture:
 
 
 def _pool(layout: Layout, _seed: int) -> Architecture:
-    blocks, pairs = teams(layout)
-    members = list(dict.fromkeys([*singles(layout), *blocks, *pairs]))
+    blocks, pairs = block_members(layout)
+    members = list(dict.fromkeys([*single_sensor_members(layout), *blocks, *pairs]))
     regulars = len(members)
     for sensor, faults in enumerate(layout.faults):
-        members += [replace(team(layout, [sensor], fault), stands_in_for=fault) for fault in faults]
-        members += [replace(hardened(layout, sensor), stands_in_for=FAULTY)] if faults else []
+        members += [replace(sensor_subset(layout, [sensor], fault), specialist_for=fault) for fault in faults]
+        members += [replace(fault_augmented(layout, sensor), specialist_for=FAULTY)] if faults else []
     # A fault of an unknown kind may mislead even a hardened member, so that one gets half a vote.
-    shares = [len(layout.sensors_of(m.view)) ** 2 / (1 + (m.stands_in_for == FAULTY)) for m in members]
+    shares = [len(layout.sensors_of(m.view)) ** 2 / (1 + (m.specialist_for == FAULTY)) for m in members]
     owners = [set(layout.sensors_of(member.view)) for member in members]
     partners = [
         [other for other in range(regulars) if not owners[other] & own] if index >= regulars else []
@@ -164,11 +172,11 @@ def _pool(layout: Layout, _seed: int) -> Architecture:
 
 
 def _vote_sensors(layout: Layout, _seed: int) -> Architecture:
-    return Architecture("vote-sensors", tuple(singles(layout)), SOFT_VOTE)
+    return Architecture("vote-sensors", tuple(single_sensor_members(layout)), SOFT_VOTE)
 
 
 def _vote_hardened(layout: Layout, _seed: int) -> Architecture:
-    members = tuple(hardened(layout, sensor) for sensor in range(len(layout.sensors)))
+    members = tuple(fault_augmented(layout, sensor) for sensor in range(len(layout.sensors)))
     return Architecture("vote-hardened", members, FITTED_PRODUCT)
 
 

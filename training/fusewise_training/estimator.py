@@ -76,8 +76,11 @@ class FusewiseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             check_enough(config, clips, set(labels.tolist()))
         except UserError as error:
             raise TooFewSamplesError(str(error)) from error
-        dataset = assemble(config, clips, 1, "default", self.seed, FAULTS)
-        self.config_, self.bundle_ = config, train.fit(dataset, self.architectures, "gain", self.seed).bundle
+        training_set = assemble(config, clips, 1, "default", self.seed, FAULTS)
+        self.config_, self.bundle_ = (
+            config,
+            train.fit(training_set, self.architectures, "gain", self.seed).bundle,
+        )
         self.model_ = load_model(config, self.bundle_)
         self.classes_ = np.sort(given[np.unique(labels, return_index=True)[1]])  # as `y` first spells each
         return self
@@ -101,8 +104,8 @@ class FusewiseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def score(self, x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy, with `unknown` in any letter case as one class."""
         both = np.asarray(y), self.predict(x)
-        true, said = (_names(each) if each.dtype.kind in "OU" else each for each in both)
-        return float(accuracy_score(true, said, sample_weight=sample_weight))
+        true, predicted = (_names(each) if each.dtype.kind in "OU" else each for each in both)
+        return float(accuracy_score(true, predicted, sample_weight=sample_weight))
 
     def __getstate__(self) -> dict[str, Any]:
         """onnxruntime's sessions cannot be pickled, so the model travels as its bundle."""

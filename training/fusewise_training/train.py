@@ -13,17 +13,17 @@ from fusewise.errors import UserError
 from fusewise.model.loading import load_model
 from fusewise_training.base.files import write_all
 from fusewise_training.base.progress import in_parallel, step
-from fusewise_training.data.augmentation import WORN
+from fusewise_training.data.augmentation import AUGMENTED
 from fusewise_training.data.batching import first_batches
 from fusewise_training.data.faults import FAULTS
-from fusewise_training.features.training_set import Dataset, load_dataset
+from fusewise_training.features.training_set import TrainingSet, load_training_set
 from fusewise_training.fitting import shortlist, swapping
 from fusewise_training.fitting.bundling import Parts, make_bundle
-from fusewise_training.fitting.cache import Store
+from fusewise_training.fitting.cache import OutOfFoldCache
 from fusewise_training.fitting.calibration import calibrate
-from fusewise_training.fitting.episodes import play_episodes
-from fusewise_training.fitting.health.baselines import learn_habits
-from fusewise_training.fitting.health.classifier import Panel
+from fusewise_training.fitting.episodes import simulate_episodes
+from fusewise_training.fitting.health.baselines import fit_baseline_statistics
+from fusewise_training.fitting.health.classifier import FaultClassifier
 from fusewise_training.fitting.trained import Trained
 from fusewise_training.members.fitted import fit_member
 
@@ -53,7 +53,10 @@ def train(
     if not os.access(config.bundle.parent, os.W_OK) or config.bundle.is_dir():
         raise UserError(f"cannot write {config.bundle}; make its folder, or change `bundle` in the config")
     trained = fit(
-        load_dataset(config, recordings, features, pattern, seed, faults), architectures, recommender, seed
+        load_training_set(config, recordings, features, pattern, seed, faults),
+        architectures,
+        recommender,
+        seed,
     )
     load_model(config, trained.bundle)
     if trained.at_chance and config.bundle.exists() and not force:
@@ -77,51 +80,59 @@ def report_path(config: Config) -> Path:
     return config.bundle.with_suffix(".report.html")
 
 
-def fit(dataset: Dataset, asked: Sequence[str] | None, recommender: str, seed: int) -> Trained:
+def fit(training_set: TrainingSet, asked: Sequence[str] | None, recommender: str, seed: int) -> Trained:
     with threadpool_limits(1):  # the steps share the cores among themselves; BLAS's threads would only spin
-        return _fit(dataset, asked, recommender, seed)
+        return _fit(training_set, asked, recommender, seed)
 
 
-def _fit(dataset: Dataset, asked: Sequence[str] | None, recommender: str, seed: int) -> Trained:
-    table = dataset.table
-    store = Store(table, dataset.folds, seed)
-    tried = shortlist.try_out(store, dataset, asked)
-    kept = shortlist.select(store, dataset, tried, keep_all=bool(asked))
+def _fit(training_set: TrainingSet, asked: Sequence[str] | None, recommender: str, seed: int) -> Trained:
+    table = training_set.table
+    cache = OutOfFoldCache(table, training_set.folds, seed)
+    tried = shortlist.try_out(cache, training_set, asked)
+    kept = shortlist.select(cache, training_set, tried, keep_all=bool(asked))
 
-    panel = Panel(dataset, store.tests, seed)
-    habits = learn_habits(dataset, panel)
+    fault_classifier = FaultClassifier(training_set, cache.tests, seed)
+    baselines = fit_baseline_statistics(training_set, fault_classifier)
     options = swapping.list_options(kept)
-    episodes = play_episodes(dataset, store, panel, habits, kept, options)
+    episodes = simulate_episodes(training_set, cache, fault_classifier, baselines, kept, options)
     graph = None
-    if len(table.y) / dataset.overlap >= swapping.FEWEST_WINDOWS and len(options) > 1:
+    if len(table.y) / training_set.overlap >= swapping.FEWEST_WINDOWS and len(options) > 1:
         graph = (
             swapping.fit_recommender(episodes, options, kept[0].name, recommender, seed),
             episodes[0].rows[None],
         )
     calibration = {
         each.name: calibrate(
-            store,
+            cache,
             each,
-            panel.distances,
-            swapping.masked_sharpness(episodes, each.name),
-            dataset.split.optimistic,
+            fault_classifier.distances,
+            swapping.inverse_temperatures(episodes, each.name),
+            training_set.split.optimistic,
         )
         for each in kept
     }
     parts = Parts(
-        dataset, store, panel, habits, kept, calibration, options, graph, swapping.MARGINS[recommender]
+        training_set,
+        cache,
+        fault_classifier,
+        baselines,
+        kept,
+        calibration,
+        options,
+        graph,
+        swapping.MARGINS[recommender],
     )
 
     members = list(dict.fromkeys(member for each in kept for member in each.members))
     final = in_parallel("Fitting on everything", lambda member: fit_member(member, table, seed), members)
     with step("Exporting, and checking each graph"):
         return Trained(
-            make_bundle(parts, dict(zip(members, final, strict=True)), _unseen(dataset)), parts, tried
+            make_bundle(parts, dict(zip(members, final, strict=True)), _unseen(training_set)), parts, tried
         )
 
 
-def _unseen(dataset: Dataset) -> Iterator[Windows]:
+def _unseen(training_set: TrainingSet) -> Iterator[Windows]:
     """The final fits saw every recorded row, so their exports are checked on rows that are worn afresh."""
-    some = [clip.rows(slice(8)) for clip in dataset.clips[:: 1 + len(dataset.clips) // 32]]
+    some = [clip.rows(slice(8)) for clip in training_set.clips[:: 1 + len(training_set.clips) // 32]]
     rng = np.random.default_rng(2**32)
-    return (dataset.altered(windows, WORN, rng) for windows in first_batches(some))
+    return (training_set.altered(windows, AUGMENTED, rng) for windows in first_batches(some))

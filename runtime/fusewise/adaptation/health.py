@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fusewise.adaptation.flatness import RESTING, Flatness, sizes
-from fusewise.adaptation.watch import Watch
+from fusewise.adaptation.cusum import Cusum
+from fusewise.adaptation.flatline import RESTING, FlatlineDetector, rms
 from fusewise.base.samples import Array, Windows
 from fusewise.config import units
 from fusewise.config.signal import Signal
@@ -15,7 +15,7 @@ ENOUGH = 0.8  # of a window's samples; with fewer, a sensor is missing
 START_UP = 50  # windows in which a sensor of the wrong size is taken to be in the wrong unit
 
 
-class Standing(NamedTuple):
+class HealthState(NamedTuple):
     conditions: tuple[str, ...]
     faulty: tuple[bool, ...]  # sure enough to tell people
 
@@ -24,42 +24,43 @@ class Standing(NamedTuple):
         return self.conditions.count(OK) < len(self.conditions)
 
     @property
-    def puzzled(self) -> bool:
+    def ambiguous(self) -> bool:
         """It is not yet clear whether a sensor has changed, or what it is sensing."""
-        return any(each in AMBIGUOUS and not sure for each, sure in zip(*self, strict=True))
+        return any(each in AMBIGUOUS and not faulty for each, faulty in zip(*self, strict=True))
 
 
-class Vigil:
-    def __init__(self, signal: Signal, manifest: Manifest, hop_s: float, pace: float) -> None:
-        self._pace = pace
-        self._watches = [Watch(habit.tolerances, pace) for habit in manifest.habits]
-        self._flatness = Flatness(signal, manifest.habits, hop_s)
+class HealthMonitor:
+    def __init__(self, signal: Signal, manifest: Manifest, hop_s: float, hop_fraction: float) -> None:
+        self._hop_fraction = hop_fraction
+        self._cusums = [Cusum(baseline.cusum_settings, hop_fraction) for baseline in manifest.baselines]
+        self._flatline = FlatlineDetector(signal, manifest.baselines, hop_s)
         self._slices = signal.slices
         self._seen = 0.0
         self._units: dict[int, str] = {}
-        self.healthy = Standing((OK,) * len(self._watches), (False,) * len(self._watches))
-        self.retune(manifest)
+        self.healthy = HealthState((OK,) * len(self._cusums), (False,) * len(self._cusums))
+        self.reconfigure(manifest)
 
-    def retune(self, manifest: Manifest) -> None:
+    def reconfigure(self, manifest: Manifest) -> None:
         """Judge by another bundle from now on. The sensors are the same, so the evidence so far stands."""
-        self._manifest, self._flatness.habits = manifest, manifest.habits
-        self._well = [float(condition == OK) for condition in manifest.conditions]
-        for watch, habit in zip(self._watches, manifest.habits, strict=True):
-            watch.retune(habit.tolerances)
+        self._manifest, self._flatline.baselines = manifest, manifest.baselines
+        self._certainly_ok = [float(condition == OK) for condition in manifest.conditions]
+        for cusum, baseline in zip(self._cusums, manifest.baselines, strict=True):
+            cusum.reconfigure(baseline.cusum_settings)
 
-    def follow(self, windows: Windows, odds: Array) -> Iterator[Standing]:
-        rows = zip(odds.tolist(), windows.present.tolist(), self._flatness.judge(windows.values), strict=True)
-        for index, (all_odds, present, flat) in enumerate(rows):
-            self._seen += self._pace
-            well = True
-            for watch, its_odds, share, verdict in zip(self._watches, all_odds, present, flat, strict=True):
+    def follow(self, windows: Windows, probabilities: Array) -> Iterator[HealthState]:
+        flatlines = self._flatline.classify(windows.values)
+        rows = zip(probabilities.tolist(), windows.present.tolist(), flatlines, strict=True)
+        for index, (per_sensor, present, flat) in enumerate(rows):
+            self._seen += self._hop_fraction
+            all_ok = True
+            for cusum, own, share, verdict in zip(self._cusums, per_sensor, present, flat, strict=True):
                 if share < ENOUGH:
                     verdict = MISSING if share else SILENT
                 elif verdict == RESTING:  # which training may never have shown the health graph
-                    its_odds, verdict = self._well, None
-                watch.step(its_odds, verdict)
-                well = well and watch.condition == OK
-            yield self.healthy if well and not self._units else self._standing(windows.values[index])
+                    own, verdict = self._certainly_ok, None
+                cusum.step(own, verdict)
+                all_ok = all_ok and cusum.condition == OK
+            yield self.healthy if all_ok and not self._units else self._state(windows.values[index])
 
     def warnings(self) -> list[str]:
         sensors = self._manifest.sensors
@@ -69,25 +70,25 @@ class Vigil:
             for index, unit in self._units.items()
         ]
 
-    def _standing(self, window: Array) -> Standing:
-        for index, watch in enumerate(self._watches):
-            if watch.condition == OK or watch.condition in DEAD:
+    def _state(self, window: Array) -> HealthState:
+        for index, cusum in enumerate(self._cusums):
+            if cusum.condition == OK or cusum.condition in DEAD:
                 self._units.pop(index, None)
             elif self._seen <= START_UP and (unit := self._other_unit(index, window[self._slices[index]])):
                 self._units[index] = unit
-        watches = list(enumerate(self._watches))
-        if sum(watch.condition == UNLIKE for watch in self._watches) > max(1, len(watches) / 2):
-            for watch in self._watches:  # most sensors do not break at once: this is something new
-                watch.age = 0
-        return Standing(
-            tuple(WRONG_UNIT if index in self._units else watch.condition for index, watch in watches),
-            tuple(watch.faulty or index in self._units for index, watch in watches),
+        cusums = list(enumerate(self._cusums))
+        if sum(cusum.condition == UNLIKE for cusum in self._cusums) > max(1, len(cusums) / 2):
+            for cusum in self._cusums:  # most sensors do not break at once: this is something new
+                cusum.age = 0
+        return HealthState(
+            tuple(WRONG_UNIT if index in self._units else cusum.condition for index, cusum in cusums),
+            tuple(cusum.faulty or index in self._units for index, cusum in cusums),
         )
 
     def _other_unit(self, index: int, values: Array) -> str | None:
         """The unit, if any, in which a window of an impossible size would be of an ordinary one."""
-        sensor, (least, most) = self._manifest.sensors[index], self._manifest.habits[index].size
-        size, known = float(sizes(values)), sensor.traits.units
+        sensor, (least, most) = self._manifest.sensors[index], self._manifest.baselines[index].size
+        size, known = float(rms(values)), sensor.traits.units
         if least / 3 <= size <= most * 3 or units.canonical(sensor.unit) not in known:
             return None
         factors = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fusewise.adaptation.health import Standing
+from fusewise.adaptation.health import HealthState
 from fusewise.model.choices import MISSING, OK, SILENT
 
 
@@ -10,7 +10,7 @@ class SensorStatus:
     """Joins what the windows show with outages, during which there may be no windows at all."""
 
     def __init__(self, count: int) -> None:
-        self.judged = self.standing = Standing((OK,) * count, (False,) * count)
+        self.observed = self.current = HealthState((OK,) * count, (False,) * count)
         self.outage: Sequence[str | None] = (None,) * count
         self.since: list[float] = []  # empty until `start`
 
@@ -20,10 +20,10 @@ class SensorStatus:
     def update(self, now: float) -> list[tuple[int, bool]]:
         """Take up changes to `judged` and `outage`. Gives each sensor whose `faulty` has flipped."""
         self.start(now)
-        before = self.standing
-        self.standing = after = Standing(
-            tuple(out or seen for out, seen in zip(self.outage, self.judged.conditions, strict=True)),
-            tuple(bool(out) or seen for out, seen in zip(self.outage, self.judged.faulty, strict=True)),
+        before = self.current
+        self.current = after = HealthState(
+            tuple(out or seen for out, seen in zip(self.outage, self.observed.conditions, strict=True)),
+            tuple(bool(out) or seen for out, seen in zip(self.outage, self.observed.faulty, strict=True)),
         )
         for index, pair in enumerate(zip(before.conditions, after.conditions, strict=True)):
             if pair[0] != pair[1] and set(pair) != {SILENT, MISSING}:  # a dropout is one condition throughout

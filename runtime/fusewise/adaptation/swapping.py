@@ -14,16 +14,16 @@ RELUCTANCE = 2.5  # times the margin, to leave the architecture that is best whi
 PERIOD = 8  # windows between signatures, while no condition changes
 
 
-def health_rows(odds: Array, conditions: Sequence[str]) -> Array:
+def health_rows(probabilities: Array, conditions: Sequence[str]) -> Array:
     """What a signature sums up. From `odds[W, S, K]`, a row a window: each sensor's standing and how
     healthy it looks, then what seems to be wrong with the suspects."""
     dead = np.array([condition in DEAD for condition in conditions])
     suspect = np.array([condition != OK for condition in conditions]) & ~dead
     count = len(conditions)
-    rows = np.empty((len(odds), 2 * count + odds.shape[2]), np.float32)
+    rows = np.empty((len(probabilities), 2 * count + probabilities.shape[2]), np.float32)
     rows[:, :count] = suspect + 2 * dead
-    rows[:, count : 2 * count] = odds[..., 0] * ~dead
-    rows[:, 2 * count :] = odds[:, suspect].sum(1) / max(suspect.sum(), 1)
+    rows[:, count : 2 * count] = probabilities[..., 0] * ~dead
+    rows[:, 2 * count :] = probabilities[:, suspect].sum(1) / max(suspect.sum(), 1)
     return rows
 
 
@@ -38,25 +38,25 @@ class Swapper:
         self._eligible = self._list_eligible()
         self._recent: deque[Array] = deque(maxlen=HISTORY)
         self._age, self._due = 0, PERIOD
-        self._rival: Choice | None = None
+        self._challenger: Choice | None = None
 
-    def step(self, odds: Array, conditions: tuple[str, ...]) -> Choice | None:
+    def step(self, probabilities: Array, conditions: tuple[str, ...]) -> Choice | None:
         self._age += 1
         if conditions != self._conditions:
-            self._conditions, self._due, self._rival = conditions, self._age + HISTORY - 1, None
+            self._conditions, self._due, self._challenger = conditions, self._age + HISTORY - 1, None
             self._eligible = self._list_eligible()
             self._recent.clear()
-            self._recent.append(odds)
+            self._recent.append(probabilities)
             if set(conditions) == {OK}:
                 self.choice = self.model.default
             else:
                 gains = self._gains()
                 self.choice = self._eligible[max(gains, key=gains.__getitem__)] if gains else None
             return self.choice
-        self._recent.append(odds)
+        self._recent.append(probabilities)
         if self.choice and self.model.recommender and self._age >= self._due:
             self._reconsider(self.choice)
-            settled = self.choice == self.model.default and not self._rival
+            settled = self.choice == self.model.default and not self._challenger
             self._due = self._age + (PERIOD if settled else HISTORY)
         return self.choice
 
@@ -66,12 +66,12 @@ class Swapper:
         now = max(gain for index, gain in gains.items() if self._eligible[index].name == present.name)
         healthy = set(self._conditions) == {OK}
         margin = self.model.manifest.swap_margin * (RELUCTANCE if healthy else 1)
-        rival = self._eligible[best] if gains[best] > now + margin else None
+        challenger = self._eligible[best] if gains[best] > now + margin else None
         if healthy and self._eligible[best] == self.model.default:
-            self.choice, rival = self.model.default, None  # the way home is always open
-        elif rival and rival == self._rival:
-            self.choice, rival = rival, None
-        self._rival = rival
+            self.choice, challenger = self.model.default, None  # the way home is always open
+        elif challenger and challenger == self._challenger:
+            self.choice, challenger = challenger, None
+        self._challenger = challenger
 
     def _gains(self) -> dict[int, float]:
         if not self.model.recommender:
@@ -83,7 +83,9 @@ class Swapper:
     def _list_eligible(self) -> dict[int, Choice]:
         model = self.model
         choices = (
-            choose(model.designs[option.architecture], option.treatment, self._conditions, model.sensors)
+            choose(
+                model.architectures[option.architecture], option.treatment, self._conditions, model.sensors
+            )
             for option in model.manifest.options
         )
         return {index: choice for index, choice in enumerate(choices) if choice}

@@ -4,7 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fusewise.base import samples
-from fusewise.model.manifest import Design, Treatment
+from fusewise.model.manifest import (
+    DROP,
+    KEEP,
+    USE_FAULT_AUGMENTED,
+    USE_SPECIALIST,
+    ArchitectureRecord,
+    Treatment,
+)
 
 OK = "ok"
 UNLIKE = "unlike_training"
@@ -18,45 +25,45 @@ class Choice(NamedTuple):
     """An architecture under a mask."""
 
     name: str
-    design: Design
+    architecture: ArchitectureRecord
     treatment: Treatment
     weights: tuple[float, ...]
 
 
 def choose(
-    design: Design, treatment: Treatment, conditions: Sequence[str], sensors: Sequence[str]
+    architecture: ArchitectureRecord, treatment: Treatment, conditions: Sequence[str], sensors: Sequence[str]
 ) -> Choice | None:
     """None where the architecture cannot work under these conditions."""
-    roles = [_role(design, treatment, sensor, condition) for sensor, condition in enumerate(conditions)]
+    roles = [_role(architecture, treatment, sensor, condition) for sensor, condition in enumerate(conditions)]
     weights = tuple(
-        float(all(roles[sensor] == (seat.stands_in_for or OK) for sensor in seat.sensors))
-        for seat in design.seats
+        float(all(roles[sensor] == (member.specialist_for or OK) for sensor in member.sensors))
+        for member in architecture.members
     )
-    if not any(weights) or not (design.maskable or all(weights)):
+    if not any(weights) or not (architecture.maskable or all(weights)):
         return None
-    name = design.name
+    name = architecture.name
     for role in sorted(set(roles) - {OK}):
         who = "+".join(sensor for sensor, its in zip(sensors, roles, strict=True) if its == role)
         name += f"-without-{who}" if role == WITHOUT else f"-with-{role}-{who}"
-    if name == design.name:
-        treatment = "keep"
+    if name == architecture.name:
+        treatment = KEEP
     elif set(roles) <= {OK, WITHOUT}:
-        treatment = "drop"
-    return Choice(name, design, treatment, weights)
+        treatment = DROP
+    return Choice(name, architecture, treatment, weights)
 
 
-def pinnable(designs: Sequence[Design], sensors: Sequence[str]) -> dict[str, Choice]:
+def pinnable(architectures: Sequence[ArchitectureRecord], sensors: Sequence[str]) -> dict[str, Choice]:
     """Each architecture whole, and with any one sensor left out."""
     cases = [[SILENT if sensor == out else OK for sensor in sensors] for out in (None, *sensors)]
-    choices = (choose(design, "keep", case, sensors) for case in cases for design in designs)
+    choices = (choose(architecture, KEEP, case, sensors) for case in cases for architecture in architectures)
     return {choice.name: choice for choice in choices if choice}
 
 
-def _role(design: Design, treatment: Treatment, sensor: int, condition: str) -> str:
+def _role(architecture: ArchitectureRecord, treatment: Treatment, sensor: int, condition: str) -> str:
     if condition in DEAD:
         return WITHOUT
-    if condition == OK or treatment == "keep":
+    if condition == OK or treatment == KEEP:
         return OK
-    wanted = {"mend": (condition, FAULTY), "harden": (FAULTY,), "drop": ()}[treatment]
-    offered = {seat.stands_in_for for seat in design.seats if sensor in seat.sensors}
+    wanted = {USE_SPECIALIST: (condition, FAULTY), USE_FAULT_AUGMENTED: (FAULTY,), DROP: ()}[treatment]
+    offered = {member.specialist_for for member in architecture.members if sensor in member.sensors}
     return next((role for role in wanted if role in offered), WITHOUT)

@@ -5,17 +5,17 @@ import numpy as np
 from fusewise.base.samples import Array
 
 FLOOR = 1e-20
-DISSENT = 1.5  # its weight against distance
+DISAGREEMENT_WEIGHT = 1.5  # its weight against distance
 
 
-def sharpen(probabilities: Array, sharpness: float) -> Array:
-    logs = np.log(probabilities + FLOOR) * sharpness
+def temperature_scale(probabilities: Array, inverse_temperature: float) -> Array:
+    logs = np.log(probabilities + FLOOR) * inverse_temperature
     powers = np.exp(logs - logs.max(1, keepdims=True))
     result: Array = powers / powers.sum(1, keepdims=True)
     return result
 
 
-def dissent(outputs: Array, labels: Array) -> Array:
+def disagreement(outputs: Array, labels: Array) -> Array:
     """From members' `outputs[N, M, C]`: each one's log odds for its best other class against the winner."""
     rows, others = np.arange(len(labels)), outputs + FLOOR
     own = others[rows, :, labels]
@@ -30,7 +30,7 @@ def novelty(outputs: Array, labels: Array, usual: Array, distances: Array) -> Ar
     `usual[2, C, M]` is the centre and spread of each member's dissent. `distances` is `[N, S, C]`.
     """
     centre, spread = usual[:, labels]
-    doubt = ((dissent(outputs, labels) - centre) / spread).max(1, initial=0)
+    excess = ((disagreement(outputs, labels) - centre) / spread).max(1, initial=0)
     far = distances[np.arange(len(labels)), :, labels].sum(1) / max(distances.shape[1], 1)
-    result: Array = np.maximum(far, 0) + DISSENT * doubt
+    result: Array = np.maximum(far, 0) + DISAGREEMENT_WEIGHT * excess
     return result

@@ -33,9 +33,9 @@ def load_model(config: Config, data: bytes | None = None) -> Model:
         ) from error
     finally:
         trim()
-    if strangers := set(map(class_name, config.state.class_hold_s)) - {*model.classes, UNKNOWN}:
+    if unknown := set(map(class_name, config.state.class_hold_s)) - {*model.classes, UNKNOWN}:
         raise UserError(
-            f"state.class_hold_s names {', '.join(sorted(strangers))}, "
+            f"state.class_hold_s names {', '.join(sorted(unknown))}, "
             f"but the classes of {config.bundle} are {', '.join(model.classes)}"
         )
     return model
@@ -53,13 +53,13 @@ def read_bundle(config: Config) -> bytes:
 def _tested(name: str, onnx: bytes, record: GraphRecord) -> Graph:
     try:
         graph = Graph(onnx)
-        rows = zip(*(signal.array()[:, None] for signal in record.inputs), strict=True)
+        rows = zip(*(tensor.array()[:, None] for tensor in record.inputs), strict=True)
         answer = np.concatenate([graph(*row) for row in rows])  # one at a time: a window may be large
         # Loose enough for another processor to take one branch of one tree the other way.
-        right = np.allclose(answer, record.output.array(), rtol=0.01, atol=0.05)
+        agrees = np.allclose(answer, record.output.array(), rtol=0.01, atol=0.05)
         trim()  # or what each load leaves behind would add up
     except Exception as error:  # onnxruntime's errors share no narrower base
         raise BadBundleError(f"cannot be run ({name}.onnx: {error})") from error
-    if not right:
+    if not agrees:
         raise BadBundleError(f"fails its self-test ({name}.onnx gives other answers than in training)")
     return graph

@@ -1,38 +1,38 @@
-"""What a bundle says about itself."""
+"""The schema of a bundle's `manifest.json`. Where a field has a `name`, that is its key in format 1."""
 
-from typing import Literal
+from typing import Final, Literal
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
 from fusewise.base.samples import Array
 from fusewise.config.inputs import Sensor, Window
 
 FORMAT = 1
 
-# What to do about a suspect sensor: go on as before, use the member trained on its kind of fault,
-# use the member trained on every kind, or leave it out. A dead sensor is always left out.
+# What to do about a suspect sensor. A dead one is always left out.
 Treatment = Literal["keep", "mend", "harden", "drop"]
+KEEP: Final = "keep"  # use it as if it were healthy
+USE_SPECIALIST: Final = "mend"  # use the member that was trained on its kind of fault
+USE_FAULT_AUGMENTED: Final = "harden"  # use the member that was trained on every kind
+DROP: Final = "drop"  # leave it out
 
 
 class Record(Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
-class Seat(Record, frozen=True):
-    """A member's place in an architecture."""
-
+class MemberRecord(Record, frozen=True):
     name: str
     graph: str
     sensors: tuple[int, ...]
-    stands_in_for: str | None = None  # used only while its sensor has this condition
+    # A fault specialist is used only while its sensor has this condition.
+    specialist_for: str | None = field(default=None, name="stands_in_for")
 
 
-class Design(Record, frozen=True):
-    """An architecture."""
-
+class ArchitectureRecord(Record, frozen=True):
     name: str
-    seats: tuple[Seat, ...]
+    members: tuple[MemberRecord, ...] = field(name="seats")
     fuser: str
     maskable: bool
 
@@ -44,33 +44,34 @@ class Option(Record, frozen=True):
     treatment: Treatment
 
 
-class Tolerance(Record, frozen=True):
-    """How readily one condition of one sensor is believed."""
+class CusumSettings(Record, frozen=True):
+    """How readily one condition of one sensor is detected."""
 
-    allowance: float  # evidence, in log odds, that is forgiven in each window
-    patience: float  # windows for which it must last before it is announced
+    allowance: float  # the CUSUM's drift term: log odds subtracted in each window
+    min_duration: float = field(name="patience")  # windows that it must last before `sensor_fault`
 
 
-class Habits(Record, frozen=True):
-    """What a sensor did while it was healthy."""
+class BaselineStatistics(Record, frozen=True):
+    """How a sensor behaved in the healthy training data. A span is a window's peak-to-peak range."""
 
-    tolerances: dict[str, Tolerance]  # for each condition but "ok"
-    flat_s: float | None  # the longest that it may stay flat; None is for ever
-    quiet: float  # its span when it moved least
-    rests: bool  # whether that was flat, or nearly
-    company: dict[int, float]  # the most that other motion sensors moved meanwhile
-    size: tuple[float, float]  # the smallest and largest root mean square of a window
+    cusum_settings: dict[str, CusumSettings] = field(name="tolerances")  # for each condition but "ok"
+    flat_s: float | None  # the longest that it may stay flat; None is no limit
+    quiet: float  # its span at rest: the 2nd percentile
+    rests: bool  # whether its smallest span was within rounding of zero
+    peer_limits: dict[int, float] = field(name="company")  # other motion sensors' spans while it rests
+    size: tuple[float, float]  # the smallest and largest RMS of a window
 
 
 class Calibration(Record, frozen=True):
-    """How to read one architecture's probabilities."""
+    """Temperature scaling and the novelty threshold of one architecture."""
 
-    sharpness: dict[Treatment, float]  # the power that makes them honest
-    dissent: list[list[list[float]]]  # the usual, then its spread, for each winning class and each member
+    inverse_temperature: dict[Treatment, float] = field(name="sharpness")
+    # [2, C, M]: the centre and spread of each member's disagreement, for each winning class.
+    disagreement: list[list[list[float]]] = field(name="dissent")
     novel_above: float
 
 
-class Signal(Record, frozen=True):
+class Tensor(Record, frozen=True):
     """One of a graph's inputs or outputs, with the value that it takes in the self-test."""
 
     name: str
@@ -83,8 +84,8 @@ class Signal(Record, frozen=True):
 
 class GraphRecord(Record, frozen=True):
     sha256: str
-    inputs: tuple[Signal, ...]
-    output: Signal
+    inputs: tuple[Tensor, ...]
+    output: Tensor
 
 
 class Manifest(Record, frozen=True):
@@ -94,8 +95,8 @@ class Manifest(Record, frozen=True):
     window: Window | None
     classes: tuple[str, ...]
     conditions: tuple[str, ...]  # what the health graph tells apart; the first is "ok"
-    habits: tuple[Habits, ...]
-    architectures: tuple[Design, ...]  # the first is for healthy sensors
+    baselines: tuple[BaselineStatistics, ...] = field(name="habits")  # one for each sensor
+    architectures: tuple[ArchitectureRecord, ...]  # the first is for healthy sensors
     calibration: dict[str, Calibration]
     options: tuple[Option, ...]  # the recommender's outputs, and the order of preference without one
     swap_margin: float

@@ -9,16 +9,16 @@ from fusewise.base.samples import Array, Windows
 from fusewise.errors import UserError
 from fusewise.messages import class_name
 from fusewise.model.choices import Choice, pinnable
-from fusewise.model.confidence import novelty, sharpen
+from fusewise.model.confidence import novelty, temperature_scale
 from fusewise.model.graph import Graph
 from fusewise.model.manifest import Manifest
 
-CACHEFUL = 700_000  # features times samples
+CACHE_BUDGET = 700_000  # features times samples
 
 
 class Readings(NamedTuple):
     features: Array  # [N, F]
-    odds: Array  # [N, S, K]: the probability of each of the manifest's conditions
+    fault_probabilities: Array  # [N, S, K]: the probability of each of the manifest's conditions
     distances: Array  # [N, S, C]: how far each sensor is from each class, in that class's usual spreads
 
 
@@ -30,7 +30,7 @@ class Answers(NamedTuple):
 
 def extract(graph: Graph, windows: Windows) -> Array:
     """Features, a few windows at a time: the filters' outputs must stay in the processor's cache."""
-    parts = windows.split(max(1, CACHEFUL // (graph.width * windows.values.shape[2])))
+    parts = windows.split(max(1, CACHE_BUDGET // (graph.width * windows.values.shape[2])))
     return np.concatenate([graph(part.values, part.baseline) for part in parts])
 
 
@@ -39,11 +39,13 @@ class Model:
         self.manifest, self.graphs, self.digest = manifest, graphs, digest
         self.classes = [class_name(label) for label in manifest.classes]
         self.sensors = [sensor.name for sensor in manifest.sensors]
-        self.designs = {design.name: design for design in manifest.architectures}
+        self.architectures = {architecture.name: architecture for architecture in manifest.architectures}
         self.pinnable = pinnable(manifest.architectures, self.sensors)
         self.default = self.pinnable[manifest.architectures[0].name]
         self.recommender = graphs.get("recommender")
-        self._dissent = {name: np.array(each.dissent) for name, each in manifest.calibration.items()}
+        self._disagreement = {
+            name: np.array(each.disagreement) for name, each in manifest.calibration.items()
+        }
 
     def named(self, name: str) -> Choice:
         if name not in self.pinnable:
@@ -61,18 +63,22 @@ class Model:
 
     def answer(self, choice: Choice, readings: Readings, trusted: Sequence[bool]) -> Answers:
         """Members that the choice leaves out are not run. Only `trusted` sensors can seem novel."""
-        design, features = choice.design, readings.features
-        speaking = [index for index, weight in enumerate(choice.weights) if weight]
-        outputs = np.zeros((len(features), len(design.seats), len(self.classes)), np.float32)
-        for index in speaking:
-            outputs[:, index] = self.graphs[design.seats[index].graph](features)
+        architecture, features = choice.architecture, readings.features
+        active = [index for index, weight in enumerate(choice.weights) if weight]
+        outputs = np.zeros((len(features), len(architecture.members), len(self.classes)), np.float32)
+        for index in active:
+            outputs[:, index] = self.graphs[architecture.members[index].graph](features)
         weights = np.full(outputs.shape[:2], choice.weights, np.float32)
-        calibration = self.manifest.calibration[design.name]
-        fused = self.graphs[design.fuser](outputs, weights)
-        probabilities = sharpen(fused, calibration.sharpness.get(choice.treatment, 1))
-        labels, usual, distances = probabilities.argmax(1), self._dissent[design.name], readings.distances
-        if len(speaking) < len(design.seats):
-            outputs, usual = outputs[:, speaking], usual[..., speaking]
+        calibration = self.manifest.calibration[architecture.name]
+        fused = self.graphs[architecture.fuser](outputs, weights)
+        probabilities = temperature_scale(fused, calibration.inverse_temperature.get(choice.treatment, 1))
+        labels, usual, distances = (
+            probabilities.argmax(1),
+            self._disagreement[architecture.name],
+            readings.distances,
+        )
+        if len(active) < len(architecture.members):
+            outputs, usual = outputs[:, active], usual[..., active]
         if not all(trusted):
             distances = distances[:, trusted]
         return Answers(

@@ -7,7 +7,7 @@ from fusewise.config import Config
 
 RISE = 0.05  # of the resting level: the least change that is an exposure
 NOISE = 6  # times the usual step between readings, if that is more
-RELUCTANCE = 10  # how much more slowly the level follows a reading that is not at rest
+EXPOSED_SLOWDOWN = 10  # how much more slowly the level follows a reading that is not at rest
 
 
 class Baseline:
@@ -21,7 +21,7 @@ class Baseline:
         self._threshold = np.array(thresholds)[self.columns]
         self._automatic = np.isnan(self._threshold)
         seconds = config.window.baseline_s if config.window else np.inf
-        self._pace = min(1.0, step / config.signal.rate_hz / seconds)
+        self._smoothing = min(1.0, step / config.signal.rate_hz / seconds)
         self._noise: Array = np.zeros(len(self.columns))
         self._previous = self.level
         self._updates = 0
@@ -33,11 +33,13 @@ class Baseline:
         change = np.where(np.isnan(reading), 0, reading - self.level)
         usual = np.fmax(RISE * np.abs(self.level), NOISE * self._noise + 1e-12)
         distance = np.abs(change) / np.where(self._automatic, usual, self._threshold)
-        self.level = self.level + change * np.where(distance > 1, self._pace / RELUCTANCE, self._pace)
+        self.level = self.level + change * np.where(
+            distance > 1, self._smoothing / EXPOSED_SLOWDOWN, self._smoothing
+        )
         self._learn_noise(reading, distance)
         return float(distance.max())
 
-    def settle(self) -> None:
+    def reset(self) -> None:
         """Take the next reading as the resting level."""
         self.level = np.full(len(self.columns), np.nan)
 

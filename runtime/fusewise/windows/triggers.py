@@ -120,14 +120,14 @@ class Exposure(Triggered):
     """One window each time that a gas sensor leaves its baseline: of fixed length, or until it is back."""
 
     UPDATES = 60
-    LASTING = 3  # updates in a row that make an onset or a recovery
+    MIN_STREAK = 3  # updates in a row that make an onset or a recovery
     RECOVERED = 0.2  # of the peak: the rest of the way back can take many minutes
-    PATIENCE = 10  # window lengths after which a level that has not come back is the new baseline
+    MAX_LENGTHS = 10  # window lengths after which a level that has not come back is the new baseline
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         assert self._baseline
-        self._gas = self._baseline
+        self._tracker = self._baseline
         self._to_recovery = config.trigger == "exposure"
         self._lead = self.length // 10  # rows of rest that a window starts with
 
@@ -141,38 +141,38 @@ class Exposure(Triggered):
 
     @property
     def needed(self) -> int:
-        return self._tracked + self._gas.step - self._end
+        return self._tracked + self._tracker.step - self._end
 
     def _cut(self) -> Cuts:
         cuts: Cuts = []
         while self.needed <= 0:
-            distance = self._track(self._gas)
+            distance = self._track(self._tracker)
             cuts += self._at_rest(distance) if self._exposed_at is None else self._exposed(distance)
         if self._end > 2 * self.length:
-            oldest = self._tracked - self._lead - self.LASTING * self._gas.step
+            oldest = self._tracked - self._lead - self.MIN_STREAK * self._tracker.step
             self._forget(oldest if self._onset is None else self._onset)
         return cuts
 
     def _at_rest(self, distance: float) -> Cuts:
         self._floor = min(self._floor, distance)
         self._streak = self._streak + 1 if distance > self._floor + 1 else 0
-        if self._streak < self.LASTING:
+        if self._streak < self.MIN_STREAK:
             return self._idle(self._tracked)
-        self._exposed_at = self._tracked - self.LASTING * self._gas.step
+        self._exposed_at = self._tracked - self.MIN_STREAK * self._tracker.step
         self._onset, self._streak, self._peak = max(0, self._exposed_at - self._lead), 0, distance
         return []
 
     def _exposed(self, distance: float) -> Cuts:
         self._peak = max(self._peak, distance)
         self._streak = self._streak + 1 if distance < max(0.7, self.RECOVERED * self._peak) else 0
-        recovered, cuts = self._streak >= self.LASTING, []
+        recovered, cuts = self._streak >= self.MIN_STREAK, []
         if self._onset is not None and self._tracked >= self._onset + self.length:
             cuts = self._emit(self._onset, self._onset + self.length)
         elif self._onset is not None and recovered and self._to_recovery:
             cuts = self._emit(self._onset, max(self._tracked, self._onset + MIN_WINDOW_SAMPLES))
         if self._onset is None and self._exposed_at is not None:
-            if self._tracked - self._exposed_at > self.PATIENCE * self.length:
-                self._gas.settle()
+            if self._tracked - self._exposed_at > self.MAX_LENGTHS * self.length:
+                self._tracker.reset()
                 recovered = True
             if recovered:
                 self._exposed_at, self._streak, self._floor = None, 0, distance

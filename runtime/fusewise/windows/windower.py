@@ -123,9 +123,9 @@ def _fill(values: Array, missing: Array, baseline: Array) -> None:
     empty = missing.all(axis=2)
     values[empty] = baseline[empty][:, None]
     for window, channel in np.argwhere(missing.any(axis=2) & ~empty).tolist():
-        holes, row = missing[window, channel], values[window, channel]
-        known = (~holes).nonzero()[0]
-        row[holes] = np.interp(holes.nonzero()[0], known, row[known])
+        gaps, row = missing[window, channel], values[window, channel]
+        known = (~gaps).nonzero()[0]
+        row[gaps] = np.interp(gaps.nonzero()[0], known, row[known])
 
 
 class Sliding(Windower):

@@ -10,13 +10,13 @@ import click
 def architectures(as_json: bool) -> None:
     """List the ways of fusing that train and evaluate know."""
     from fusewise_training import catalogue
-    from fusewise_training.evaluation.tables import Grid, show
+    from fusewise_training.evaluation.tables import TextTable, show
     from fusewise_training.features.table import Layout
 
     built = catalogue.build(catalogue.names(), Layout.plain(first=16, second=16), seed=0)
     if not as_json:
         rows = [[each.name, catalogue.summary(each.name)] for each in built]
-        show([Grid("Architectures", ["Name", "What it is"], rows)])
+        show([TextTable("Architectures", ["Name", "What it is"], rows)])
         return
     traits = ("trained", "soft", "class_conscious", "maskable")
     listed = [

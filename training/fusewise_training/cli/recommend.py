@@ -19,17 +19,17 @@ def recommend(
     """Predict which architecture suits your recordings, without training."""
     from fusewise.config import load_config
     from fusewise_training import catalogue
-    from fusewise_training.evaluation.tables import Grid, show
-    from fusewise_training.features.training_set import load_dataset
+    from fusewise_training.evaluation.tables import TextTable, show
+    from fusewise_training.features.training_set import load_training_set
     from fusewise_training.meta.advice import advise
     from fusewise_training.meta.characteristics import characteristics, favoured
     from fusewise_training.meta.metadataset import SHIPPED
 
     device = load_config(config)
-    dataset = load_dataset(device, recordings, "paper", pattern, seed, faults=())
-    table = dataset.table
+    training_set = load_training_set(device, recordings, "paper", pattern, seed, faults=())
+    table = training_set.table
     advice = advise(table, [sensor.kind for sensor in device.sensors], meta or SHIPPED)
-    found = characteristics(table.columns(table.layout.view("paper")), table.y, dataset.overlap)
+    found = characteristics(table.columns(table.layout.view("paper")), table.y, training_set.overlap)
     if as_json:
         described = {"characteristics": [asdict(each) for each in found], "fusers": favoured(found)}
         click.echo(json.dumps(asdict(advice) | described, indent=2))
@@ -44,7 +44,7 @@ def recommend(
     )
     show(
         [
-            Grid(
+            TextTable(
                 "Data characteristics (entropies in bits)",
                 ["Characteristic", "Value", "Level", "Favours"],
                 rows,

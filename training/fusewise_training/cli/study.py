@@ -10,7 +10,7 @@ from fusewise.errors import UserError
 from fusewise_training.cli.options import FOLDER, on_recordings, seed_option, together
 
 if TYPE_CHECKING:
-    from fusewise_training.evaluation.tables import Grid
+    from fusewise_training.evaluation.tables import TextTable
 
 
 rerun_options = together(
@@ -92,11 +92,11 @@ def add(config: Path, recordings: Path, meta: Path, domain: str, name: str | Non
     """Measure your recordings, add them to a meta-dataset, and rebuild its recommender."""
     from fusewise.config import load_config
     from fusewise_training.evaluation.sweep import score_repeatedly
-    from fusewise_training.features.training_set import load_dataset
+    from fusewise_training.features.training_set import load_training_set
     from fusewise_training.meta.metadataset import SHIPPED, TABLE, Domain, Row, load_metadataset
 
     device, known = load_config(config), load_metadataset(meta if (meta / TABLE).exists() else SHIPPED)
-    table = load_dataset(device, recordings, "paper", given["pattern"], given["seed"], faults=()).table
+    table = load_training_set(device, recordings, "paper", given["pattern"], given["seed"], faults=()).table
     kinds = [sensor.kind for sensor in device.sensors]
     shape = known.domains.get(domain) or Domain.of(table.layout, kinds)
     view = next(shape.views(table.layout, kinds), None)
@@ -127,12 +127,12 @@ def rebuild(meta: Path, form: str, seed: int) -> None:
 
 def _chosen(listed: str | None, known: Collection[str]) -> list[str]:
     names = {name.strip() for name in listed.split(",")} if listed else set(known)
-    if strangers := names - set(known):
-        raise UserError(f"this study has no {min(strangers)!r}; choose from {', '.join(known)}")
+    if unknown := names - set(known):
+        raise UserError(f"this study has no {min(unknown)!r}; choose from {', '.join(known)}")
     return [name for name in known if name in names]
 
 
-def _report(grids: "list[Grid]", path: Path) -> None:
+def _report(grids: "list[TextTable]", path: Path) -> None:
     from fusewise_training.base.files import write
     from fusewise_training.evaluation.tables import show
 

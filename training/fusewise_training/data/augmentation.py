@@ -13,7 +13,7 @@ from fusewise_training.data.faults import FAULTS, Fault, check_faults, faults_of
 
 CLEAN = "clean"  # the rows as they were recorded
 
-WORN = "worn"  # as another healthy device might have recorded them
+AUGMENTED = "worn"  # as another healthy device might have recorded them
 
 COARSE = "coarse"  # worn, with oddities that are no faults either
 
@@ -22,10 +22,10 @@ def alteration(name: str, sensor: Sensor) -> Fault | None:
     """What makes this version of a sensor's windows; None where it leaves them as they are."""
     if name == CLEAN:
         return None
-    if name in (WORN, COARSE):
+    if name in (AUGMENTED, COARSE):
         if sensor.traits.multiplicative:
             return _aged
-        return partial(_worn if name == WORN else _coarse, turns=sensor.is_vector)
+        return partial(_augmented if name == AUGMENTED else _coarsened, rotates=sensor.is_vector)
     check_faults([name])
     return FAULTS[name] if name in faults_of(sensor) else None
 
@@ -34,20 +34,20 @@ def _aged(values: Array, _spread: Array, rng: Generator) -> Array:
     return np.asarray(values * log_uniform(1 / 1.6, 1.6, values, rng))
 
 
-def _worn(values: Array, spread: Array, rng: Generator, turns: bool) -> Array:
+def _augmented(values: Array, spread: Array, rng: Generator, rotates: bool) -> Array:
     """The same thing on another day: strapped on a little differently, and with more or less vigour."""
     level = values.mean(2, keepdims=True)
     moved = level * log_uniform(0.97, 1.03, values, rng) + (values - level) * log_uniform(
         0.77, 1.3, values, rng
     )
     moved += rng.normal(0, 0.03, level.shape) * spread
-    return rotate(moved, rng.normal(0, 15, (len(values), 1)), rng) if turns else moved
+    return rotate(moved, rng.normal(0, 15, (len(values), 1)), rng) if rotates else moved
 
 
-def _coarse(values: Array, spread: Array, rng: Generator, turns: bool) -> Array:
+def _coarsened(values: Array, spread: Array, rng: Generator, rotates: bool) -> Array:
     """Worn, and now and then slowly tilting, as in a change of posture, or printed with fewer decimals."""
-    values = _worn(values, spread, rng, turns)
-    if turns:
+    values = _augmented(values, spread, rng, rotates)
+    if rotates:
         level = values.mean(2, keepdims=True)
         angles = rng.uniform(0, 40, (len(values), 1)) * (rng.random((len(values), 1)) < 0.15)
         values += (rotate(level, angles, rng) - level) * np.linspace(-1, 1, values.shape[2])
@@ -68,7 +68,7 @@ def alter(
     values, seed = windows.values.copy(), int(rng.integers(2**63))
     for index, (sensor, where) in enumerate(zip(config.sensors, config.signal.slices, strict=True)):
         if only in (None, index) and (change := alteration(version, sensor)):
-            strap = version == WORN and sensor.is_vector  # the sensors of one board are worn alike
-            own = np.random.default_rng([seed, boards[index]]) if strap else rng
+            shared = version == AUGMENTED and sensor.is_vector  # the sensors of one board are worn alike
+            own = np.random.default_rng([seed, boards[index]]) if shared else rng
             values[:, where] = change(values[:, where], spread[where, None], own)
     return windows._replace(values=values)

@@ -13,14 +13,14 @@ from itertools import groupby
 import numpy as np
 from scipy.fft import next_fast_len
 
-from fusewise.adaptation.flatness import rounding
+from fusewise.adaptation.flatline import rounding
 from fusewise.base.samples import Array
 from fusewise.config import Config
 from fusewise.recordings.reading import Recording
 
-PROOF = 64  # bits of shared detail that make a copy
+MIN_BITS = 64  # bits of shared detail that make a copy
 ROW_BITS = 4  # the most that one row counts for
-RUN = PROOF // ROW_BITS  # the fewest rows that can prove a copy
+RUN = MIN_BITS // ROW_BITS  # the fewest rows that can prove a copy
 BLOCK = 8192  # rows in which a period is looked for; it must fit four times
 PERIODIC = 0.7  # the autocorrelation of a channel's changes that shows one
 VARIED = 16  # distinct readings that make a copy of a recording which is equal from end to end
@@ -96,7 +96,7 @@ class _Rows:
             for row, shift in self._plausible(later, later - earlier):
                 if sources[row] < 0:
                     run = np.arange(row - self._reach(row, shift, -1) + 1, row + self._reach(row, shift, 1))
-                    if np.minimum(self._bits[run], self._bits[run - shift]).sum() >= PROOF:
+                    if np.minimum(self._bits[run], self._bits[run - shift]).sum() >= MIN_BITS:
                         sources[run] = run - shift
         return sources
 

@@ -21,8 +21,10 @@ def log_uniform(low: float, high: float, values: Array, rng: Generator) -> Array
 
 def rotate(values: Array, angles: Array, rng: Generator) -> Array:
     axes = rng.normal(size=(len(values), 3))
-    turns = Rotation.from_rotvec(axes / np.linalg.norm(axes, axis=1, keepdims=True) * angles, degrees=True)
-    return np.asarray(turns.as_matrix().astype(np.float32) @ values)
+    rotations = Rotation.from_rotvec(
+        axes / np.linalg.norm(axes, axis=1, keepdims=True) * angles, degrees=True
+    )
+    return np.asarray(rotations.as_matrix().astype(np.float32) @ values)
 
 
 def noisy(values: Array, spread: Array, rng: Generator) -> Array:

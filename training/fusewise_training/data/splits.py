@@ -18,7 +18,7 @@ class Split:
     """What keeps held-out windows apart from training windows, for the class that is worst off."""
 
     by: Literal["group", "file", "time"]
-    lonely: tuple[str, ...] = ()  # the classes that were split in time, for want of a second group
+    time_split: tuple[str, ...] = ()  # the classes that were split in time, for want of a second group
 
     @property
     def optimistic(self) -> bool:
@@ -29,7 +29,7 @@ class Split:
     def caveats(self) -> list[str]:
         if self.by == "time":
             return [
-                f"Scores are optimistic: {', '.join(self.lonely[:8])} had only one recording or group, so "
+                f"Scores are optimistic: {', '.join(self.time_split[:8])} had only one recording or group, so "
                 "training and test windows came from the same one, split in time. "
                 "Record on another day too for an honest figure."
             ]
@@ -46,11 +46,11 @@ def split(clips: Sequence[Clip], overlap: int, seed: int) -> tuple[list[Clip], A
     groups: dict[str, set[str]] = {}
     for clip in clips:
         groups.setdefault(clip.label, set()).add(clip.group)
-    lonely = sorted(label for label, its in groups.items() if len(its) == 1)
-    grouped = [clip for clip in clips if clip.label not in lonely]
+    time_split = sorted(label for label, its in groups.items() if len(its) == 1)
+    grouped = [clip for clip in clips if clip.label not in time_split]
     folds = _by_group(grouped, seed) if grouped else []
     count = max(folds) + 1 if folds else FOLDS
-    for label in lonely:
+    for label in time_split:
         own = [clip for clip in clips if clip.label == label]
         place = np.arange(total := sum(map(len, own))) * count // total
         for clip, its in zip(own, np.split(place, np.cumsum([len(clip) for clip in own])), strict=False):
@@ -59,7 +59,7 @@ def split(clips: Sequence[Clip], overlap: int, seed: int) -> tuple[list[Clip], A
             for fold in np.unique(its[clear]):
                 grouped.append(clip.rows(clear & (its == fold)))
                 folds.append(int(fold))
-    return grouped, np.array(folds), lonely
+    return grouped, np.array(folds), time_split
 
 
 def _by_group(clips: Sequence[Clip], seed: int) -> list[int]:

@@ -119,5 +119,5 @@ def _running(path: Path, config: Config) -> Iterator[Callable[[float], Heard]]:
 
 
 def _marked(label: str, true: str, console: Console) -> str:
-    right, wrong = ("+", "x") if console.options.ascii_only else ("✓", "✗")
-    return f"[green]{right} {label:10}[/]" if label == true else f"[red]{wrong} {label:10}[/]"
+    correct, wrong = ("+", "x") if console.options.ascii_only else ("✓", "✗")
+    return f"[green]{correct} {label:10}[/]" if label == true else f"[red]{wrong} {label:10}[/]"

@@ -15,8 +15,8 @@ from fusewise_training.base.progress import in_parallel, step
 from fusewise_training.evaluation.scores import Scores, score
 from fusewise_training.evaluation.tables import points
 from fusewise_training.features.table import Layout
-from fusewise_training.features.training_set import load_dataset
-from fusewise_training.fitting.cache import Store
+from fusewise_training.features.training_set import load_training_set
+from fusewise_training.fitting.cache import OutOfFoldCache
 from fusewise_training.members.forests import forest
 from fusewise_training.meta.labelling import ALPHA, friedman, holm
 
@@ -44,14 +44,14 @@ class Comparison(Struct):
 
 def parts_of(layout: Layout, sources: Mapping[str, Sequence[int]]) -> dict[str, Member]:
     """A forest for each source and sensor alone, for the rest without each source, and for all of them."""
-    everyone = range(len(layout.sensors))
-    teams = {f"{name} alone": tuple(own) for name, own in sources.items()}
-    teams |= {f"without {name}": tuple(i for i in everyone if i not in own) for name, own in sources.items()}
-    teams |= {f"sensor {name} alone": (index,) for index, name in enumerate(layout.sensors)}
-    named = {tuple(everyone): "all together"}
-    for name, team in teams.items():
-        named.setdefault(team, name)
-    return {name: forest(layout.view("paper", sensors=team)) for team, name in named.items() if team}
+    every = range(len(layout.sensors))
+    subsets = {f"{name} alone": tuple(own) for name, own in sources.items()}
+    subsets |= {f"without {name}": tuple(i for i in every if i not in own) for name, own in sources.items()}
+    subsets |= {f"sensor {name} alone": (index,) for index, name in enumerate(layout.sensors)}
+    named = {tuple(every): "all together"}
+    for name, subset in subsets.items():
+        named.setdefault(subset, name)
+    return {name: forest(layout.view("paper", sensors=subset)) for subset, name in named.items() if subset}
 
 
 def evaluate(
@@ -65,47 +65,49 @@ def evaluate(
     """Compare these architectures, or all, on the folds that `train` would use."""
     names = architectures or catalogue.names()
     catalogue.build(names, Layout.plain(any=1), seed)  # a misspelt name is refused before the long work
-    dataset = load_dataset(config, recordings, features, pattern, seed)
-    layout = dataset.table.layout
+    training_set = load_training_set(config, recordings, features, pattern, seed)
+    layout = training_set.table.layout
     sources = {
         source.title: [i for i, sensor in enumerate(config.sensors) if config.source_of(sensor) == index]
         for index, source in enumerate(config.sources)
     }
-    store = Store(dataset.table, dataset.folds, seed)
+    cache = OutOfFoldCache(training_set.table, training_set.folds, seed)
     built = catalogue.build(names, layout, seed)
-    caveats = list(dataset.caveats)
+    caveats = list(training_set.caveats)
     papers = set(layout.view("paper"))
     if any(not papers.issuperset(member.view) for row in built for member in row.members):
         caveats.append(
             "The papers' architectures read only the papers' features; --features paper evens that out."
         )
-    return compare(store, built, parts_of(layout, sources), dataset.group_names, caveats)
+    return compare(cache, built, parts_of(layout, sources), training_set.group_names, caveats)
 
 
 def compare(
-    store: Store,
+    cache: OutOfFoldCache,
     architectures: Sequence[Architecture],
     parts: Mapping[str, Member],
     group_names: Sequence[str],
     caveats: list[str],
 ) -> Comparison:
     """Every member is a candidate for best single classifier, so better features never pass for fusion."""
-    table = store.table
+    table = cache.table
     members = list(dict.fromkeys([*(each for row in architectures for each in row.members), *parts.values()]))
-    if new := len(set(members) - set(store.fitted)):
+    if new := len(set(members) - set(cache.fitted)):
         with step(
-            f"Fitting {new} classifiers in each of {len(store.tests)} folds", new * len(store.tests)
+            f"Fitting {new} classifiers in each of {len(cache.tests)} folds", new * len(cache.tests)
         ) as done:
-            store.fit(members, done)
-    members = [member for member in members if member.stands_in_for is None]
-    alone = dict(zip(members, table.y == store.outputs(members).argmax(axis=2).T, strict=True))
+            cache.fit(members, done)
+    members = [member for member in members if member.specialist_for is None]
+    alone = dict(zip(members, table.y == cache.outputs(members).argmax(axis=2).T, strict=True))
     single = max(members, key=lambda member: alone[member].sum())
 
-    said = np.array(in_parallel("Comparing the architectures", store.fused, architectures)).argmax(axis=2)
-    right = said == table.y
-    by_fold = np.stack([right[:, test].mean(axis=1) for test in store.tests], axis=1)
-    units = table.groups * len(store.tests) + np.argmax(store.tests, axis=0)  # a group, or its piece in time
-    p_values = holm(np.array([_paired(each - 1.0 * alone[single], units) for each in right]))
+    predicted = np.array(in_parallel("Comparing the architectures", cache.fused, architectures)).argmax(
+        axis=2
+    )
+    correct = predicted == table.y
+    by_fold = np.stack([correct[:, test].mean(axis=1) for test in cache.tests], axis=1)
+    units = table.groups * len(cache.tests) + np.argmax(cache.tests, axis=0)  # a group, or its piece in time
+    p_values = holm(np.array([_paired(each - 1.0 * alone[single], units) for each in correct]))
     entries = [
         Entry(
             **score(table.y, labels, table.groups, table.classes, group_names),
@@ -116,7 +118,7 @@ def compare(
             gain=float(np.mean(labels == table.y) - alone[single].mean()),
             p_value=float(p_value),
         )
-        for each, labels, folds, p_value in zip(architectures, said, by_fold, p_values, strict=True)
+        for each, labels, folds, p_value in zip(architectures, predicted, by_fold, p_values, strict=True)
     ]
     entries.sort(key=lambda entry: -entry.accuracy)
     sensors = table.layout.sensors_of(single.view)

@@ -18,9 +18,11 @@ def plot_confusion(counts: Array, classes: Sequence[str]) -> Figure:
     axes = figure.subplots()
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    for true, said in np.argwhere(counts):
-        colour = "white" if shares[true, said] > 0.55 else "black"
-        axes.text(said, true, str(counts[true, said]), ha="center", va="center", color=colour, size=8)
+    for true, predicted in np.argwhere(counts):
+        colour = "white" if shares[true, predicted] > 0.55 else "black"
+        axes.text(
+            predicted, true, str(counts[true, predicted]), ha="center", va="center", color=colour, size=8
+        )
     axes.set_xticks(range(len(classes)), classes, rotation=45, ha="right", parse_math=False)
     axes.set_yticks(range(len(classes)), classes, parse_math=False)
     axes.set(xlabel="Decision", ylabel="True class")

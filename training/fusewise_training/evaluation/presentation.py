@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from fusewise_training.evaluation.comparison import Comparison
 from fusewise_training.evaluation.plots import plot_bars, plot_confusion, plot_ranges
 from fusewise_training.evaluation.scores import Scores
-from fusewise_training.evaluation.tables import Grid, points
+from fusewise_training.evaluation.tables import TextTable, points
 from fusewise_training.evaluation.trial import Trial
 
 MEASURES = {
@@ -18,12 +18,12 @@ MEASURES = {
 MOST_GROUPS = 12  # in a table; the JSON has all
 
 
-def tables(result: Comparison | Trial) -> list[Grid | str]:
+def tables(result: Comparison | Trial) -> list[TextTable | str]:
     if isinstance(result, Trial):
         used = [[name, f"{share:.1%}"] for name, share in result.architectures.items()]
         return [
             *_details(result, "The bundle"),
-            Grid("Architectures used", ["Architecture", "Windows"], used),
+            TextTable("Architectures used", ["Architecture", "Windows"], used),
             *result.caveats,
             f"{result.accuracy:.1%} of {result.windows} windows right, F-score {result.f_score:.1%}; "
             f"{result.novel:.1%} were called novel and {result.degraded:.1%} degraded.",
@@ -42,9 +42,15 @@ def tables(result: Comparison | Trial) -> list[Grid | str]:
     sources = [[name, f"{accuracy:.1%}"] for name, accuracy in result.sources.items()]
     best = result.architectures[0]
     return [
-        Grid("Held-out scores (± over folds; gain in points over the best single classifier)", header, rows),
+        TextTable(
+            "Held-out scores (± over folds; gain in points over the best single classifier)", header, rows
+        ),
         *_details(best, best.name),
-        *([Grid("By source, with one forest", ["Sensors", "Accuracy"], sources)] if len(sources) > 1 else []),
+        *(
+            [TextTable("By source, with one forest", ["Sensors", "Accuracy"], sources)]
+            if len(sources) > 1
+            else []
+        ),
         *result.caveats,
         f"The best single classifier is {result.best_single}, at {result.best_single_accuracy:.1%}.",
         result.verdict,
@@ -68,12 +74,12 @@ def plots(result: Comparison | Trial) -> dict[str, Figure]:
     }
 
 
-def _details(scores: Scores, who: str) -> list[Grid]:
+def _details(scores: Scores, who: str) -> list[TextTable]:
     classes = [[name, *(f"{its[m]:.1%}" for m in MEASURES)] for name, its in scores.per_class.items()]
     groups = sorted(scores.per_group.items(), key=lambda item: item[1])
     which = f" (the worst {MOST_GROUPS} of {len(groups)})" if len(groups) > MOST_GROUPS else ""
     worst = [[name, f"{accuracy:.1%}"] for name, accuracy in groups[:MOST_GROUPS]]
     return [
-        Grid(f"{who}, by class", ["Class", *MEASURES.values()], classes),
-        Grid(f"{who}, by group{which}", ["Group", "Accuracy"], worst),
+        TextTable(f"{who}, by class", ["Class", *MEASURES.values()], classes),
+        TextTable(f"{who}, by group{which}", ["Group", "Accuracy"], worst),
     ]

@@ -22,9 +22,9 @@ class Scores(Struct):
     confusion: list[list[int]]  # [true][said]
 
 
-def confusion(true: Array, said: Array, classes: int) -> Array:
+def confusion(true: Array, predicted: Array, classes: int) -> Array:
     """Counts [true, said]."""
-    return np.bincount(true * classes + said, minlength=classes**2).reshape(classes, classes)
+    return np.bincount(true * classes + predicted, minlength=classes**2).reshape(classes, classes)
 
 
 def per_class(counts: Array) -> dict[str, Array]:
@@ -32,30 +32,30 @@ def per_class(counts: Array) -> dict[str, Array]:
 
     A class's false-alarm rate is the share of the other classes' windows that were taken for it.
     """
-    right, true, said = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
+    correct, true, predicted = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
     return {
-        "precision": right / np.maximum(said, 1),
-        "recall": right / np.maximum(true, 1),
-        "f_score": 2 * right / np.maximum(true + said, 1),
-        "false_alarm_rate": (said - right) / np.maximum(counts.sum() - true, 1),
+        "precision": correct / np.maximum(predicted, 1),
+        "recall": correct / np.maximum(true, 1),
+        "f_score": 2 * correct / np.maximum(true + predicted, 1),
+        "false_alarm_rate": (predicted - correct) / np.maximum(counts.sum() - true, 1),
     }
 
 
 def score(
-    true: Array, said: Array, groups: Array, classes: Sequence[str], group_names: Sequence[str]
+    true: Array, predicted: Array, groups: Array, classes: Sequence[str], group_names: Sequence[str]
 ) -> dict[str, Any]:
     """The fields of `Scores`, from indices into `classes` and `group_names`."""
-    counts, right = confusion(true, said, len(classes)), true == said
+    counts, correct = confusion(true, predicted, len(classes)), true == predicted
     measures, occurring = per_class(counts), np.unique(true)
     return {
-        "accuracy": float(right.mean()),
+        "accuracy": float(correct.mean()),
         **{name: float(values[occurring].mean()) for name, values in measures.items()},
         "per_class": {
             classes[index]: {name: float(values[index]) for name, values in measures.items()}
             for index in occurring
         },
         "per_group": {
-            group_names[group]: float(right[groups == group].mean()) for group in np.unique(groups)
+            group_names[group]: float(correct[groups == group].mean()) for group in np.unique(groups)
         },
         "confusion": counts.tolist(),
     }

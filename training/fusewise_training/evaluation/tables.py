@@ -9,7 +9,7 @@ from rich.table import Column, Table
 
 
 @dataclass(frozen=True)
-class Grid:
+class TextTable:
     title: str
     header: list[str]
     rows: list[list[str]]
@@ -24,7 +24,7 @@ def points(share: float) -> str:
     return f"{100 * share:+z.2f}"
 
 
-def show(parts: Iterable[Grid | str]) -> None:
+def show(parts: Iterable[TextTable | str]) -> None:
     """Print to standard output. Users' names are never read as markup, and no figure is cut short."""
     console = Console(markup=False, highlight=False, emoji=False, width=1000)
     for part in parts:

@@ -44,17 +44,17 @@ def evaluate_bundle(config: Config, recordings: Path | str, pattern: str | None 
     for _, stretches in groupby(found, lambda each: each.name):
         pipeline = Pipeline(config, model)
         for each, cuts in cut_all(config, stretches):
-            said = [m for windows in cuts for m in pipeline.decide(windows) if isinstance(m, Decision)]
-            decisions += said
-            labels += [spelling.get(each.label.casefold(), each.label)] * len(said)
-            groups += [each.group] * len(said)
+            predicted = [m for windows in cuts for m in pipeline.decide(windows) if isinstance(m, Decision)]
+            decisions += predicted
+            labels += [spelling.get(each.label.casefold(), each.label)] * len(predicted)
+            groups += [each.group] * len(predicted)
     if not decisions:
         raise UserError(
             f"{recordings} holds no whole window; each needs {config.window_samples} samples in a row"
         )
-    if strangers := sorted(set(labels) - set(model.classes)):
-        caveats.append(f"The bundle never learnt {', '.join(strangers)}, so those windows count as wrong.")
-    classes = [*model.classes, *strangers]
+    if unknown := sorted(set(labels) - set(model.classes)):
+        caveats.append(f"The bundle never learnt {', '.join(unknown)}, so those windows count as wrong.")
+    classes = [*model.classes, *unknown]
     true, answers = (np.array([*map(classes.index, each)]) for each in (labels, [d.label for d in decisions]))
     group_names, of_row = np.unique(groups, return_inverse=True)
     used = Counter(each.architecture for each in decisions).most_common()

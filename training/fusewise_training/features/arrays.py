@@ -27,13 +27,13 @@ def of_features(rows: Var, sensors: int) -> list[Part]:
 
 def of_gas(values: Var, baseline: Var, sensors: int) -> list[Part]:
     """Absolute levels stand beside the published features, which are relative to a baseline."""
-    channels, wobble = width_of(values), statistics.centred(values)
-    slope = mean(paper.steps(wobble), 2)
-    levels = [mean(values, 2), largest(values, 2), smallest(values, 2), statistics.rms(wobble, 0), slope]
+    channels, ac = width_of(values), statistics.centred(values)
+    slope = mean(paper.steps(ac), 2)
+    levels = [mean(values, 2), largest(values, 2), smallest(values, 2), statistics.rms(ac, 0), slope]
     published = op.reshape(paper.gas(values, baseline), ints(-1, channels, 8))
     features = op.concat([*(op.unsqueeze(level, ints(2)) for level in levels), published], axis=2)
     views = _views(op.div(features, floats(GAS_KNEES)), sensors, channels, len(GAS_KNEES))
-    return [(["vitals"], statistics.vitals(values)), *views]
+    return [(["diagnostics"], statistics.diagnostics(values)), *views]
 
 
 def _views(features: Var, sensors: int, each: int, width: int) -> list[Part]:
@@ -44,7 +44,7 @@ def _views(features: Var, sensors: int, each: int, width: int) -> list[Part]:
     made = {"log": op.mul(op.sign(every), op.log(op.add(size, floats(1))))}
     if width > 1:
         logs = op.log(op.add(size, floats(0.01)))
-        made["form"] = op.sub(logs, mean(logs, 2, keep=True))
+        made["centred_log"] = op.sub(logs, mean(logs, 2, keep=True))
     if count >= FEWEST_PEERS:
         ordered, _ = op.top_k(size, ints(count), axis=1)
         middle = mean(take(ordered, range(count // 4, count - count // 4)), 1, keep=True)

@@ -33,7 +33,7 @@ def kernels(count: int, channels: int, mixing: float, rng: np.random.Generator) 
     return result
 
 
-def texture(
+def filter_bank(
     values: Var, plan: Sequence[tuple[int, int, float]], length: int, rng: np.random.Generator
 ) -> list[Var]:
     """For each filter's output: its energy (a random spectrum), how bursty it is, and how lopsided.
@@ -41,10 +41,10 @@ def texture(
     `plan` splits the channels into sets, each with so many channels, so many filters, and their mixing.
     """
     sets = np.split(np.arange(width_of(values)), np.cumsum([channels for channels, *_ in plan])[:-1])
-    wobble = centred(values)
+    ac = centred(values)
     outputs = []
     for own, (channels, count, mixing) in zip(sets, plan, strict=True):
-        signal = take(wobble, own)
+        signal = take(ac, own)
         for dilation in dilations(length):
             bank = floats(kernels(count, channels, mixing, rng))
             outputs.append(op.conv(signal, bank, dilations=[dilation], pads=[dilation * (TAPS // 2)] * 2))

@@ -34,7 +34,7 @@ def feature_graph(
     shapes: dict[tuple[Recipe, int], list[int]] = {}
     for index, sensor in enumerate(sensors):
         shapes.setdefault((_recipe(sensor), len(sensor.channels)), []).append(index)
-    uprights = signals.uprights(sensors, boards)
+    gravity_references = signals.gravity_references(sensors, boards)
     owners: list[int] = []
     families: list[str] = []
 
@@ -53,14 +53,14 @@ def feature_graph(
                     rest = op.reshape(op.div(take(baseline, own), floats(scale[own])), ints(-1, width))
                     parts += arrays.of_gas(scaled, rest, len(alike))
                 else:
-                    up = np.concatenate([channels[uprights[index]] for index in alike])
-                    upright = _apart(take(values, up), width) if recipe == "vector" else None
-                    parts += signals.of_signal(scaled, upright, length, len(sensors), rng)
+                    up = np.concatenate([channels[gravity_references[index]] for index in alike])
+                    gravity = _apart(take(values, up), width) if recipe == "vector" else None
+                    parts += signals.of_signal(scaled, gravity, length, len(sensors), rng)
             names = [
                 n for its, blocks in parts for block in blocks for n in islice(cycle(its), width_of(block))
             ]
             for index in alike:
-                borrows = uprights[index] != index
+                borrows = gravity_references[index] != index
                 owners.extend([index] * len(names))
                 families.extend("joint" if borrows and FRAMED in n else n.removeprefix(FRAMED) for n in names)
             joined = op.concat([block for _, blocks in parts for block in blocks], axis=1)
@@ -68,8 +68,10 @@ def feature_graph(
         return op.concat(rows, axis=1)
 
     onnx = build(extract, "features", values=("N", len(scale), "T"), baseline=("N", len(scale)))
-    mended = [len(sensors) <= MOST_MENDED and not sensor.traits.multiplicative for sensor in sensors]
-    faults = tuple(faults_of(sensor) if mend else () for sensor, mend in zip(sensors, mended, strict=True))
+    has_specialists = [len(sensors) <= MOST_MENDED and not sensor.traits.multiplicative for sensor in sensors]
+    faults = tuple(
+        faults_of(sensor) if has else () for sensor, has in zip(sensors, has_specialists, strict=True)
+    )
     return onnx, Layout(tuple(sensor.name for sensor in sensors), tuple(owners), tuple(families), faults)
 
 
@@ -94,7 +96,7 @@ def _published(recipe: Recipe, values: Var, baseline: Var) -> Var:
         return op.reshape(paper.gas(values, baseline), ints(-1, 8 * width_of(values)))
     if recipe == "vector":
         return paper.motion(values)
-    wobble = statistics.centred(values)
-    pace = mean(op.abs(paper.steps(wobble)), 2)
+    ac = statistics.centred(values)
+    step_size = mean(op.abs(paper.steps(ac)), 2)
     ends = largest(values, 2), smallest(values, 2)
-    return op.concat([mean(values, 2), statistics.rms(wobble, 0), *ends, pace], axis=1)
+    return op.concat([mean(values, 2), statistics.rms(ac, 0), *ends, step_size], axis=1)

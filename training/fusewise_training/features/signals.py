@@ -20,37 +20,37 @@ MIXING = 0.3  # the chance that a filter hears each of the other axes
 FRAMED = "framed "  # marks families that are measured against another sensor's direction, if it has one
 
 
-def uprights(sensors: Sequence[Sensor], boards: Sequence[int]) -> list[int]:
+def gravity_references(sensors: Sequence[Sensor], boards: Sequence[int]) -> list[int]:
     """Whose mean direction is "up" for each sensor: a gyroscope borrows from its board's accelerometer."""
-    lenders = {boards[index]: index for index, each in enumerate(sensors) if each.traits.gravity}
+    accelerometers = {boards[index]: index for index, each in enumerate(sensors) if each.traits.gravity}
     return [
-        lenders.get(boards[index], index) if sensor.traits.angular else index
+        accelerometers.get(boards[index], index) if sensor.traits.angular else index
         for index, sensor in enumerate(sensors)
     ]
 
 
 def of_signal(
-    values: Var, upright: Var | None, length: int, sensors: int, rng: np.random.Generator
+    values: Var, gravity: Var | None, length: int, sensors: int, rng: np.random.Generator
 ) -> list[Part]:
     """`upright` is, for a three-axis sensor, the values of the one that tells it which way is up."""
     width = width_of(values)
     count = int(np.clip(KERNELS_IN_ALL // sensors, 3, KERNELS))
-    parts: list[Part] = [(["vitals"], statistics.vitals(values))]
+    parts: list[Part] = [(["diagnostics"], statistics.diagnostics(values))]
     sets = [("", values, max(count, min(width, KERNELS)))]
-    if upright is not None:
-        parts.append((["shape"], statistics.posture(values)))
+    if gravity is not None:
+        parts.append((["moments"], statistics.posture(values)))
         sets.append(("", statistics.size(values), max(1, count // 6)))
-        sets.append((FRAMED, statistics.along_and_across(values, upright), max(2, count // 3)))
+        sets.append((FRAMED, statistics.along_and_across(values, gravity), max(2, count // 3)))
     every = op.concat([signals for _, signals, _ in sets], axis=1)
     parts.append(
         (
-            [mark + "shape" for mark, signals, _ in sets for _ in range(width_of(signals))],
-            statistics.shape(every),
+            [mark + "moments" for mark, signals, _ in sets for _ in range(width_of(signals))],
+            statistics.moments(every),
         )
     )
     if length >= SHORTEST_FILTERED:
-        plan = [(width_of(signals), kernels, MIXING * (upright is not None)) for _, signals, kernels in sets]
+        plan = [(width_of(signals), kernels, MIXING * (gravity is not None)) for _, signals, kernels in sets]
         scales = len(convolutions.dilations(length))
-        families = [mark + "texture" for mark, _, kernels in sets for _ in range(kernels * scales)]
-        parts.append((families, convolutions.texture(every, plan, length, rng)))
+        families = [mark + "filter_bank" for mark, _, kernels in sets for _ in range(kernels * scales)]
+        parts.append((families, convolutions.filter_bank(every, plan, length, rng)))
     return parts

@@ -34,20 +34,20 @@ def share(condition: Var) -> Var:
     return mean(op.cast(condition, to=np.float32), 2)
 
 
-def shape(values: Var) -> list[Var]:
+def moments(values: Var) -> list[Var]:
     """Each channel's level, spread, skew, peakedness and extremes."""
-    wobble = centred(values)
-    spread = rms(wobble)
-    z = op.div(wobble, op.unsqueeze(spread, ints(2)))
+    ac = centred(values)
+    spread = rms(ac)
+    z = op.div(ac, op.unsqueeze(spread, ints(2)))
     squared = op.mul(z, z)
-    peakedness = op.log(op.add(mean(op.mul(squared, squared), 2), floats(1)))
+    kurtosis = op.log(op.add(mean(op.mul(squared, squared), 2), floats(1)))
     skew = mean(op.mul(squared, z), 2)
     return [
         mean(values, 2),
         spread,
         op.log(spread),
         skew,
-        peakedness,
+        kurtosis,
         largest(values, 2),
         smallest(values, 2),
     ]
@@ -64,30 +64,32 @@ def size(values: Var) -> Var:
     return op.sqrt(total(op.mul(values, values), 1, keep=True))
 
 
-def along_and_across(values: Var, upright: Var) -> Var:
+def along_and_across(values: Var, gravity: Var) -> Var:
     """[N, 2, T]: the parts along and across the mean of `upright`, which turning the board leaves alone."""
-    level = mean(upright, 2, keep=True)
+    level = mean(gravity, 2, keep=True)
     direction = ratio(level, size(level))
     along = total(op.mul(values, direction), 1, keep=True)
     return op.concat([along, size(op.sub(values, op.mul(direction, along)))], axis=1)
 
 
-def vitals(values: Var) -> list[Var]:
+def diagnostics(values: Var) -> list[Var]:
     """Signs that say little about the class and much about the sensor, for its worst and its best channel."""
-    wobble = centred(values)
-    step = steps(wobble)
-    jitter = steps(step)
-    spread, pace, roughness = (op.log(rms(part)) for part in (wobble, step, jitter))
+    ac = centred(values)
+    step = steps(ac)
+    second_difference = steps(step)
+    spread, step_size, roughness = (op.log(rms(part)) for part in (ac, step, second_difference))
     at_limit = op.or_(op.equal(values, largest(values, 2, True)), op.equal(values, smallest(values, 2, True)))
-    lively = op.sigmoid(op.mul(op.sub(pace, floats(np.log(50 * FLOOR))), floats(3)))  # rounding repeats too
+    moving = op.sigmoid(
+        op.mul(op.sub(step_size, floats(np.log(50 * FLOOR))), floats(3))
+    )  # rounding repeats too
     signs = [
-        op.mul(share(op.equal(step, floats(0))), lively),
-        op.mul(share(at_limit), lively),
+        op.mul(share(op.equal(step, floats(0))), moving),
+        op.mul(share(at_limit), moving),
         spread,
         roughness,
-        op.max([op.sub(pace, spread), floats(-1.2)]),  # anything smoother is merely slow
-        op.sub(roughness, pace),
-        op.sub(op.log(op.add(largest(op.abs(jitter), 2), floats(FLOOR))), roughness),
+        op.max([op.sub(step_size, spread), floats(-1.2)]),  # anything smoother is merely slow
+        op.sub(roughness, step_size),
+        op.sub(op.log(op.add(largest(op.abs(second_difference), 2), floats(FLOOR))), roughness),
     ]
     every = op.reshape(op.concat(signs, axis=1), ints(-1, len(signs), width_of(values)))
     worst, best = largest(every, 2), smallest(every, 2)

@@ -38,7 +38,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Table:
+class FeatureTable:
     layout: Layout
     classes: tuple[str, ...]
     x: Array  # float32 [N, F]
@@ -46,9 +46,9 @@ class Table:
     groups: Array  # [N]; a group is never on both sides of a split
     altered: Mapping[str, Array] = field(default_factory=dict)  # x with every sensor worn, or with one fault
 
-    def rows(self, rows: Array) -> "Table":
+    def rows(self, rows: Array) -> "FeatureTable":
         altered = {name: x[rows] for name, x in self.altered.items()}
-        return Table(self.layout, self.classes, self.x[rows], self.y[rows], self.groups[rows], altered)
+        return FeatureTable(self.layout, self.classes, self.x[rows], self.y[rows], self.groups[rows], altered)
 
     def version(self, name: str) -> Array:
         return self.altered.get(name, self.x)

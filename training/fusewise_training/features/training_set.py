@@ -13,7 +13,7 @@ from fusewise.model.graph import Graph
 from fusewise.model.model import extract
 from fusewise.recordings.reading import describe, read_recordings
 from fusewise_training.base.progress import in_parallel, log
-from fusewise_training.data.augmentation import CLEAN, COARSE, WORN, alter
+from fusewise_training.data.augmentation import AUGMENTED, CLEAN, COARSE, alter
 from fusewise_training.data.batching import batches
 from fusewise_training.data.boards import find_boards
 from fusewise_training.data.clips import Clip, cut_clips, thin, training_clips
@@ -21,13 +21,13 @@ from fusewise_training.data.faults import FAULTS, check_faults, faults_of
 from fusewise_training.data.holdout import hold_out
 from fusewise_training.data.splits import Split, split
 from fusewise_training.features.extraction import feature_graph
-from fusewise_training.features.table import Table
+from fusewise_training.features.table import FeatureTable
 
 
 @dataclass(frozen=True)
-class Dataset:
+class TrainingSet:
     config: Config
-    table: Table
+    table: FeatureTable
     folds: Array  # [N]
     clips: list[Clip]  # the table's rows, in order
     overlap: int  # how many windows cover each sample
@@ -55,14 +55,14 @@ class Dataset:
         return alter(self.config, self.spread, self.boards, windows, version, rng, only)
 
 
-def load_dataset(
+def load_training_set(
     config: Config,
     recordings: Path | str,
     features: str = "default",
     pattern: str | None = None,
     seed: int = 0,
     faults: Collection[str] = tuple(FAULTS),
-) -> Dataset:
+) -> TrainingSet:
     check_faults(faults)
     if features not in ("default", "paper"):
         raise UserError(f"no set of features is called {features!r}; choose from default, paper")
@@ -80,13 +80,13 @@ def load_dataset(
     except UserError as error:  # the copies may be why there is too little
         raise UserError(". ".join([str(error), *parted.copies])) from error
     by_file = any(recording.grouped_by == "file" for recording in parted.training)
-    dataset = assemble(config, clips, overlap, features, seed, faults, by_file)
+    training_set = assemble(config, clips, overlap, features, seed, faults, by_file)
     tests, caveats = cut_clips(config, parted.tests), parted.caveats
     if parted.tests and not tests:
         caveats = ["There is no test figure: the test folders hold no whole window."]
-    if strangers := sorted({clip.label for clip in tests} - set(dataset.table.classes)):
-        caveats.append(f"Only the test folders have {', '.join(strangers)}, so those windows count as wrong.")
-    return replace(dataset, tests=tests, copies=parted.copies, test_caveats=caveats)
+    if unknown := sorted({clip.label for clip in tests} - set(training_set.table.classes)):
+        caveats.append(f"Only the test folders have {', '.join(unknown)}, so those windows count as wrong.")
+    return replace(training_set, tests=tests, copies=parted.copies, test_caveats=caveats)
 
 
 def assemble(
@@ -97,21 +97,26 @@ def assemble(
     seed: int,
     faults: Collection[str],
     by_file: bool = False,
-) -> Dataset:
+) -> TrainingSet:
     """`by_file` says that some groups are only files, not people or days."""
-    clips, folds, lonely = split(thin(clips, seed), overlap, seed)
+    clips, folds, time_split = split(thin(clips, seed), overlap, seed)
     counts = [len(clip) for clip in clips]
     classes, y = np.unique([clip.label for clip in clips], return_inverse=True)
     names, groups = np.unique([clip.group for clip in clips], return_inverse=True)
     spread, scale = _magnitudes(config, clips)
     boards = find_boards(config, clips)
-    _tell_boards(config, boards)
+    _log_boards(config, boards)
     onnx, layout = feature_graph(
         config.signal, boards, scale, config.window_samples, features == "paper", seed
     )
     layout = replace(layout, faults=tuple(tuple(f for f in its if f in faults) for its in layout.faults))
     possible = {fault for sensor in config.sensors for fault in faults_of(sensor)}
-    versions = [CLEAN, WORN, COARSE, *(fault for fault in FAULTS if fault in possible and fault in faults)]
+    versions = [
+        CLEAN,
+        AUGMENTED,
+        COARSE,
+        *(fault for fault in FAULTS if fault in possible and fault in faults),
+    ]
     graph = Graph(onnx)
 
     def compute(version: str) -> Array:
@@ -122,14 +127,14 @@ def assemble(
     title = f"Computing {len(layout.owners)} features of {sum(counts)} windows"
     x, *others = in_parallel(title, compute, versions)
     altered = dict(zip(versions[1:], others, strict=True))
-    table = Table(layout, tuple(classes.tolist()), x, y.repeat(counts), groups.repeat(counts), altered)
-    how = Split("time" if lonely else "file" if by_file else "group", tuple(lonely))
-    return Dataset(
+    table = FeatureTable(layout, tuple(classes.tolist()), x, y.repeat(counts), groups.repeat(counts), altered)
+    how = Split("time" if time_split else "file" if by_file else "group", tuple(time_split))
+    return TrainingSet(
         config, table, folds.repeat(counts), clips, overlap, spread, boards, onnx, names.tolist(), how
     )
 
 
-def _tell_boards(config: Config, boards: Sequence[int]) -> None:
+def _log_boards(config: Config, boards: Sequence[int]) -> None:
     names: dict[int, list[str]] = {}
     for sensor, board in zip(config.sensors, boards, strict=True):
         if sensor.is_vector:

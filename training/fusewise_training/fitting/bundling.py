@@ -9,13 +9,21 @@ import numpy as np
 from fusewise.base.samples import Array, Windows
 from fusewise.model.bundle import pack
 from fusewise.model.graph import Graph
-from fusewise.model.manifest import FORMAT, Calibration, GraphRecord, Habits, Manifest, Option, Signal
+from fusewise.model.manifest import (
+    FORMAT,
+    BaselineStatistics,
+    Calibration,
+    GraphRecord,
+    Manifest,
+    Option,
+    Tensor,
+)
 from fusewise.model.model import extract
 from fusewise_training.architecture import Architecture, Member
-from fusewise_training.features.training_set import Dataset
-from fusewise_training.fitting.cache import Store
-from fusewise_training.fitting.health.classifier import Panel
-from fusewise_training.fitting.records import design_of, graph_name
+from fusewise_training.features.training_set import TrainingSet
+from fusewise_training.fitting.cache import OutOfFoldCache
+from fusewise_training.fitting.health.classifier import FaultClassifier
+from fusewise_training.fitting.records import graph_name, record_of
 from fusewise_training.members.fitted import Fitted, check_member, export_member
 
 KNOWN_ROWS = 2  # in each graph's self-test
@@ -23,10 +31,10 @@ KNOWN_ROWS = 2  # in each graph's self-test
 
 @dataclass(frozen=True)
 class Parts:
-    dataset: Dataset
-    store: Store
-    panel: Panel
-    habits: tuple[Habits, ...]
+    training_set: TrainingSet
+    cache: OutOfFoldCache
+    fault_classifier: FaultClassifier
+    baselines: tuple[BaselineStatistics, ...]
     architectures: list[Architecture]  # the first is for healthy sensors
     calibration: dict[str, Calibration]
     options: tuple[Option, ...]
@@ -38,45 +46,47 @@ def make_bundle(
     parts: Parts, members: dict[Member, Fitted], unseen: Iterator[Windows], fold: int | None = None
 ) -> bytes:
     """With a `fold`, from what was fitted without it. Exports are checked on the `unseen` windows."""
-    dataset, store = parts.dataset, parts.store
+    training_set, cache = parts.training_set, parts.cache
     graphs: dict[str, bytes] = {}
     records: dict[str, GraphRecord] = {}
 
     def add(name: str, onnx: bytes, *inputs: Array, output: Array | None = None) -> Array:
         graph = Graph(onnx)
         output = graph(*inputs) if output is None else output
-        given = tuple(map(_signal, graph.inputs, inputs))
+        given = tuple(map(_tensor, graph.inputs, inputs))
         graphs[name] = onnx
         records[name] = GraphRecord(
-            hashlib.sha256(onnx).hexdigest(), given, _signal(graph.outputs[0], output)
+            hashlib.sha256(onnx).hexdigest(), given, _tensor(graph.outputs[0], output)
         )
         return output
 
-    extractor, first = Graph(dataset.graph), next(unseen)
-    x = add("features", dataset.graph, first.values, first.baseline, output=extract(extractor, first))
+    extractor, first = Graph(training_set.graph), next(unseen)
+    x = add("features", training_set.graph, first.values, first.baseline, output=extract(extractor, first))
     x = np.concatenate([x, *(extract(extractor, windows) for windows in unseen)])
-    add("health", parts.panel.export(fold, x), x)
+    add("health", parts.fault_classifier.export(fold, x), x)
     outputs = {}
     for member, fitted in members.items():
         check_member(fitted, onnx := export_member(fitted, x.shape[1]), x)
         outputs[member] = add(graph_name(member), onnx, x)
-    designs = tuple(design_of(architecture, dataset.table.layout) for architecture in parts.architectures)
-    for architecture, design in zip(parts.architectures, designs, strict=True):
+    architectures = tuple(
+        record_of(architecture, training_set.table.layout) for architecture in parts.architectures
+    )
+    for architecture, record in zip(parts.architectures, architectures, strict=True):
         stacked = np.stack([outputs[member] for member in architecture.members], axis=1)
-        fuser = store.fuser(architecture, slice(None) if fold is None else ~store.tests[fold])
-        add(design.fuser, fuser, stacked, np.ones(stacked.shape[:2], np.float32))
+        fuser = cache.fuser(architecture, slice(None) if fold is None else ~cache.tests[fold])
+        add(record.fuser, fuser, stacked, np.ones(stacked.shape[:2], np.float32))
     if parts.recommender:
         add("recommender", *parts.recommender)
-    config = dataset.config
+    config = training_set.config
     manifest = Manifest(
         format=FORMAT,
         sensors=config.sensors,
         rate_hz=config.rate_hz,
         window=config.window,
-        classes=dataset.table.classes,
-        conditions=parts.panel.conditions,
-        habits=parts.habits,
-        architectures=designs,
+        classes=training_set.table.classes,
+        conditions=parts.fault_classifier.conditions,
+        baselines=parts.baselines,
+        architectures=architectures,
         calibration=parts.calibration,
         options=parts.options,
         swap_margin=parts.swap_margin,
@@ -85,6 +95,6 @@ def make_bundle(
     return pack(manifest, graphs)
 
 
-def _signal(name: str, rows: Array) -> Signal:
+def _tensor(name: str, rows: Array) -> Tensor:
     known = rows[:KNOWN_ROWS].astype("<f4")
-    return Signal(name, known.shape, known.tobytes())
+    return Tensor(name, known.shape, known.tobytes())

@@ -10,15 +10,15 @@ from fusewise.model.graph import Graph
 from fusewise_training.architecture import Architecture, Member
 from fusewise_training.base.progress import on_cores
 from fusewise_training.data.augmentation import CLEAN
-from fusewise_training.features.table import Table
+from fusewise_training.features.table import FeatureTable
 from fusewise_training.fusers.exporting import export_fuser
 from fusewise_training.members.fitted import Fitted, fit_member
 
 
-class Store:
+class OutOfFoldCache:
     """A member is fitted once per fold, whichever architectures share it. `folds[N]` is each row's fold."""
 
-    def __init__(self, table: Table, folds: Array, seed: int, jobs: int = -1) -> None:
+    def __init__(self, table: FeatureTable, folds: Array, seed: int, jobs: int = -1) -> None:
         self.table, self.seed, self.jobs = table, seed, jobs
         self.tests = [folds == fold for fold in np.unique(folds)]
         self.fitted: dict[Member, list[Fitted]] = {}
@@ -48,7 +48,7 @@ class Store:
     def outputs(self, members: Sequence[Member]) -> Array:
         """[N, M, C] for the table's own rows; a stand-in answers for rows with the fault that it knows."""
         self.fit(members)
-        keys = [(member, member.learns_from[-1] if member.stands_in_for else CLEAN) for member in members]
+        keys = [(member, member.learns_from[-1] if member.specialist_for else CLEAN) for member in members]
         for member, version in keys:
             if (member, version) not in self._outputs:
                 self._outputs[member, version] = self.predict(member, self.table.version(version))
@@ -60,7 +60,7 @@ class Store:
             architecture.fuser, self.outputs(architecture.members)[rows], self.table.y[rows], self.seed
         )
 
-    def right(self, architecture: Architecture) -> Array:
+    def correct(self, architecture: Architecture) -> Array:
         """[N]: whether each row's held-out answer is its class."""
         return np.asarray(self.fused(architecture).argmax(1) == self.table.y)
 
@@ -71,7 +71,7 @@ class Store:
         if outputs is None:
             outputs = self.outputs(architecture.members)
         if weights is None:
-            regular = [member.stands_in_for is None for member in architecture.members]
+            regular = [member.specialist_for is None for member in architecture.members]
             weights = np.tile(np.array(regular, np.float32), (len(outputs), 1))
         if architecture not in self._fusers:
             self._fusers[architecture] = (

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from fusewise.base.samples import Array
-from fusewise.model.confidence import dissent, novelty, sharpen
-from fusewise.model.manifest import Calibration, Treatment
+from fusewise.model.confidence import disagreement, novelty, temperature_scale
+from fusewise.model.manifest import KEEP, Calibration, Treatment
 from fusewise_training.architecture import Architecture
-from fusewise_training.fitting.cache import Store
+from fusewise_training.fitting.cache import OutOfFoldCache
 from fusewise_training.fusers.pooling import smoothed_truth
 
 FALSELY_NOVEL = 0.04  # the share of held-out windows of known classes that may be called novel
@@ -19,12 +19,12 @@ LEAST_SPREAD = 0.15  # of a member's usual lead, which can be so large that it i
 FEWEST_ROWS = 10
 
 
-def fit_sharpness(probabilities: Array, y: Array) -> float:
+def fit_inverse_temperature(probabilities: Array, y: Array) -> float:
     """By the Brier score: the likelihood would let a few confident mistakes dull every answer."""
     truth = smoothed_truth(y, probabilities.shape[1])
 
     def loss(exponent: float) -> float:
-        return float(np.square(sharpen(probabilities, np.exp(exponent)) - truth).sum())
+        return float(np.square(temperature_scale(probabilities, np.exp(exponent)) - truth).sum())
 
     grid = np.linspace(-3.5, 5, 18)
     start = min(grid, key=loss)
@@ -38,29 +38,31 @@ def usual_range(values: Array) -> tuple[Array, Array]:
 
 
 def calibrate(
-    store: Store,
+    cache: OutOfFoldCache,
     architecture: Architecture,
     distances: Array,
     masked: Mapping[Treatment, float],
-    flattered: bool,
+    optimistic: bool,
 ) -> Calibration:
     """From out-of-fold answers on healthy rows, which a split in time or by file has `flattered`."""
-    fused, outputs = store.fused(architecture), store.outputs(architecture.members)
+    fused, outputs = cache.fused(architecture), cache.outputs(architecture.members)
     labels = fused.argmax(1)
-    against = dissent(outputs, labels)
+    against = disagreement(outputs, labels)
     by_class = (against[labels == label] for label in range(fused.shape[1]))
     centre, spread = np.stack(
         [usual_range(own if len(own) >= FEWEST_ROWS else against) for own in by_class], 1
     )
     usual = np.array([centre, np.maximum(spread, LEAST_SPREAD * np.abs(centre))])
-    regular = [member.stands_in_for is None for member in architecture.members]
+    regular = [member.specialist_for is None for member in architecture.members]
     scores = novelty(outputs[:, regular], labels, usual[..., regular], distances)
     threshold = max(float(np.quantile(scores, 1 - FALSELY_NOVEL)), LEAST_NOVELTY)
-    threshold *= ANOTHER_DAY if flattered else 1
-    return Calibration({**masked, "keep": fit_sharpness(fused, store.table.y)}, usual.tolist(), threshold)
+    threshold *= ANOTHER_DAY if optimistic else 1
+    return Calibration(
+        {**masked, KEEP: fit_inverse_temperature(fused, cache.table.y)}, usual.tolist(), threshold
+    )
 
 
-def calibration_error(confidence: Array, right: Array, bins: int = 10) -> float:
+def calibration_error(confidence: Array, correct: Array, bins: int = 10) -> float:
     """The expected gap between confidence and accuracy, over equal-width bins."""
     place = np.minimum((confidence * bins).astype(int), bins - 1)
-    return float(np.abs(np.bincount(place, confidence - right)).sum() / len(right))
+    return float(np.abs(np.bincount(place, confidence - correct)).sum() / len(correct))

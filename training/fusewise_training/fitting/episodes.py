@@ -1,22 +1,22 @@
 """The meta-dataset of a bundle: stretches of held-out recordings, healthy or with injected faults."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
+from fusewise.adaptation.cusum import Cusum
 from fusewise.adaptation.swapping import HISTORY, health_rows
-from fusewise.adaptation.watch import Watch
 from fusewise.base.samples import Array
 from fusewise.model.choices import OK, SILENT, Choice, choose
-from fusewise.model.manifest import Habits, Option
+from fusewise.model.manifest import BaselineStatistics, Option
 from fusewise_training.architecture import Architecture
 from fusewise_training.base.progress import in_parallel
-from fusewise_training.features.training_set import Dataset
-from fusewise_training.fitting.cache import Store
-from fusewise_training.fitting.health.classifier import Panel
-from fusewise_training.fitting.records import design_of
+from fusewise_training.features.training_set import TrainingSet
+from fusewise_training.fitting.cache import OutOfFoldCache
+from fusewise_training.fitting.health.classifier import FaultClassifier
+from fusewise_training.fitting.records import record_of
 
 LENGTH = 2 * HISTORY  # windows
 WINDOWS = 20_000  # in all episodes together, if the recordings give enough
@@ -40,40 +40,40 @@ class Episode:
         return np.where(usable, (self.answers.argmax(2) == self.y).mean(1), np.nan)
 
 
-def play_episodes(
-    dataset: Dataset,
-    store: Store,
-    panel: Panel,
-    habits: Sequence[Habits],
+def simulate_episodes(
+    training_set: TrainingSet,
+    cache: OutOfFoldCache,
+    fault_classifier: FaultClassifier,
+    baselines: Sequence[BaselineStatistics],
     architectures: Sequence[Architecture],
     options: Sequence[Option],
 ) -> list[Episode]:
     """Every window goes through the members, fusers and diagnosers that never saw its group."""
-    table, sensors = dataset.table, dataset.table.layout.sensors
+    table, sensors = training_set.table, training_set.table.layout.sensors
     named = {architecture.name: architecture for architecture in architectures}
-    designs = {name: design_of(architecture, table.layout) for name, architecture in named.items()}
+    records = {name: record_of(architecture, table.layout) for name, architecture in named.items()}
     members = {member for architecture in architectures for member in architecture.members}
     stretches = [slice(start, start + LENGTH) for start in range(0, len(table.y) - LENGTH + 1, LENGTH)]
 
-    @cache
+    @functools.cache
     def choices(conditions: tuple[str, ...]) -> list[Choice | None]:
-        return [choose(designs[each.architecture], each.treatment, conditions, sensors) for each in options]
+        return [choose(records[each.architecture], each.treatment, conditions, sensors) for each in options]
 
-    def diagnose(odds: Array, faults: Sequence[str]) -> tuple[str, ...]:
-        watches = [Watch(habit.tolerances, 1) for habit in habits]
-        for row in odds.tolist():
-            for watch, its_odds, fault in zip(watches, row, faults, strict=True):
-                watch.step(its_odds, SILENT if fault == SILENT else None)
-        return tuple(watch.condition for watch in watches)
+    def diagnose(fault_probabilities: Array, faults: Sequence[str]) -> tuple[str, ...]:
+        cusums = [Cusum(baseline.cusum_settings, 1) for baseline in baselines]
+        for row in fault_probabilities.tolist():
+            for cusum, own, fault in zip(cusums, row, faults, strict=True):
+                cusum.step(own, SILENT if fault == SILENT else None)
+        return tuple(cusum.condition for cusum in cusums)
 
     def play(turn: int) -> list[Episode]:
-        rng = np.random.default_rng([store.seed, turn])
-        faults = [_draw(len(sensors), [SILENT, *dataset.faults], rng) for _ in stretches]
-        x = _inject(dataset, stretches, faults)
-        odds, _ = panel.examine(x)
+        rng = np.random.default_rng([cache.seed, turn])
+        faults = [_draw(len(sensors), [SILENT, *training_set.faults], rng) for _ in stretches]
+        x = _inject(training_set, stretches, faults)
+        fault_probabilities, _ = fault_classifier.predict(x)
         pasts = [slice(each.start, each.start + rng.integers(1, HISTORY + 1)) for each in stretches]
-        found = [diagnose(odds[past], its) for past, its in zip(pasts, faults, strict=True)]
-        outputs = {member: store.predict(member, x) for member in members}
+        found = [diagnose(fault_probabilities[past], its) for past, its in zip(pasts, faults, strict=True)]
+        outputs = {member: cache.predict(member, x) for member in members}
         answers = []
         for index, option in enumerate(options):
             architecture = named[option.architecture]
@@ -82,12 +82,12 @@ def play_episodes(
                 if choice := choices(conditions)[index]:
                     weights[stretch] = choice.weights
             stacked = np.stack([outputs[member] for member in architecture.members], axis=1)
-            answers.append(store.fused(architecture, stacked, weights))
+            answers.append(cache.fused(architecture, stacked, weights))
         every = np.stack(answers)
         futures = [slice(past.stop, stretch.stop) for past, stretch in zip(pasts, stretches, strict=True)]
         return [
             Episode(
-                health_rows(odds[past], its),
+                health_rows(fault_probabilities[past], its),
                 set(its) == {OK},
                 choices(its),
                 every[:, future],
@@ -112,8 +112,8 @@ def _draw(sensors: int, kinds: Sequence[str], rng: np.random.Generator) -> list[
     return faults
 
 
-def _inject(dataset: Dataset, stretches: Sequence[slice], faults: Sequence[Sequence[str]]) -> Array:
-    table = dataset.table
+def _inject(training_set: TrainingSet, stretches: Sequence[slice], faults: Sequence[Sequence[str]]) -> Array:
+    table = training_set.table
     owners = np.array(table.layout.owners)
     columns = [np.flatnonzero(owners == sensor) for sensor in range(len(table.layout.sensors))]
     x = table.x.copy()

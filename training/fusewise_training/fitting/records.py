@@ -2,7 +2,7 @@
 
 import hashlib
 
-from fusewise.model.manifest import Design, Seat
+from fusewise.model.manifest import ArchitectureRecord, MemberRecord
 from fusewise_training.architecture import Architecture, Member
 from fusewise_training.features.table import Layout
 
@@ -11,13 +11,13 @@ def graph_name(member: Member) -> str:
     return f"members/{_digest((member.name, member.view, member.learns_from))}"
 
 
-def design_of(architecture: Architecture, layout: Layout) -> Design:
-    seats = tuple(
-        Seat(member.name, graph_name(member), layout.sensors_of(member.view), member.stands_in_for)
+def record_of(architecture: Architecture, layout: Layout) -> ArchitectureRecord:
+    members = tuple(
+        MemberRecord(member.name, graph_name(member), layout.sensors_of(member.view), member.specialist_for)
         for member in architecture.members
     )
-    return Design(
-        architecture.name, seats, f"fusers/{_digest(architecture.name)}", architecture.fuser.maskable
+    return ArchitectureRecord(
+        architecture.name, members, f"fusers/{_digest(architecture.name)}", architecture.fuser.maskable
     )
 
 

@@ -8,8 +8,8 @@ from fusewise_training import catalogue
 from fusewise_training.architecture import Architecture
 from fusewise_training.base.progress import log, step
 from fusewise_training.features.table import Layout
-from fusewise_training.features.training_set import Dataset
-from fusewise_training.fitting.cache import Store
+from fusewise_training.features.training_set import TrainingSet
+from fusewise_training.fitting.cache import OutOfFoldCache
 from fusewise_training.meta.advice import advise
 
 ALWAYS = ("blend", "pool", "vote-sensors", "vote-hardened")
@@ -28,58 +28,64 @@ def check_names(asked: Sequence[str] | None) -> None:
     catalogue.build([name for name in asked or () if name != "all"], Layout.plain(sensor=3), 0)
 
 
-def try_out(store: Store, dataset: Dataset, asked: Sequence[str] | None) -> list[Architecture]:
+def try_out(
+    cache: OutOfFoldCache, training_set: TrainingSet, asked: Sequence[str] | None
+) -> list[Architecture]:
     """Fit what was asked for, or the shortlist and, where it has a chance, what the meta-dataset advises."""
 
     def fit(names: Sequence[str]) -> list[Architecture]:
-        built = catalogue.build(names, store.table.layout, store.seed)
+        built = catalogue.build(names, cache.table.layout, cache.seed)
         members = [member for each in built for member in each.members]
         with step(
-            f"Fitting {', '.join(names)}", len(set(members) - set(store.fitted)) * len(store.tests)
+            f"Fitting {', '.join(names)}", len(set(members) - set(cache.fitted)) * len(cache.tests)
         ) as done:
-            store.fit(members, done)
+            cache.fit(members, done)
         return built
 
     if asked:
         return fit(sorted(catalogue.names() if "all" in asked else asked, key=lambda name: name != ALWAYS[0]))
     tried = fit([*ALWAYS, *CHALLENGERS, REFERENCE])
-    advised = advise(store.table, [sensor.kind for sensor in dataset.config.sensors])
+    advised = advise(cache.table, [sensor.kind for sensor in training_set.config.sensors])
     # The advice is among architectures on the reference's features, which differ by a point or two.
-    behind = store.right(tried[0]).mean() - store.right(tried[-1]).mean()
-    if advised.unlike or advised.architecture == REFERENCE or behind > WITHIN_REACH - _least_gain(dataset):
+    behind = cache.correct(tried[0]).mean() - cache.correct(tried[-1]).mean()
+    if (
+        advised.unlike
+        or advised.architecture == REFERENCE
+        or behind > WITHIN_REACH - _least_gain(training_set)
+    ):
         return tried
     return tried + fit([advised.architecture])
 
 
 def select(
-    store: Store, dataset: Dataset, tried: Sequence[Architecture], keep_all: bool
+    cache: OutOfFoldCache, training_set: TrainingSet, tried: Sequence[Architecture], keep_all: bool
 ) -> list[Architecture]:
     """The best on healthy data first. A later one must lead by more than chance, on held-out groups."""
-    size = len(store.table.classes) * len(store.table.layout.sensors)
+    size = len(cache.table.classes) * len(cache.table.layout.sensors)
     budget = max(0, TREE_NODES - NODES_PER_CLASS_AND_SENSOR * size)
-    small = [each for each in tried if keep_all or _tree_nodes(store, each) <= budget]
+    small = [each for each in tried if keep_all or _tree_nodes(cache, each) <= budget]
     for each in tried:
         if each not in small:
             log.info("%s is left out: its trees would not fit the device's memory", each.name)
-    right = {each: store.right(each) for each in small}
-    best, least = small[0], _least_gain(dataset)
-    for rival in small[1:]:
-        gain = right[rival].astype(float) - right[best]
-        if gain.mean() > max(least, 2 * gain.std() / np.sqrt(len(gain) / dataset.overlap)):
-            best = rival
+    correct = {each: cache.correct(each) for each in small}
+    best, least = small[0], _least_gain(training_set)
+    for challenger in small[1:]:
+        gain = correct[challenger].astype(float) - correct[best]
+        if gain.mean() > max(least, 2 * gain.std() / np.sqrt(len(gain) / training_set.overlap)):
+            best = challenger
     return [
         best,
         *(each for each in small if each != best and (keep_all or each.name in (*ALWAYS, REFERENCE))),
     ]
 
 
-def _least_gain(dataset: Dataset) -> float:
-    return LEAST_FLATTERED_GAIN if dataset.split.optimistic else LEAST_GAIN
+def _least_gain(training_set: TrainingSet) -> float:
+    return LEAST_FLATTERED_GAIN if training_set.split.optimistic else LEAST_GAIN
 
 
-def _tree_nodes(store: Store, architecture: Architecture) -> int:
+def _tree_nodes(cache: OutOfFoldCache, architecture: Architecture) -> int:
     def nodes(estimator: object) -> int:
         own = getattr(getattr(estimator, "tree_", None), "node_count", 0)
         return own + sum(map(nodes, getattr(estimator, "estimators_", ())))
 
-    return sum(nodes(store.fitted[member][0].estimator) for member in architecture.members)
+    return sum(nodes(cache.fitted[member][0].estimator) for member in architecture.members)

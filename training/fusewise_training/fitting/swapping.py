@@ -9,11 +9,11 @@ from spox import Var
 
 from fusewise.base.samples import Array
 from fusewise.model.graph import Graph
-from fusewise.model.manifest import Option, Treatment
+from fusewise.model.manifest import DROP, KEEP, USE_FAULT_AUGMENTED, USE_SPECIALIST, Option, Treatment
 from fusewise_training.architecture import Architecture
 from fusewise_training.export.classifiers import check, regressor
 from fusewise_training.export.graphs import build
-from fusewise_training.fitting.calibration import FEWEST_ROWS, fit_sharpness
+from fusewise_training.fitting.calibration import FEWEST_ROWS, fit_inverse_temperature
 from fusewise_training.fitting.episodes import Episode
 from fusewise_training.meta.signature import signature
 
@@ -24,13 +24,15 @@ HABIT = 0.02  # the head start of the usual option, which keeps noise from choos
 
 def list_options(architectures: Sequence[Architecture]) -> tuple[Option, ...]:
     """In the order of preference when a sensor is suspect and there is no recommender."""
-    menders = [each for each in architectures if any(member.stands_in_for for member in each.members)]
+    with_specialists = [
+        each for each in architectures if any(member.specialist_for for member in each.members)
+    ]
     maskable = [each for each in architectures if each.fuser.maskable and len(each.members) > 1]
     by_treatment: dict[Treatment, Sequence[Architecture]] = {
-        "drop": [each for each in maskable if each.name == "pool"] or maskable,
-        "mend": menders,
-        "harden": menders,
-        "keep": architectures,
+        DROP: [each for each in maskable if each.name == "pool"] or maskable,
+        USE_SPECIALIST: with_specialists,
+        USE_FAULT_AUGMENTED: with_specialists,
+        KEEP: architectures,
     }
     return tuple(Option(each.name, how) for how, some in by_treatment.items() for each in some)
 
@@ -44,8 +46,8 @@ def fit_recommender(
     signatures = np.concatenate([summarise(episode.rows[None]) for episode in episodes])
     accuracy = np.array([episode.accuracy for episode in episodes])
     healthy = np.array([episode.healthy for episode in episodes])
-    accuracy[healthy, options.index(Option(default, "keep"))] += HABIT
-    head_starts = [{"mend": 1, "keep": -1}.get(option.treatment, 0) for option in options]
+    accuracy[healthy, options.index(Option(default, KEEP))] += HABIT
+    head_starts = [{USE_SPECIALIST: 1, KEEP: -1}.get(option.treatment, 0) for option in options]
     accuracy += HABIT * np.outer(~healthy, head_starts)
     accuracy = np.where(np.isnan(accuracy), np.nanmin(accuracy, 1, keepdims=True) - HABIT, accuracy)
     if form == "paper":
@@ -57,7 +59,7 @@ def fit_recommender(
     return build(lambda rows: scorer(signature(rows)), "gains", rows=("N", "W", width))
 
 
-def masked_sharpness(episodes: Sequence[Episode], architecture: str) -> dict[Treatment, float]:
+def inverse_temperatures(episodes: Sequence[Episode], architecture: str) -> dict[Treatment, float]:
     """How to calibrate an architecture under each treatment, from the episodes in which it had it."""
     result: dict[Treatment, float] = {}
     for treatment in get_args(Treatment)[1:]:
@@ -65,10 +67,10 @@ def masked_sharpness(episodes: Sequence[Episode], architecture: str) -> dict[Tre
             (episode.answers[index], episode.y)
             for episode in episodes
             for index, choice in enumerate(episode.choices)
-            if choice and (choice.design.name, choice.treatment) == (architecture, treatment)
+            if choice and (choice.architecture.name, choice.treatment) == (architecture, treatment)
         ]
         if len(seen) >= FEWEST_ROWS:
-            result[treatment] = fit_sharpness(*map(np.concatenate, zip(*seen, strict=True)))
+            result[treatment] = fit_inverse_temperature(*map(np.concatenate, zip(*seen, strict=True)))
     return result
 
 

@@ -28,40 +28,40 @@ class Trained:
     @property
     def accuracy(self) -> float:
         """Of that architecture, on groups that its members and fuser never saw."""
-        return float(self.parts.store.right(self.parts.architectures[0]).mean())
+        return float(self.parts.cache.correct(self.parts.architectures[0]).mean())
 
     @property
     def at_chance(self) -> bool:
         """Whether those held-out answers cannot be told from guesses."""
-        dataset, right = self.parts.dataset, self.parts.store.right(self.parts.architectures[0])
-        return at_chance(right, dataset.table.y, dataset.table.groups, dataset.overlap)
+        training_set, correct = self.parts.training_set, self.parts.cache.correct(self.parts.architectures[0])
+        return at_chance(correct, training_set.table.y, training_set.table.groups, training_set.overlap)
 
     @property
     def chance_note(self) -> str:
         return (
             f"The new model is at chance level: its {self.accuracy:.1%} on held-out data cannot be told from "
-            f"guessing among {len(self.parts.dataset.table.classes)} classes. "
+            f"guessing among {len(self.parts.training_set.table.classes)} classes. "
             "Check the labels and the sensors, or record more."
         )
 
     @cached_property
     def test_accuracy(self) -> float | None:
         """Of the bundle on the test folders, if there are any."""
-        config, clips = self.parts.dataset.config, self.parts.dataset.tests
+        config, clips = self.parts.training_set.config, self.parts.training_set.tests
         if not clips:
             return None
-        said = decisions(play(end_to_end(config), load_model(config, self.bundle), batches(clips)))
+        predicted = decisions(play(end_to_end(config), load_model(config, self.bundle), batches(clips)))
         truth = [clip.label for clip in clips for _ in range(len(clip))]
-        return float(np.mean([each.label == true for each, true in zip(said, truth, strict=True)]))
+        return float(np.mean([each.label == true for each, true in zip(predicted, truth, strict=True)]))
 
     @property
     def test_notes(self) -> list[str]:
         """Those of the `notes` that belong beside `test_accuracy`."""
-        return self.parts.dataset.test_caveats
+        return self.parts.training_set.test_caveats
 
     @property
     def notes(self) -> list[str]:
-        notes = self.parts.dataset.caveats + self.test_notes
+        notes = self.parts.training_set.caveats + self.test_notes
         if self.at_chance:
             notes.append(self.chance_note)
         if not self.parts.recommender and len(self.parts.options) > 1:

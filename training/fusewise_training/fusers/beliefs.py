@@ -28,8 +28,8 @@ def bayes_belief(outputs: Array, y: Array, _: int) -> Rule:
     beliefs = np.log(counts / counts.sum(axis=2, keepdims=True)).reshape(-1, classes)
 
     def rule(probabilities: Var, weights: Var) -> Var:
-        said = op.mul(winners(probabilities), op.unsqueeze(weights, ints(2)))
-        return op.softmax(op.matmul(op.flatten(said), floats(beliefs)))
+        predicted = op.mul(winners(probabilities), op.unsqueeze(weights, ints(2)))
+        return op.softmax(op.matmul(op.flatten(predicted), floats(beliefs)))
 
     return rule
 
@@ -44,10 +44,12 @@ def knowledge_space(outputs: Array, y: Array, _: int) -> Rule:
     np.add.at(counts, (cell, y), 1)
 
     def rule(probabilities: Var, weights: Var) -> Var:
-        said = op.cast(op.arg_max(winners(probabilities), axis=2, keepdims=0), to=np.float32)
+        predicted = op.cast(op.arg_max(winners(probabilities), axis=2, keepdims=0), to=np.float32)
         # The squared distance to each tuple, as one product: whole numbers, so zero is exact.
         asked = op.sign(weights)
-        terms = op.concat([op.mul(asked, op.mul(said, said)), op.mul(asked, said), asked], axis=1)
+        terms = op.concat(
+            [op.mul(asked, op.mul(predicted, predicted)), op.mul(asked, predicted), asked], axis=1
+        )
         apart = op.matmul(terms, floats(np.hstack([np.ones_like(cells), -2 * cells, cells**2]).T))
         seen = op.matmul(op.sub(floats(1), op.sign(apart)), floats(counts))
         return normalised(op.add(seen, op.mul(majority(probabilities, weights), floats(0.5))))

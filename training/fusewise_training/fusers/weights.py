@@ -37,9 +37,9 @@ def logistic(outputs: Array, y: Array, _: int) -> Rule:
 def single_best(outputs: Array, y: Array, _: int) -> Rule:
     """The most accurate of the members present. The Brier score settles a tie."""
     accuracy = (outputs.argmax(axis=2) == y[:, None]).mean(axis=0)
-    standing = np.lexsort((-_shared_errors(outputs, y).diagonal(), accuracy)).argsort() + 1
+    rank = np.lexsort((-_shared_errors(outputs, y).diagonal(), accuracy)).argsort() + 1
     return lambda probabilities, weights: weighted_mean(
-        probabilities, op.hardmax(op.mul(op.sign(weights), floats(standing)))
+        probabilities, op.hardmax(op.mul(op.sign(weights), floats(rank)))
     )
 
 

@@ -15,7 +15,7 @@ from fusewise_training.export.classifiers import classifier
 from fusewise_training.members.distances import DistanceClassifier, doubles, posterior, squared_distances
 
 SMALLEST_VARIANCE = 1e-3  # or a column that was constant in training would decide alone
-SHARPNESS = 1e3  # the nearest centre takes all, yet rounding cannot flip the answer
+INVERSE_TEMPERATURE = 1e3  # the nearest centre takes all, yet rounding cannot flip the answer
 
 
 class NaiveBayes(DistanceClassifier):
@@ -58,10 +58,12 @@ class KMeansClassifier(DistanceClassifier):
         self.shares_ = _class_shares(self.model_.labels_, y)
 
     def _probabilities(self, x: Array) -> Array:
-        return np.asarray(softmax(-SHARPNESS * self.model_.transform(x) ** 2, axis=1) @ self.shares_)
+        return np.asarray(
+            softmax(-INVERSE_TEMPERATURE * self.model_.transform(x) ** 2, axis=1) @ self.shares_
+        )
 
     def _graph(self, x: Var) -> Var:
-        closeness = op.mul(squared_distances(x, self.model_.cluster_centers_), doubles(-SHARPNESS))
+        closeness = op.mul(squared_distances(x, self.model_.cluster_centers_), doubles(-INVERSE_TEMPERATURE))
         return op.matmul(op.softmax(closeness), doubles(self.shares_))
 
 

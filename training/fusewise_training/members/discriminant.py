@@ -16,7 +16,7 @@ TEMPER = 0.2  # so many correlated features overstate their evidence; a fuser fi
 REACH = 8.0  # in standard deviations: one wild feature must not outvote the rest
 
 
-class Discriminant(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class ShrinkageLda(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """The model of scikit-learn's `LinearDiscriminantAnalysis` with equal priors, from one Gram matrix
     rather than one for each class. `shrinkage` grows by itself where columns outnumber rows."""
 

@@ -11,7 +11,7 @@ from fusewise.model.graph import Graph
 from fusewise_training.architecture import Member
 from fusewise_training.export.classifiers import check, classifier
 from fusewise_training.export.graphs import build, take
-from fusewise_training.features.table import Table
+from fusewise_training.features.table import FeatureTable
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Fitted:
         return result
 
 
-def fit_member(member: Member, table: Table, seed: int, rows: Array | None = None) -> Fitted:
+def fit_member(member: Member, table: FeatureTable, seed: int, rows: Array | None = None) -> Fitted:
     """On all rows, or those of a mask. A member that learns from many versions sees each row in about two."""
     chosen = np.arange(len(table.y)) if rows is None else np.flatnonzero(rows)
     step = max(1, len(member.learns_from) // 2)

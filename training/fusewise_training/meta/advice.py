@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from fusewise.base.samples import Array
 from fusewise.errors import UserError
 from fusewise.model.graph import Graph
-from fusewise_training.features.table import Table
+from fusewise_training.features.table import FeatureTable
 from fusewise_training.meta.metadataset import RECOMMENDER, SHIPPED, describe, load_metadataset
 
 UNLIKE = 0.4  # signatures whose numbers differ by more, on average and as a share of their sum
@@ -22,7 +22,7 @@ class Advice:
     nearest: str | None  # the most similar dataset, if any has sensors of these kinds
 
 
-def advise(table: Table, kinds: Sequence[str], folder: Path = SHIPPED) -> Advice:
+def advise(table: FeatureTable, kinds: Sequence[str], folder: Path = SHIPPED) -> Advice:
     """`kinds` has each sensor's kind; `folder` holds a meta-dataset and its recommender."""
     meta = load_metadataset(folder)
     readings = []  # how far from its nearest row, that row, and the signature

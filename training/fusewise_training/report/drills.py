@@ -13,7 +13,7 @@ from fusewise_training.data.augmentation import CLEAN
 from fusewise_training.data.batching import batches
 from fusewise_training.data.clips import Clip
 from fusewise_training.data.faults import faults_of
-from fusewise_training.features.training_set import Dataset
+from fusewise_training.features.training_set import TrainingSet
 from fusewise_training.fitting.playback import decisions, end_to_end, play
 
 WINDOWS = 3600  # in all drills together
@@ -38,9 +38,9 @@ class Drill:
 class Drills:
     """`clips` are consecutive, do not overlap, and were never seen by the `model`'s members."""
 
-    def __init__(self, dataset: Dataset, model: Model, clips: Sequence[Clip]) -> None:
-        self._dataset, self.model, self._config = dataset, model, end_to_end(dataset.config)
-        self.faults = [FROZEN, *dataset.faults]
+    def __init__(self, training_set: TrainingSet, model: Model, clips: Sequence[Clip]) -> None:
+        self._training_set, self.model, self._config = training_set, model, end_to_end(training_set.config)
+        self.faults = [FROZEN, *training_set.faults]
         wanted = np.clip(WINDOWS // (len(self.faults) * len(model.sensors)), FEWEST, MOST)
         share = min(1, wanted / sum(map(len, clips)))
         ends = np.round(np.cumsum([len(clip) for clip in clips]) * share).astype(int)
@@ -64,7 +64,9 @@ class Drills:
         where, at, rng = self._config.signal.slices[sensor], 0, np.random.default_rng(sensor)
         stuck = self._clips[0].windows.values[0, where, :1]
         for windows in batches(self._clips):
-            changed = self._dataset.altered(windows, CLEAN if fault == FROZEN else fault, rng, only=sensor)
+            changed = self._training_set.altered(
+                windows, CLEAN if fault == FROZEN else fault, rng, only=sensor
+            )
             if fault == FROZEN:
                 changed.values[:, where] = stuck
             hit = np.isin(np.arange(at, at := at + len(windows.times)), broken)

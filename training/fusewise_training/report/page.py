@@ -23,11 +23,11 @@ from fusewise_training.report.timeline import plot_timeline
 
 def render(trained: Trained) -> str:
     parts = trained.parts
-    dataset, store = parts.dataset, parts.store
-    comparison = compare(store, trained.tried, {}, dataset.group_names, dataset.caveats)
+    training_set, cache = parts.training_set, parts.cache
+    comparison = compare(cache, trained.tried, {}, training_set.group_names, training_set.caveats)
     drills = _drills(trained)
     count = len(drills.truth)
-    sensors = dataset.table.layout.sensors
+    sensors = training_set.table.layout.sensors
     template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -37,16 +37,16 @@ def render(trained: Trained) -> str:
         len(sensors) - 1, FROZEN if len(sensors) > 1 else drills.faults[-1], range(count // 4, 3 * count // 4)
     )
     return environment.from_string(template).render(
-        config=dataset.config,
+        config=training_set.config,
         trained=trained,
-        classes=dataset.table.classes,
-        windows=len(dataset.table.y),
-        groups=len(dataset.group_names),
-        folds=len(store.tests),
+        classes=training_set.table.classes,
+        windows=len(training_set.table.y),
+        groups=len(training_set.group_names),
+        folds=len(cache.tests),
         comparison=comparison,
         chosen=next(each for each in comparison.architectures if each.name == parts.architectures[0].name),
         kept=[each.name for each in parts.architectures],
-        problems=list(problems(dataset)),
+        problems=list(problems(training_set)),
         faults=drills.faults,
         drills={
             name: [drills.run(i, fault, range(count)) for fault in drills.faults]
@@ -55,22 +55,24 @@ def render(trained: Trained) -> str:
         drill_windows=count,
         timeline=timeline,
         picture=timeline and _embedded(plot_timeline(timeline)),
-        milliseconds=1000 * seconds_per_window(dataset.config, drills.model),
+        milliseconds=1000 * seconds_per_window(training_set.config, drills.model),
     )
 
 
 def _drills(trained: Trained) -> Drills:
     """On the fold with the most classes, with a bundle made of what was fitted without it."""
-    dataset, store = trained.parts.dataset, trained.parts.store
-    fold = int(np.argmax([len(set(dataset.table.y[test])) for test in store.tests]))
-    starts = np.cumsum([0, *map(len, dataset.clips)])
-    held_out = (clip for clip, start in zip(dataset.clips, starts, strict=False) if store.tests[fold][start])
-    clips = [clip.rows(slice(None, None, dataset.overlap)) for clip in held_out]
+    training_set, cache = trained.parts.training_set, trained.parts.cache
+    fold = int(np.argmax([len(set(training_set.table.y[test])) for test in cache.tests]))
+    starts = np.cumsum([0, *map(len, training_set.clips)])
+    held_out = (
+        clip for clip, start in zip(training_set.clips, starts, strict=False) if cache.tests[fold][start]
+    )
+    clips = [clip.rows(slice(None, None, training_set.overlap)) for clip in held_out]
     members = {
-        member: store.fitted[member][fold] for each in trained.parts.architectures for member in each.members
+        member: cache.fitted[member][fold] for each in trained.parts.architectures for member in each.members
     }
     bundle = make_bundle(trained.parts, members, first_batches(clips), fold)
-    return Drills(dataset, load_model(dataset.config, bundle), clips)
+    return Drills(training_set, load_model(training_set.config, bundle), clips)
 
 
 def _embedded(figure: Figure) -> str:

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fusewise_training.features.training_set import Dataset
+from fusewise_training.features.training_set import TrainingSet
 
-LOPSIDED = 3  # the largest class over the smallest
+MAX_IMBALANCE = 3  # the largest class over the smallest
 FEW_GROUPS = 3
 
 
-def problems(dataset: Dataset) -> Iterator[str]:
-    table = dataset.table
+def problems(training_set: TrainingSet) -> Iterator[str]:
+    table = training_set.table
     counts = np.bincount(table.y)
-    if counts.max() > LOPSIDED * counts.min():
+    if counts.max() > MAX_IMBALANCE * counts.min():
         most, least = table.classes[counts.argmax()], table.classes[counts.argmin()]
         yield (
             f"The classes are out of balance: {most} has {counts.max() / counts.min():.0f} times as many "
@@ -26,8 +26,10 @@ def problems(dataset: Dataset) -> Iterator[str]:
             "so the model has seen little of how they vary."
         )
     lows, highs = (
-        end([end(clip.windows.values, axis=(0, 2)) for clip in dataset.clips], axis=0)
+        end([end(clip.windows.values, axis=(0, 2)) for clip in training_set.clips], axis=0)
         for end in (np.min, np.max)
     )
-    if constant := [name for name, same in zip(dataset.config.channels, lows == highs, strict=True) if same]:
+    if constant := [
+        name for name, same in zip(training_set.config.channels, lows == highs, strict=True) if same
+    ]:
         yield f"Constant channels: {', '.join(constant)} never changed. Check the wiring, or leave them out."

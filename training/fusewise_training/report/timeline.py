@@ -7,7 +7,7 @@ from matplotlib.patches import Patch
 
 from fusewise_training.report.drills import Drill
 
-RIGHT, WRONG, FAULT, QUIET = "#2a9d76", "#d1495b", "#f6c667", "#dde3ea"
+CORRECT, WRONG, FAULT, QUIET = "#2a9d76", "#d1495b", "#f6c667", "#dde3ea"
 CLASSES = ("#d9d4ec", "#c5dfe3", "#e9dccb", "#d3d9e0", "#e6d0df", "#d8e2c8")
 
 
@@ -33,15 +33,16 @@ def plot_timeline(drill: Drill) -> Figure:
     band(2, used, dict.fromkeys(set(used) - {drill.fixed[0].architecture}, "#a9cdee"))
     for row, decisions in [(3, drill.adaptive), (4, drill.fixed)]:
         verdicts = [
-            RIGHT if each.label == true else WRONG for each, true in zip(decisions, drill.truth, strict=True)
+            CORRECT if each.label == true else WRONG
+            for each, true in zip(decisions, drill.truth, strict=True)
         ]
-        band(row, verdicts, {RIGHT: RIGHT, WRONG: WRONG}, named=False)
+        band(row, verdicts, {CORRECT: CORRECT, WRONG: WRONG}, named=False)
         axes.text(count * 1.01, row, f"{drill.accuracy(decisions):.0%}", va="center", weight="bold")
     axes.set_yticks(range(5), ["Truth", "Sensors", "Architecture", "fusewise", "Fixed model"])
     axes.set(xlim=(0, count), ylim=(4.5, -0.5), xlabel="Window")
     axes.text(count * 1.01, 2.2, "right\nin fault", va="center", size=8, color="#555")
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.tick_params(axis="y", length=0)
-    keys = [Patch(color=RIGHT, label="right"), Patch(color=WRONG, label="wrong")]
+    keys = [Patch(color=CORRECT, label="right"), Patch(color=WRONG, label="wrong")]
     axes.legend(handles=keys, ncols=2, frameon=False, loc="upper right", bbox_to_anchor=(1, -0.13))
     return figure

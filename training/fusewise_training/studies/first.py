@@ -11,11 +11,11 @@ from fusewise_training.base.files import write_plot
 from fusewise_training.evaluation.plots import plot_bars
 from fusewise_training.evaluation.scores import confusion, per_class
 from fusewise_training.evaluation.sweep import score_repeatedly
-from fusewise_training.evaluation.tables import Grid
+from fusewise_training.evaluation.tables import TextTable
 from fusewise_training.meta.metadataset import Domain, MetaDataset, Row
 from fusewise_training.meta.recommender import FORMS
 from fusewise_training.meta.reducers import Search
-from fusewise_training.studies.protocols import CHOOSERS, honest_protocol, paper_protocol
+from fusewise_training.studies.protocols import CHOOSERS, held_out_protocol, paper_protocol
 from fusewise_training.studies.published import Archive
 from fusewise_training.studies.runner import Runner
 from fusewise_training.studies.sets import DOMAIN_OF, sets_of
@@ -34,7 +34,7 @@ PUBLISHED_F = {
     "adaboost": "0.99",
 }
 SHUFFLES = 3
-HONEST_FOLDS = 5
+HELD_OUT_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,8 @@ def measure(
     return MetaDataset(DOMAINS, rows)
 
 
-def study(meta: MetaDataset, runner: Runner, search: Search, seed: int) -> list[Grid]:
-    return [_labels(meta), *_as_published(meta, runner, search, seed), *_honestly(meta, runner, search, seed)]
+def study(meta: MetaDataset, runner: Runner, search: Search, seed: int) -> list[TextTable]:
+    return [_labels(meta), *_as_published(meta, runner, search, seed), *_held_out(meta, runner, search, seed)]
 
 
 def _domains(meta: MetaDataset) -> dict[str, Array]:
@@ -69,16 +69,16 @@ def _domains(meta: MetaDataset) -> dict[str, Array]:
     return {name: of_row == name for name in meta.domains if name in of_row}
 
 
-def _labels(meta: MetaDataset) -> Grid:
+def _labels(meta: MetaDataset) -> TextTable:
     labels, accuracies, domains = meta.labels, meta.accuracies, _domains(meta)
     rows = [
         [name, *(f"{np.sum(labels[own] == i)} ({accuracies[own, i].mean():.1%})" for own in domains.values())]
         for i, name in enumerate(meta.architectures)
     ]
-    return Grid("Sets with each label (mean accuracy)", ["Architecture", *domains], rows)
+    return TextTable("Sets with each label (mean accuracy)", ["Architecture", *domains], rows)
 
 
-def _as_published(meta: MetaDataset, runner: Runner, search: Search, seed: int) -> list[Grid]:
+def _as_published(meta: MetaDataset, runner: Runner, search: Search, seed: int) -> list[TextTable]:
     random = np.random.default_rng(seed)
     labellings = [meta.labels, *(random.permutation(meta.labels) for _ in range(SHUFFLES))]
     units = {
@@ -90,10 +90,10 @@ def _as_published(meta: MetaDataset, runner: Runner, search: Search, seed: int) 
     overall, scores = [], []
     for form, published in PUBLISHED.items():
         real, *shuffled = (results[f"{form} {index}"] for index in range(len(labellings)))
-        right = real["said"] == real["true"]
+        correct = real["said"] == real["true"]
         by_chance = np.mean([each["said"] == each["true"] for each in shuffled])
-        by_domain = (f"{right[own[real['rows']]].mean():.1%}" for own in domains.values())
-        overall.append([FORMS[form], published, f"{right.mean():.1%}", f"{by_chance:.1%}", *by_domain])
+        by_domain = (f"{correct[own[real['rows']]].mean():.1%}" for own in domains.values())
+        overall.append([FORMS[form], published, f"{correct.mean():.1%}", f"{by_chance:.1%}", *by_domain])
         scores.append(per_class(confusion(real["true"], real["said"], len(meta.architectures)))["f_score"])
     by_label = [
         [name, *(f"{each[index]:.2f}" for each in scores), PUBLISHED_F.get(name, "")]
@@ -101,15 +101,17 @@ def _as_published(meta: MetaDataset, runner: Runner, search: Search, seed: int) 
         if index in labellings[0]
     ]
     return [
-        Grid("The paper's protocol", ["Reducer", "Published", "Here", "Shuffled labels", *domains], overall),
-        Grid("F-score by label", ["Label", "SFFS + T", "PCA", "Published (SFFS + T)"], by_label),
+        TextTable(
+            "The paper's protocol", ["Reducer", "Published", "Here", "Shuffled labels", *domains], overall
+        ),
+        TextTable("F-score by label", ["Label", "SFFS + T", "PCA", "Published (SFFS + T)"], by_label),
     ]
 
 
-def _honestly(meta: MetaDataset, runner: Runner, search: Search, seed: int) -> list[Grid]:
+def _held_out(meta: MetaDataset, runner: Runner, search: Search, seed: int) -> list[TextTable]:
     labels, accuracies, domains = meta.labels, meta.accuracies, _domains(meta)
     splits = {
-        "Sets held out": np.random.default_rng(seed).permutation(len(labels)) % HONEST_FOLDS,
+        "Sets held out": np.random.default_rng(seed).permutation(len(labels)) % HELD_OUT_FOLDS,
         "A whole source held out": np.array([row.source for row in meta.rows]),
     }
     grids, regrets = [], {}
@@ -121,7 +123,7 @@ def _honestly(meta: MetaDataset, runner: Runner, search: Search, seed: int) -> l
             name: (meta.signatures, labels, accuracies, test, search, seed) for name, test in tests.items()
         }
         chosen = np.empty((len(labels), len(CHOOSERS)), int)
-        for name, result in runner.run(honest_protocol, units).items():
+        for name, result in runner.run(held_out_protocol, units).items():
             chosen[tests[name]] = result["chosen"]
         regret = 100 * (
             accuracies.max(axis=1, keepdims=True) - np.take_along_axis(accuracies, chosen, axis=1)
@@ -129,12 +131,12 @@ def _honestly(meta: MetaDataset, runner: Runner, search: Search, seed: int) -> l
         rows = [
             [
                 name,
-                f"{np.mean(said == labels):.1%}",
+                f"{np.mean(predicted == labels):.1%}",
                 *(f"{lost[own].mean():.3f}" for own in [..., *domains.values()]),
             ]
-            for name, said, lost in zip(CHOOSERS, chosen.T, regret.T, strict=True)
+            for name, predicted, lost in zip(CHOOSERS, chosen.T, regret.T, strict=True)
         ]
-        grids.append(Grid(title, ["Chooser", "Label right", "Regret, points", *domains], rows))
+        grids.append(TextTable(title, ["Chooser", "Label right", "Regret, points", *domains], rows))
         regrets[title] = regret.mean(axis=0)
     axis = "Accuracy lost to the best architecture, points"
     write_plot(runner.folder / "recommender-regret.png", plot_bars(CHOOSERS, regrets, axis))

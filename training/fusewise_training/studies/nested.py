@@ -5,8 +5,8 @@ import numpy as np
 from fusewise.model.graph import Graph
 from fusewise_training import catalogue
 from fusewise_training.evaluation.sweep import folds_of
-from fusewise_training.features.table import Layout, Table
-from fusewise_training.fitting.cache import Store
+from fusewise_training.features.table import FeatureTable, Layout
+from fusewise_training.fitting.cache import OutOfFoldCache
 from fusewise_training.fusers.exporting import export_fuser
 from fusewise_training.members.classic import eight
 from fusewise_training.members.fitted import fit_member
@@ -15,13 +15,13 @@ from fusewise_training.studies.runner import Result
 FOLDS = 5
 
 
-def fit_classifiers(table: Table, fold: int, seed: int) -> Result:
+def fit_classifiers(table: FeatureTable, fold: int, seed: int) -> Result:
     """The eight's outputs for one outer fold's training rows (out of fold) and for its test rows."""
     held = folds_of(table, FOLDS, seed) == fold
     train, test = table.rows(~held), table.rows(held)
     members = eight(table.layout.view())
     return {
-        "inner": Store(train, folds_of(train, FOLDS, seed), seed, jobs=1).outputs(members),
+        "inner": OutOfFoldCache(train, folds_of(train, FOLDS, seed), seed, jobs=1).outputs(members),
         "inner_y": train.y,
         "outer": np.stack([fit_member(each, train, seed).probabilities(test.x) for each in members], axis=1),
         "outer_y": test.y,

@@ -22,18 +22,18 @@ CHOOSERS = [
 def paper_protocol(form: str, signatures: Signatures, labels: Array, search: Search, seed: int) -> Result:
     """Reduce on all rows, up-sample, and only then split: copies of a row land on both sides."""
     x = reducer_of(form, signatures, labels, search, seed)(signatures.x)
-    drawn, said = [], []
+    drawn, predicted = [], []
     for draw in range(seed * DRAWS, (seed + 1) * DRAWS):
         rows, folds = upsampled(labels, draw), KFold(3, shuffle=True, random_state=draw)
-        said.append(
+        predicted.append(
             cross_val_predict(RandomForestClassifier(random_state=draw), x[rows], labels[rows], cv=folds)
         )
         drawn.append(rows)
     rows = np.concatenate(drawn)
-    return {"rows": rows, "true": labels[rows], "said": np.concatenate(said)}
+    return {"rows": rows, "true": labels[rows], "said": np.concatenate(predicted)}
 
 
-def honest_protocol(
+def held_out_protocol(
     signatures: Signatures, labels: Array, accuracies: Array, test: Array, search: Search, seed: int
 ) -> Result:
     """`chosen[test rows, CHOOSERS]`, from nothing but the other rows."""

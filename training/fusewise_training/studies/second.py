@@ -8,8 +8,8 @@ from fusewise_training.base.files import write_plot
 from fusewise_training.catalogue import BEYOND_SECOND_PAPER, SECOND_PAPER
 from fusewise_training.evaluation.plots import plot_ranges
 from fusewise_training.evaluation.sweep import thinned
-from fusewise_training.evaluation.tables import Grid, points
-from fusewise_training.features.table import Table
+from fusewise_training.evaluation.tables import TextTable, points
+from fusewise_training.features.table import FeatureTable
 from fusewise_training.members.classic import CLASSIFIERS
 from fusewise_training.meta.characteristics import ADVICE, characteristics
 from fusewise_training.studies.nested import FOLDS, fit_classifiers, fit_fusers
@@ -45,7 +45,7 @@ TRAITS = {
 }
 
 
-def study(archive: Archive, runner: Runner, names: list[str], rows: int | None, seed: int) -> list[Grid]:
+def study(archive: Archive, runner: Runner, names: list[str], rows: int | None, seed: int) -> list[TextTable]:
     tables = {}
     for name in names:
         x, y = archive.ucr(name)
@@ -74,23 +74,25 @@ def study(archive: Archive, runner: Runner, names: list[str], rows: int | None, 
     ]
 
 
-def _by_set(names: list[str], gains: Array, published: Array) -> Grid:
+def _by_set(names: list[str], gains: Array, published: Array) -> TextTable:
     rows = [
         [name, *(f"{points(a)} ({points(b)})" for a, b in zip(ours[:SEVEN], theirs, strict=True))]
         for name, ours, theirs in zip(names, gains, published, strict=True)
     ]
-    return Grid("Gain over the best classifier, in points (published)", ["Set", *NAMES[:SEVEN]], rows)
+    return TextTable("Gain over the best classifier, in points (published)", ["Set", *NAMES[:SEVEN]], rows)
 
 
-def _ours(names: list[str], gains: Array, singles: Array) -> Grid:
+def _ours(names: list[str], gains: Array, singles: Array) -> TextTable:
     rows = [
         [name, list(CLASSIFIERS)[single.argmax()], f"{single.max():.1%}", *map(points, gain[SEVEN:])]
         for name, gain, single in zip(names, gains, singles, strict=True)
     ]
-    return Grid("Fusers beyond the paper", ["Set", "Best classifier", "Its accuracy", *NAMES[SEVEN:]], rows)
+    return TextTable(
+        "Fusers beyond the paper", ["Set", "Best classifier", "Its accuracy", *NAMES[SEVEN:]], rows
+    )
 
 
-def _by_fuser(gains: Array, strict: Array, published: Array) -> Grid:
+def _by_fuser(gains: Array, strict: Array, published: Array) -> TextTable:
     means = [*map(points, published.mean(axis=0)), *[""] * (len(NAMES) - SEVEN)]
     rows = [
         [
@@ -104,19 +106,19 @@ def _by_fuser(gains: Array, strict: Array, published: Array) -> Grid:
         for name, gain, theirs, per_fold in zip(NAMES, gains.T, means, strict.T, strict=True)
     ]
     header = ["Fuser", "Mean gain", "Published", "Range", "Not negative", "Against each fold's best"]
-    return Grid("Each fuser", header, rows)
+    return TextTable("Each fuser", header, rows)
 
 
-def _by_trait(gains: Array, published: Array) -> Grid:
+def _by_trait(gains: Array, published: Array) -> TextTable:
     rows = []
     for trait, words in TRAITS.items():
         for has, word in enumerate(words):
             columns = [getattr(fuser, trait) == has for fuser in SECOND_PAPER]
             rows.append([word, points(gains[:, columns].mean()), points(published[:, columns].mean())])
-    return Grid("By trait", ["Fusers", "Mean gain", "Published"], rows)
+    return TextTable("By trait", ["Fusers", "Mean gain", "Published"], rows)
 
 
-def _by_characteristic(tables: dict[str, Table], gains: Array) -> list[Grid]:
+def _by_characteristic(tables: dict[str, FeatureTable], gains: Array) -> list[TextTable]:
     found = [characteristics(table.x, table.y) for table in tables.values()]
     rows = []
     for index, (name, (split, *_)) in enumerate(ADVICE.items()):
@@ -128,6 +130,6 @@ def _by_characteristic(tables: dict[str, Table], gains: Array) -> list[Grid]:
                 )
     values = [[name, *(f"{c.value:.4g}" for c in each)] for name, each in zip(tables, found, strict=True)]
     return [
-        Grid("Mean gain by data characteristic", ["Sets with", "Count", *NAMES], rows),
-        Grid("The sets' characteristics", ["Set", *ADVICE], values),
+        TextTable("Mean gain by data characteristic", ["Sets with", "Count", *NAMES], rows),
+        TextTable("The sets' characteristics", ["Set", *ADVICE], values),
     ]

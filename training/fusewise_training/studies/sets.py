@@ -9,7 +9,7 @@ from fusewise.base.samples import Array
 from fusewise.model.graph import Graph
 from fusewise_training.export.graphs import build
 from fusewise_training.features.paper import motion
-from fusewise_training.features.table import Layout, Table
+from fusewise_training.features.table import FeatureTable, Layout
 from fusewise_training.studies.published import Archive
 
 DOMAIN_OF = {"dsa": "activity", "hapt": "activity", "utd_mhad": "activity", "gsad": "gas", "gfe": "faces"}
@@ -37,7 +37,7 @@ LANDMARKS = {
     "face": (17, 2, 27, 10, 48, 54, 51, 57, 89, 77, 39, 44),
 }
 
-Sets = Iterator[tuple[str, Table]]
+Sets = Iterator[tuple[str, FeatureTable]]
 
 
 def sets_of(archive: Archive, source: str) -> Sets:
@@ -45,12 +45,12 @@ def sets_of(archive: Archive, source: str) -> Sets:
     return {"dsa": _dsa, "hapt": _hapt, "utd_mhad": _utd_mhad, "gsad": _gsad, "gfe": _gfe}[source](archive)
 
 
-def table_of(labels: Array, **sensors: Array) -> Table:
+def table_of(labels: Array, **sensors: Array) -> FeatureTable:
     """Each row is its own group, as both papers have it."""
     classes, y = np.unique(labels, return_inverse=True)
     layout = Layout.plain(**{name: columns.shape[1] for name, columns in sensors.items()})
     x = np.hstack(list(sensors.values()), dtype=np.float32)
-    return Table(layout, tuple(map(str, classes)), x, y, np.arange(len(y)))
+    return FeatureTable(layout, tuple(map(str, classes)), x, y, np.arange(len(y)))
 
 
 def _motion() -> Graph:

@@ -6,26 +6,28 @@ from fusewise.base.samples import Array
 from fusewise.model.graph import Graph
 from fusewise_training.base.progress import in_parallel
 from fusewise_training.export.classifiers import check_classifier
-from fusewise_training.features.training_set import Dataset
+from fusewise_training.features.training_set import TrainingSet
 from fusewise_training.fitting.calibration import usual_range
-from fusewise_training.fitting.health.diagnosis import Diagnoser, conditions, health_graph
+from fusewise_training.fitting.health.diagnosis import SensorFaultClassifier, conditions, health_graph
 
 
-class Panel:
-    def __init__(self, dataset: Dataset, tests: list[Array], seed: int) -> None:
-        table = dataset.table
-        self.conditions, self._tests, self._width = conditions(dataset), tests, table.x.shape[1]
+class FaultClassifier:
+    def __init__(self, training_set: TrainingSet, tests: list[Array], seed: int) -> None:
+        table = training_set.table
+        self.conditions, self._tests, self._width = conditions(training_set), tests, table.x.shape[1]
 
-        def fit(rows: Array) -> tuple[list[Diagnoser], Graph]:
+        def fit(rows: Array) -> tuple[list[SensorFaultClassifier], Graph]:
             sensors = range(len(table.layout.sensors))
-            diagnosers = [Diagnoser(dataset, sensor, np.flatnonzero(rows), seed) for sensor in sensors]
-            return diagnosers, Graph(health_graph(diagnosers, self._width))
+            classifiers = [
+                SensorFaultClassifier(training_set, sensor, np.flatnonzero(rows), seed) for sensor in sensors
+            ]
+            return classifiers, Graph(health_graph(classifiers, self._width))
 
         everything = np.ones(len(table.y), bool)
         self._fits = in_parallel(
             "Learning each sensor's health", fit, [*(~test for test in tests), everything]
         )
-        self.odds, distances = self.examine(table.x)
+        self.probabilities, distances = self.predict(table.x)
         ranges = [_usual(distances[table.y == label, :, label]) for label in range(len(table.classes))]
         self._usual = (
             np.array([centre for centre, _ in ranges]).T,
@@ -33,7 +35,7 @@ class Panel:
         )
         self.distances = (distances - self._usual[0]) / self._usual[1]
 
-    def examine(self, x: Array) -> tuple[Array, Array]:
+    def predict(self, x: Array) -> tuple[Array, Array]:
         """Out of fold, for any version of the table's rows: `odds[N, S, K]` and raw `distances[N, S, C]`."""
         parts = [graph(x[test]) for (_, graph), test in zip(self._fits, self._tests, strict=False)]
         health = np.concatenate(parts)[np.argsort(np.concatenate([np.flatnonzero(t) for t in self._tests]))]
@@ -41,10 +43,10 @@ class Panel:
 
     def export(self, fold: int | None, unseen: Array) -> bytes:
         """The graph that was fitted without a fold, or on everything; checked on `unseen` rows."""
-        diagnosers, _ = self._fits[-1 if fold is None else fold]
-        for each in diagnosers:
+        classifiers, _ = self._fits[-1 if fold is None else fold]
+        for each in classifiers:
             check_classifier("health", each.forest, np.take(unseen, each.view, axis=1), len(each.names))
-        return health_graph(diagnosers, self._width, self._usual)
+        return health_graph(classifiers, self._width, self._usual)
 
 
 def _usual(distances: Array) -> tuple[Array, float]:

@@ -16,8 +16,8 @@ from fusewise_training.export.classifiers import classifier
 from fusewise_training.export.graphs import build, floats, ints, smallest, take, total
 from fusewise_training.features.arrays import FEWEST_PEERS
 from fusewise_training.features.paper import END
-from fusewise_training.features.training_set import Dataset
-from fusewise_training.fitting.health.mahalanobis import Clouds, distances
+from fusewise_training.features.training_set import TrainingSet
+from fusewise_training.fitting.health.mahalanobis import MahalanobisModel, distances
 
 TREES, TREES_IN_ALL = 24, 384  # for one sensor, and for the device
 LEAVES = 1000  # of one tree for each sensor, together
@@ -28,24 +28,24 @@ SLIGHT = 0.03  # in a share or a logarithm
 UNFAMILIAR = 0.9  # how far past the training rows, in log distance, a window is unlike them
 
 
-def conditions(dataset: Dataset) -> tuple[str, ...]:
-    return (OK, *dataset.faults, UNLIKE)
+def conditions(training_set: TrainingSet) -> tuple[str, ...]:
+    return (OK, *training_set.faults, UNLIKE)
 
 
-class Diagnoser:
+class SensorFaultClassifier:
     """A forest tells one sensor's injected faults from health. Its verdict holds only near the rows that
     taught it; the rest of the probability goes to "unlike training", which needs no example of the fault."""
 
-    def __init__(self, dataset: Dataset, sensor: int, rows: Array, seed: int) -> None:
-        table, layout = dataset.table, dataset.table.layout
+    def __init__(self, training_set: TrainingSet, sensor: int, rows: Array, seed: int) -> None:
+        table, layout = training_set.table, training_set.table.layout
         logged = layout.view("log", sensors=[sensor])
         self.view = layout.view(
-            "vitals", *(("log", "relative") if logged else ("paper", "shape")), sensors=[sensor]
+            "diagnostics", *(("log", "relative") if logged else ("paper", "moments")), sensors=[sensor]
         )
-        self.vitals = layout.view("vitals", sensors=[sensor]) or self.view
+        self.diagnostics = layout.view("diagnostics", sensors=[sensor]) or self.view
         self.in_array = bool(layout.view("relative", sensors=[sensor]))
-        self.names = conditions(dataset)[:-1]
-        possible = faults_of(dataset.config.sensors[sensor])
+        self.names = conditions(training_set)[:-1]
+        possible = faults_of(training_set.config.sensors[sensor])
         versions = [(CLEAN, COARSE) if name == OK else (name,) * (name in possible) for name in self.names]
         rng = np.random.default_rng([seed, sensor])
 
@@ -55,7 +55,7 @@ class Diagnoser:
             return np.concatenate(x), table.y[np.concatenate(picks)]
 
         faulty_rows = min(FAULTY_ROWS, len(rows) // 2 + 1)
-        taught = {
+        examples = {
             index: sample(names, self.view, faulty_rows if index else HEALTHY_ROWS)[0]
             for index, names in enumerate(versions)
             if names
@@ -68,41 +68,42 @@ class Diagnoser:
             max_leaf_nodes=leaves,
             random_state=seed,
         ).fit(
-            np.concatenate(list(taught.values())), np.repeat(list(taught), [len(x) for x in taught.values()])
+            np.concatenate(list(examples.values())),
+            np.repeat(list(examples), [len(x) for x in examples.values()]),
         )
 
         classes = len(table.classes)
-        self.classes = Clouds(*sample(versions[0], self.view, CLOUD_ROWS), classes)
-        slight = 1e-7 if layout.families[self.vitals[0]] == "paper" else SLIGHT
-        samples = [sample(names or versions[0], self.vitals, CLOUD_ROWS) for names in versions]
-        self.familiar = [Clouds(x, y, classes, slight) for x, y in samples]
-        nearest = Graph(build(self._nearest, "nearest", vitals=("N", len(self.vitals))))
+        self.classes = MahalanobisModel(*sample(versions[0], self.view, CLOUD_ROWS), classes)
+        resolution = 1e-7 if layout.families[self.diagnostics[0]] == "paper" else SLIGHT
+        samples = [sample(names or versions[0], self.diagnostics, CLOUD_ROWS) for names in versions]
+        self.by_condition = [MahalanobisModel(x, y, classes, resolution) for x, y in samples]
+        nearest = Graph(build(self._nearest, "nearest", diagnostics=("N", len(self.diagnostics))))
         spot_checks = (nearest(x[:: 1 + len(x) // 1000])[:, index] for index, (x, _) in enumerate(samples))
-        self.edges = [np.quantile(own, 0.99) + UNFAMILIAR for own in spot_checks]
+        self.limits = [np.quantile(own, 0.99) + UNFAMILIAR for own in spot_checks]
 
     def graph(self, features: Var) -> Var:
         """[N, K + C]."""
         x = take(features, self.view)
-        slack = op.sub(floats(self.edges), self._nearest(take(features, self.vitals)))
+        slack = op.sub(floats(self.limits), self._nearest(take(features, self.diagnostics)))
         known = op.mul(classifier(self.forest, x, len(self.names)), op.sigmoid(op.mul(slack, floats(5))))
         unlike = op.relu(op.sub(floats(1), total(known, 1, True)))
         return op.concat([known, unlike, op.flatten(distances([self.classes], x))], axis=1)
 
-    def _nearest(self, vitals: Var) -> Var:
+    def _nearest(self, diagnostics: Var) -> Var:
         """[N, K - 1]: how far from the nearest class, under each condition that was taught."""
-        return smallest(distances(self.familiar, vitals), 2)
+        return smallest(distances(self.by_condition, diagnostics), 2)
 
 
 def health_graph(
-    diagnosers: Sequence[Diagnoser], width: int, usual: tuple[Array, Array] | None = None
+    classifiers: Sequence[SensorFaultClassifier], width: int, usual: tuple[Array, Array] | None = None
 ) -> bytes:
     """To `health[N, S, K + C]`. `usual` is the centre and spread `[S, C]` in which distances are given."""
 
     def health(features: Var) -> Var:
-        rows = op.concat([op.unsqueeze(each.graph(features), ints(1)) for each in diagnosers], axis=1)
-        count = len(diagnosers[0].names) + 1
-        if sum(in_array := [each.in_array for each in diagnosers]) >= FEWEST_PEERS:
-            rows = _beside_peers(rows, np.array(in_array), count)
+        rows = op.concat([op.unsqueeze(each.graph(features), ints(1)) for each in classifiers], axis=1)
+        count = len(classifiers[0].names) + 1
+        if sum(in_array := [each.in_array for each in classifiers]) >= FEWEST_PEERS:
+            rows = _discount_by_peers(rows, np.array(in_array), count)
         if usual is None:
             return rows
         before = [(0, 0), (count, 0)]
@@ -112,7 +113,7 @@ def health_graph(
     return build(health, "health", features=("N", width))
 
 
-def _beside_peers(rows: Var, in_array: Array, conditions: int) -> Var:
+def _discount_by_peers(rows: Var, in_array: Array, conditions: int) -> Var:
     """A sensor of an array is faulty only as far as the others look healthy. If all look odd, the array
     has drifted or smells something new, and leaving sensors out would not help."""
     ok, faults, rest = (
@@ -120,6 +121,6 @@ def _beside_peers(rows: Var, in_array: Array, conditions: int) -> Var:
         for start, end in [(0, 1), (1, conditions), (conditions, END)]
     )
     others = np.outer(in_array, in_array) * (1 - np.eye(len(in_array))) / (in_array.sum() - 1)
-    well = op.add(op.matmul(floats(others / PEERS_WELL), ok), floats(~in_array[:, None]))
-    faults = op.mul(faults, op.min([well, floats(1)]))
+    peers_ok = op.add(op.matmul(floats(others / PEERS_WELL), ok), floats(~in_array[:, None]))
+    faults = op.mul(faults, op.min([peers_ok, floats(1)]))
     return op.concat([op.sub(floats(1), total(faults, 2, True)), faults, rest], axis=2)

@@ -13,32 +13,32 @@ MOST_DIMENSIONS = 64
 RIDGE = 0.004  # of the overall variance, so that no direction is ever trusted to be exact
 
 
-class Clouds:
+class MahalanobisModel:
     """A Gaussian for each label. One with few rows borrows its shape from all of them.
 
     A difference of less than `slight` in a column never counts for much, however steady the column was.
     """
 
-    def __init__(self, x: Array, labels: Array, count: int, slight: float = 1e-7) -> None:
+    def __init__(self, x: Array, labels: Array, count: int, resolution: float = 1e-7) -> None:
         x = x.astype(np.float64)
         self.centre = x.mean(0)
-        basis = np.diag(1 / np.maximum(x.std(0), 1e-4 * np.abs(self.centre) + slight / RIDGE**0.5))
+        basis = np.diag(1 / np.maximum(x.std(0), 1e-4 * np.abs(self.centre) + resolution / RIDGE**0.5))
         z = (x - self.centre) @ basis
         if z.shape[1] > MOST_DIMENSIONS:
             axes = np.linalg.eigh(z.T @ z)[1][:, -MOST_DIMENSIONS:]
             basis, z = basis @ axes, z @ axes
         size = z.shape[1]
-        clouds = [z[labels == label] if (labels == label).any() else z for label in range(count)]
-        means = np.array([cloud.mean(0) for cloud in clouds])
-        scatters = np.array([(cloud - at).T @ (cloud - at) for cloud, at in zip(clouds, means, strict=True)])
-        rows = np.array([len(cloud) for cloud in clouds])[:, None, None]
-        shapes = (scatters + size * scatters.sum(0) / rows.sum()) / (rows + size) + RIDGE * np.eye(size)
-        whiten = np.linalg.inv(np.linalg.cholesky(shapes)).transpose(0, 2, 1)
+        groups = [z[labels == label] if (labels == label).any() else z for label in range(count)]
+        means = np.array([group.mean(0) for group in groups])
+        scatters = np.array([(group - at).T @ (group - at) for group, at in zip(groups, means, strict=True)])
+        rows = np.array([len(group) for group in groups])[:, None, None]
+        covariances = (scatters + size * scatters.sum(0) / rows.sum()) / (rows + size) + RIDGE * np.eye(size)
+        whiten = np.linalg.inv(np.linalg.cholesky(covariances)).transpose(0, 2, 1)
         self.weights = np.hstack(list(basis @ whiten))
         self.bias = -np.einsum("li,lij->lj", means, whiten)
 
 
-def distances(sets: Sequence[Clouds], x: Var) -> Var:
+def distances(sets: Sequence[MahalanobisModel], x: Var) -> Var:
     """[N, sets, count]: the logarithm of the mean squared Mahalanobis distance from each cloud."""
     origin = sets[0].centre  # taken off first, since float32 loses small differences between large numbers
     bias = np.concatenate([each.bias.ravel() + (origin - each.centre) @ each.weights for each in sets])

@@ -7,7 +7,7 @@ import numpy as np
 from fusewise.base.samples import Array
 from fusewise.config.signal import Signal
 from fusewise.model.choices import FROZEN
-from fusewise.model.manifest import Habits
+from fusewise.model.manifest import BaselineStatistics
 
 RESTING = "resting"
 SHORTEST_FLAT = 16  # samples
@@ -30,7 +30,7 @@ def spans(values: Array, slices: Sequence[slice], previous: Array | None) -> Arr
     return result
 
 
-def sizes(values: Array) -> Array:
+def rms(values: Array) -> Array:
     """The root mean square over the last two axes."""
     result: Array = np.sqrt(np.square(values, dtype=np.float64).mean((-2, -1)))
     return result
@@ -42,16 +42,16 @@ def rounding(values: Array) -> float:
     return float(steps[steps > 0].min()) if steps.any() else 0.0
 
 
-class Flatness:
-    def __init__(self, signal: Signal, habits: Sequence[Habits], hop_s: float) -> None:
-        self.habits, self._hop_s, self._slices = habits, hop_s, signal.slices
+class FlatlineDetector:
+    def __init__(self, signal: Signal, baselines: Sequence[BaselineStatistics], hop_s: float) -> None:
+        self.baselines, self._hop_s, self._slices = baselines, hop_s, signal.slices
         self._kinds = [sensor.traits for sensor in signal.sensors]
         self._previous: Array | None = None
-        self._flat_s = [0.0] * len(habits)
-        self._coarse = [habit.rests for habit in habits]
-        self._verdicts: list[str | None] = [None] * len(habits)
+        self._flat_s = [0.0] * len(baselines)
+        self._coarse = [baseline.rests for baseline in baselines]
+        self._verdicts: list[str | None] = [None] * len(baselines)
 
-    def judge(self, values: Array) -> list[list[str | None]]:
+    def classify(self, values: Array) -> list[list[str | None]]:
         """For each window and sensor: None if it moves, else RESTING, or FROZEN until it moves again."""
         moved = spans(values, self._slices, self._previous)
         if moved.all() and not any(self._flat_s):
@@ -65,23 +65,25 @@ class Flatness:
                     continue
                 if not self._flat_s[sensor] and self._previous is not None:
                     step = rounding(self._previous[self._slices[sensor]])
-                    habit = self.habits[sensor]
-                    self._coarse[sensor] = habit.rests or NEARLY_FLAT * step >= habit.quiet
+                    baseline = self.baselines[sensor]
+                    self._coarse[sensor] = baseline.rests or NEARLY_FLAT * step >= baseline.quiet
                 self._flat_s[sensor] += self._hop_s
-                resting = self._verdicts[sensor] != FROZEN and self._excused(sensor, row, window)
+                resting = self._verdicts[sensor] != FROZEN and self._can_be_resting(sensor, row, window)
                 self._verdicts[sensor] = RESTING if resting else FROZEN
             self._previous = window
             verdicts.append(self._verdicts.copy())
         return verdicts
 
-    def _excused(self, sensor: int, moved: list[float], window: Array) -> bool:
-        habit, kind = self.habits[sensor], self._kinds[sensor]
-        least, most = habit.size
-        if not least / 3 * (not kind.angular) <= sizes(window[self._slices[sensor]]) <= most * 3:
+    def _can_be_resting(self, sensor: int, moved: list[float], window: Array) -> bool:
+        baseline, kind = self.baselines[sensor], self._kinds[sensor]
+        least, most = baseline.size
+        if not least / 3 * (not kind.angular) <= rms(window[self._slices[sensor]]) <= most * 3:
             return False
         if not kind.motion:
-            return habit.flat_s is None or self._flat_s[sensor] <= habit.flat_s
+            return baseline.flat_s is None or self._flat_s[sensor] <= baseline.flat_s
         if self._coarse[sensor]:
-            return all(moved[other] <= limit for other, limit in habit.company.items())
+            return all(moved[other] <= limit for other, limit in baseline.peer_limits.items())
         # Training may never have seen the device this still.
-        return bool(habit.company) and all(0 < moved[o] < self.habits[o].quiet / 3 for o in habit.company)
+        return bool(baseline.peer_limits) and all(
+            0 < moved[o] < self.baselines[o].quiet / 3 for o in baseline.peer_limits
+        )
