@@ -16,6 +16,7 @@ from fusewise.pipeline import Pipeline
 from fusewise_training.demo import simulation
 from fusewise_training.demo.simulation import WINDOW
 from fusewise_training.estimator import FusewiseClassifier
+from support.settings import override
 
 
 def windows(samples):
@@ -51,8 +52,7 @@ def test_a_loaded_bundle_is_pickled_without_its_file_and_cloned_unfitted(trained
 
 
 def test_scikit_learns_checks(monkeypatch):
-    for module in ("clips", "splits"):  # the checks fit some sixty times
-        monkeypatch.setattr(f"fusewise_training.data.{module}.FOLDS", 2)
+    override(monkeypatch, "windows", folds=2)  # the checks fit some sixty times
     expected = {"check_fit2d_1feature": "it has three rows of one class, and fitting needs five of each"}
     results = check_estimator(
         FusewiseClassifier(architectures=["vote-sensors"]), expected_failed_checks=expected, on_skip=None

@@ -13,6 +13,7 @@ from fusewise_training.demo import simulation
 from fusewise_training.features.extraction import feature_graph
 from fusewise_training.train import train
 from support.boards import joined, make_config, noise
+from support.settings import override
 
 FAST = make_config(rate_hz=8000, window={"length_s": 8, "hop_s": 0.5})
 
@@ -25,7 +26,7 @@ def test_long_windows_are_cut_overlapped_and_batched_within_a_budget(monkeypatch
     recordings = [long_recording("a"), long_recording("b")]
     sizes = [len(windows.times) for _, cuts in cut_all(FAST, recordings[:1]) for windows in cuts]
     assert sum(sizes) == 145 and max(sizes) <= 10
-    monkeypatch.setattr("fusewise_training.data.clips.MOST_VALUES", 2**24)
+    override(monkeypatch, "windows", max_values=2**24)
     clips, overlap = training_clips(FAST, recordings)
     assert overlap == 2 and len(clips) == 2
     assert max(windows.values.size for windows in batches(clips)) <= BATCH_VALUES

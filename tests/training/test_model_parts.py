@@ -7,11 +7,12 @@ from fusewise.config.inputs import Sensor
 from fusewise.config.signal import Signal
 from fusewise.model.confidence import temperature_scale
 from fusewise.model.graph import Graph
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.export.graphs import build
 from fusewise_training.features.extraction import feature_graph
 from fusewise_training.features.statistics import along_and_across
 from fusewise_training.fitting.calibration import calibration_error, fit_inverse_temperature
-from fusewise_training.members.discriminant import TEMPER, ShrinkageLda
+from fusewise_training.members.discriminant import ShrinkageLda
 
 SENSORS = [
     Sensor("acc", "accelerometer", ("a", "b", "c")),
@@ -63,7 +64,7 @@ def test_the_linear_member_is_scikit_learns_discriminant():
     x = (rng.normal(size=(3, 8))[y] * 0.5 + rng.normal(size=(600, 8))) @ rng.normal(size=(8, 8)) + 50
     ours = ShrinkageLda(shrinkage=0).fit(x.astype("f4"), y).predict_proba(x.astype("f4"))
     theirs = LinearDiscriminantAnalysis(solver="lsqr").fit(x, y).predict_proba(x)
-    assert temperature_scale(ours, 1 / TEMPER) == pytest.approx(theirs, abs=5e-3)
+    assert temperature_scale(ours, 1 / SETTINGS.members.logit_scale) == pytest.approx(theirs, abs=5e-3)
 
 
 @pytest.mark.parametrize("distortion", [0.1, 1, 5])

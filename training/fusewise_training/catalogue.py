@@ -12,6 +12,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from fusewise.errors import UserError
 from fusewise.model.choices import FAULTY
 from fusewise_training.architecture import Architecture, Fuser, Member
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.data.augmentation import CLEAN
 from fusewise_training.features.table import Layout
 from fusewise_training.fusers import beliefs, votes, weights
@@ -59,7 +60,6 @@ BEYOND_SECOND_PAPER = {
 }
 
 ARRAY_VIEWS = (("log",), ("relative",), ("centred_log",), ("log", "relative"))
-FEW = 4  # up to so many sensors, each is worth hearing alone
 
 PLUGINS = "fusewise.architectures"  # entry points: functions that call `register`
 
@@ -135,14 +135,14 @@ def _alone(name: str) -> Builder:
 
 
 def _blend(layout: Layout, _seed: int) -> Architecture:
-    sensors = range(len(layout.sensors))
     if layout.view("log") and not layout.view("moments"):
         # An array drifts, and weights that are fitted on the past do not last: all views count alike.
         members = [lda(layout, view, CLEAN) for each in ARRAY_VIEWS if (view := layout.view(*each))]
         return Architecture("blend", tuple(dict.fromkeys(members + block_members(layout)[1])), SOFT_VOTE)
     view = layout.view(*OWN_FAMILIES, "relative", "joint")
     members = [lda(layout, view, CLEAN), lda(layout, view, *healthy_versions(layout, view))]
-    members += single_sensor_members(layout) if len(sensors) <= FEW else block_members(layout)[1]
+    few = len(layout.sensors) <= SETTINGS.members.max_single_sensors
+    members += single_sensor_members(layout) if few else block_members(layout)[1]
     return Architecture("blend", tuple(dict.fromkeys(members)), FITTED_PRODUCT)
 
 

@@ -13,6 +13,7 @@ from fusewise.errors import UserError
 from fusewise.model.loading import load_model
 from fusewise_training.base.files import write_all
 from fusewise_training.base.progress import in_parallel, step
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.data.augmentation import AUGMENTED
 from fusewise_training.data.batching import first_batches
 from fusewise_training.data.faults import FAULTS
@@ -96,7 +97,7 @@ def _fit(training_set: TrainingSet, asked: Sequence[str] | None, recommender: st
     options = swapping.list_options(kept)
     episodes = simulate_episodes(training_set, cache, fault_classifier, baselines, kept, options)
     graph = None
-    if len(table.y) / training_set.overlap >= swapping.FEWEST_WINDOWS and len(options) > 1:
+    if len(table.y) / training_set.overlap >= SETTINGS.recommender.min_windows and len(options) > 1:
         graph = (
             swapping.fit_recommender(episodes, options, kept[0].name, recommender, seed),
             episodes[0].rows[None],

@@ -3,15 +3,9 @@
 import math
 from collections.abc import Mapping, Sequence
 
+from fusewise.adaptation.settings import ADAPTATION
 from fusewise.model.choices import DEAD, OK, UNLIKE
 from fusewise.model.manifest import CusumSettings
-
-SURE = 0.015  # no single window counts as surer than this, either way
-SUSPECT = 3.0  # evidence, in log odds, at which a sensor is suspected
-CEILING = 9.0  # bounds the time that recovery takes
-LINGER = 0.5  # the allowance of a suspect: it takes evidence to be cleared, as it did to be suspected
-MEMORY = 0.7  # of the running diagnosis, per window
-REDIAGNOSE = 2.0  # how much likelier another condition must be to replace the present one
 
 
 class Cusum:
@@ -38,24 +32,26 @@ class Cusum:
 
     def step(self, probabilities: Sequence[float], dead: str | None = None) -> None:
         if dead:
-            self.condition, self.faulty, self._score, self._wait = dead, True, 0.0, 1.5
+            self.condition, self.faulty, self._score, self._wait = dead, True, 0.0, ADAPTATION.dead_hold
             return
         if probabilities[0] >= 0.5 and not self._score and self.condition == OK:
             return
-        keep = MEMORY**self._hop_fraction if self._score else 0.0
+        keep = ADAPTATION.diagnosis_decay**self._hop_fraction if self._score else 0.0
         shares = zip(self._settings, probabilities[1:], strict=True)
         self._diagnosis = {name: self._diagnosis.get(name, 0.0) * keep + share for name, share in shares}
         likeliest = max(self._diagnosis, key=self._diagnosis.__getitem__)
         suspect = self.condition in self._settings
-        ok = min(max(probabilities[0], SURE), 1 - SURE)
-        evidence = math.log((1 - ok) / ok) - (LINGER if suspect else self._settings[likeliest].allowance)
-        self._score = min(max(self._score + evidence * self._hop_fraction, 0.0), CEILING)
+        ok = min(max(probabilities[0], ADAPTATION.probability_clip), 1 - ADAPTATION.probability_clip)
+        allowance = ADAPTATION.recovery_allowance if suspect else self._settings[likeliest].allowance
+        evidence = math.log((1 - ok) / ok) - allowance
+        self._score = min(max(self._score + evidence * self._hop_fraction, 0.0), ADAPTATION.cusum_limit)
         self._wait -= self._hop_fraction
         if self._wait > 0:  # a sensor that comes and goes stays out
             return
         self.age = self.age * suspect + self._hop_fraction
-        if self._score >= SUSPECT:
-            if self._diagnosis[likeliest] > REDIAGNOSE * self._diagnosis.get(self.condition, 0.0):
+        if self._score >= ADAPTATION.alarm_threshold:
+            present = self._diagnosis.get(self.condition, 0.0)
+            if self._diagnosis[likeliest] > ADAPTATION.rediagnosis_ratio * present:
                 self.condition = likeliest
             self.faulty |= evidence > 0 and self.age >= self._settings[self.condition].min_duration
         elif not self._score or self.condition in DEAD:

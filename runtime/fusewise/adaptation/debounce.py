@@ -2,13 +2,13 @@
 
 from collections.abc import Collection
 
+from fusewise.adaptation.settings import ADAPTATION
 from fusewise.config.decisions import StateSettings
 from fusewise.messages import UNKNOWN, class_name
 
 Answer = tuple[str, str | None]  # a state, and the reason where it is unknown
 
 STARTING: Answer = (UNKNOWN, "starting")
-PATIENCE = 3  # in default holds: how long a state outlives its last support
 
 
 class Debouncer:
@@ -46,7 +46,8 @@ class Debouncer:
         if self._credit[seen] >= self._holds.get(seen, self._hold) - 1e-6:
             self.force(answer)
         elif (
-            self._away > PATIENCE * max(self._hold, self._usual) and max(self._credit.values()) < self._usual
+            self._away > ADAPTATION.stale_holds * max(self._hold, self._usual)
+            and max(self._credit.values()) < self._usual
         ):
             self.force((UNKNOWN, "unsure"))
         return self.answer

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fusewise.adaptation.settings import ADAPTATION
 from fusewise.base.samples import Array
 from fusewise.config.signal import Signal
 from fusewise.model.choices import FROZEN
 from fusewise.model.manifest import BaselineStatistics
 
 RESTING = "resting"
-SHORTEST_FLAT = 16  # samples
-NEARLY_FLAT = 3  # a span of so many rounding steps could as well have been none
 
 
 def spans(values: Array, slices: Sequence[slice], previous: Array | None) -> Array:
@@ -20,7 +19,7 @@ def spans(values: Array, slices: Sequence[slice], previous: Array | None) -> Arr
     Only the newer half of a long window counts, so that a freeze is seen before it fills the window.
     """
     if values.shape[2] > 1:
-        recent = values[..., -max(values.shape[2] // 2, SHORTEST_FLAT) :]
+        recent = values[..., -max(values.shape[2] // 2, ADAPTATION.min_flat_samples) :]
         moved = recent.max(2) - recent.min(2)
     else:
         moved = np.abs(np.diff(values, axis=0, prepend=np.inf if previous is None else previous[None]))[
@@ -66,7 +65,8 @@ class FlatlineDetector:
                 if not self._flat_s[sensor] and self._previous is not None:
                     step = rounding(self._previous[self._slices[sensor]])
                     baseline = self.baselines[sensor]
-                    self._coarse[sensor] = baseline.rests or NEARLY_FLAT * step >= baseline.quiet
+                    could_round_flat = ADAPTATION.near_flat_steps * step >= baseline.quiet
+                    self._coarse[sensor] = baseline.rests or could_round_flat
                 self._flat_s[sensor] += self._hop_s
                 resting = self._verdicts[sensor] != FROZEN and self._can_be_resting(sensor, row, window)
                 self._verdicts[sensor] = RESTING if resting else FROZEN

@@ -5,14 +5,12 @@ from typing import NamedTuple
 
 from fusewise.adaptation.cusum import Cusum
 from fusewise.adaptation.flatline import RESTING, FlatlineDetector, rms
+from fusewise.adaptation.settings import ADAPTATION
 from fusewise.base.samples import Array, Windows
 from fusewise.config import units
 from fusewise.config.signal import Signal
 from fusewise.model.choices import AMBIGUOUS, DEAD, MISSING, OK, SILENT, UNLIKE, WRONG_UNIT
 from fusewise.model.manifest import Manifest
-
-ENOUGH = 0.8  # of a window's samples; with fewer, a sensor is missing
-START_UP = 50  # windows in which a sensor of the wrong size is taken to be in the wrong unit
 
 
 class HealthState(NamedTuple):
@@ -54,7 +52,7 @@ class HealthMonitor:
             self._seen += self._hop_fraction
             all_ok = True
             for cusum, own, share, verdict in zip(self._cusums, per_sensor, present, flat, strict=True):
-                if share < ENOUGH:
+                if share < ADAPTATION.min_present:
                     verdict = MISSING if share else SILENT
                 elif verdict == RESTING:  # which training may never have shown the health graph
                     own, verdict = self._certainly_ok, None
@@ -71,10 +69,11 @@ class HealthMonitor:
         ]
 
     def _state(self, window: Array) -> HealthState:
+        starting = self._seen <= ADAPTATION.unit_check_windows
         for index, cusum in enumerate(self._cusums):
             if cusum.condition == OK or cusum.condition in DEAD:
                 self._units.pop(index, None)
-            elif self._seen <= START_UP and (unit := self._other_unit(index, window[self._slices[index]])):
+            elif starting and (unit := self._other_unit(index, window[self._slices[index]])):
                 self._units[index] = unit
         cusums = list(enumerate(self._cusums))
         if sum(cusum.condition == UNLIKE for cusum in self._cusums) > max(1, len(cusums) / 2):

@@ -5,13 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fusewise.adaptation.settings import ADAPTATION
 from fusewise.base.samples import Array
 from fusewise.model.choices import DEAD, OK, Choice, choose
 from fusewise.model.model import Model
-
-HISTORY = 4  # windows in a signature
-RELUCTANCE = 2.5  # times the margin, to leave the architecture that is best while all sensors seem well
-PERIOD = 8  # windows between signatures, while no condition changes
 
 
 def health_rows(probabilities: Array, conditions: Sequence[str]) -> Array:
@@ -36,14 +33,15 @@ class Swapper:
         self.choice: Choice | None = model.default  # None when nothing can work
         self._conditions = (OK,) * len(model.sensors)
         self._eligible = self._list_eligible()
-        self._recent: deque[Array] = deque(maxlen=HISTORY)
-        self._age, self._due = 0, PERIOD
+        self._recent: deque[Array] = deque(maxlen=ADAPTATION.signature_windows)
+        self._age, self._due = 0, ADAPTATION.signature_period
         self._challenger: Choice | None = None
 
     def step(self, probabilities: Array, conditions: tuple[str, ...]) -> Choice | None:
         self._age += 1
         if conditions != self._conditions:
-            self._conditions, self._due, self._challenger = conditions, self._age + HISTORY - 1, None
+            self._conditions, self._challenger = conditions, None
+            self._due = self._age + ADAPTATION.signature_windows - 1
             self._eligible = self._list_eligible()
             self._recent.clear()
             self._recent.append(probabilities)
@@ -57,7 +55,7 @@ class Swapper:
         if self.choice and self.model.recommender and self._age >= self._due:
             self._reconsider(self.choice)
             settled = self.choice == self.model.default and not self._challenger
-            self._due = self._age + (PERIOD if settled else HISTORY)
+            self._due = self._age + (ADAPTATION.signature_period if settled else ADAPTATION.signature_windows)
         return self.choice
 
     def _reconsider(self, present: Choice) -> None:
@@ -65,7 +63,7 @@ class Swapper:
         best = max(gains, key=gains.__getitem__)
         now = max(gain for index, gain in gains.items() if self._eligible[index].name == present.name)
         healthy = set(self._conditions) == {OK}
-        margin = self.model.manifest.swap_margin * (RELUCTANCE if healthy else 1)
+        margin = self.model.manifest.swap_margin * (ADAPTATION.healthy_margin_factor if healthy else 1)
         challenger = self._eligible[best] if gains[best] > now + margin else None
         if healthy and self._eligible[best] == self.model.default:
             self.choice, challenger = self.model.default, None  # the way home is always open

@@ -11,6 +11,7 @@ import numpy as np
 from fusewise.base.samples import Array
 from fusewise.config import Config, units
 from fusewise.config.names import split_unit
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.data.clips import Clip
 
 # Parts of a name that say what is measured, and not where.
@@ -21,15 +22,10 @@ _KIND = re.compile(
 )
 _AXIS = re.compile(r"[agmw]?[xyz]\b")
 
-BLOCK_S = 0.5  # averaging over so long leaves mostly gravity in an accelerometer
-FEWEST_BLOCKS = 4  # in a window
-FOLLOWS = 0.3  # the least agreement that shows a shared board; another limb seldom reaches it
-OVERRULES = 0.45  # the same, where sources or names say otherwise
-LEAD = 0.1  # over the agreement with any other accelerometer
-
 
 def find_boards(config: Config, clips: Sequence[Clip]) -> tuple[int, ...]:
     """A number for each sensor, equal for those of one board. No board has two accelerometers."""
+    settings = SETTINGS.boards
     sensors, places = config.sensors, _places(config)
     sources = [config.source_of(sensor) for sensor in sensors]
     vectors = [index for index, sensor in enumerate(sensors) if sensor.is_vector]
@@ -49,7 +45,8 @@ def find_boards(config: Config, clips: Sequence[Clip]) -> tuple[int, ...]:
         scores = {each: _agreement(config, clips, each, index) for each in accelerometers}
         best, *others = sorted(scores, key=lambda each: -scores[each])
         contrary = conflict(index, best) or by_name(index) not in (None, best)
-        least = max([OVERRULES if contrary else FOLLOWS, *(scores[each] + LEAD for each in others)])
+        least = settings.min_contrary_agreement if contrary else settings.min_agreement
+        least = max([least, *(scores[each] + settings.min_lead for each in others)])
         return best if scores[best] >= least else None
 
     boards: list[object] = list(range(len(sensors)))  # at first, each has its own
@@ -85,10 +82,12 @@ def _agreement(config: Config, clips: Sequence[Clip], accelerometer: int, gyrosc
 
     It is the mean over windows of the correlation between the two sides, less its standard error.
     """
+    settings = SETTINGS.boards
     slices, scores = config.signal.slices, []
-    size = max(1, min(round(BLOCK_S * config.signal.rate_hz), config.window_samples // FEWEST_BLOCKS))
+    block = round(settings.block_s * config.signal.rate_hz)
+    size = max(1, min(block, config.window_samples // settings.min_blocks))
     for values in (clip.windows.values for clip in clips):
-        if (count := values.shape[2] // size) < FEWEST_BLOCKS:
+        if (count := values.shape[2] // size) < settings.min_blocks:
             continue
         a, w = (
             values[:, slices[each], : count * size].reshape(-1, 3, count, size).mean(3, dtype=np.float64)

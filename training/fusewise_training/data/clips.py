@@ -6,20 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fusewise.adaptation.health import ENOUGH
+from fusewise.adaptation.settings import ADAPTATION
 from fusewise.base.samples import Array, Windows
 from fusewise.config import Config
 from fusewise.errors import UserError
 from fusewise.recordings.reading import Recording
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.data.cutting import cut_all
-
-FOLDS = 5
-FEWEST_WINDOWS = 5  # of each class, not overlapping
-PLENTY = 4000  # windows; fewer are cut again with overlap
-MOST_OVERLAP = 6
-MOST_VALUES = 2**26  # in all windows together; overlap is not added beyond this
-MOST_WINDOWS = 16_000  # more are thinned
-RUN = 16  # consecutive windows that thinning keeps together
 
 
 @dataclass(frozen=True)
@@ -42,7 +35,7 @@ def cut_clips(config: Config, recordings: Sequence[Recording], overlap: int = 1)
     clips = []
     hop_s = config.window.length_s / overlap if config.window else None
     for each, cuts in cut_all(config, recordings, hop_s):
-        whole = [windows.rows(windows.present.min(1) >= ENOUGH) for windows in cuts]
+        whole = [windows.rows(windows.present.min(1) >= ADAPTATION.min_present) for windows in cuts]
         if whole[1:] and not config.trigger:  # one clip, so that a split in time knows which windows overlap
             whole = [joined(whole)]
         clips += [Clip(each.label, each.group, windows) for windows in whole if len(windows.times)]
@@ -55,6 +48,7 @@ def joined(parts: Sequence[Windows]) -> Windows:
 
 def training_clips(config: Config, recordings: Sequence[Recording]) -> tuple[list[Clip], int]:
     """As many windows as are worth training on, and their overlap."""
+    settings = SETTINGS.windows
     labels = {recording.label for recording in recordings}
     if len(labels) == 1 and recordings[0].labelled_by == "folder":
         raise UserError(
@@ -63,9 +57,10 @@ def training_clips(config: Config, recordings: Sequence[Recording]) -> tuple[lis
         )
     clips = cut_clips(config, recordings)
     fewest = check_enough(config, clips, labels)
-    most = min(MOST_OVERLAP, config.window_samples, fewest - FOLDS + 1)  # a split in time must leave some
-    room = MOST_VALUES // sum(clip.windows.values.size for clip in clips)
-    overlap = int(np.clip(min(PLENTY // sum(map(len, clips)), room), 1, most))
+    # A split in time drops overlapping windows at each boundary, and must leave some in every fold.
+    most = min(settings.max_overlap, config.window_samples, fewest - settings.folds + 1)
+    room = settings.max_values // sum(clip.windows.values.size for clip in clips)
+    overlap = int(np.clip(min(settings.target_count // sum(map(len, clips)), room), 1, most))
     if overlap > 1 and not config.trigger:
         return cut_clips(config, recordings, overlap), overlap
     return clips, 1
@@ -79,12 +74,11 @@ def check_enough(config: Config, clips: Sequence[Clip], labels: set[str]) -> int
     counts = Counter(dict.fromkeys(labels, 0))
     for clip in clips:
         counts[clip.label] += len(clip)
-    if short := [
-        f"{label!r} has {count}" for label, count in sorted(counts.items()) if count < FEWEST_WINDOWS
-    ]:
+    least = SETTINGS.windows.min_per_class
+    if short := [f"{label!r} has {count}" for label, count in sorted(counts.items()) if count < least]:
         length = f" of {config.window.length_s:g} s" if config.window else ""
         raise UserError(
-            f"each class needs at least {FEWEST_WINDOWS} whole windows{length}, but {', '.join(short[:8])}. "
+            f"each class needs at least {least} whole windows{length}, but {', '.join(short[:8])}. "
             "Record more, or shorten window.length_s"
         )
     return min(counts.values())
@@ -92,14 +86,16 @@ def check_enough(config: Config, clips: Sequence[Clip], labels: set[str]) -> int
 
 def thin(clips: Sequence[Clip], seed: int) -> list[Clip]:
     """Keep at most MOST_WINDOWS, in short runs, at the expense of the largest classes."""
-    if sum(map(len, clips)) <= MOST_WINDOWS:
+    settings = SETTINGS.windows
+    if sum(map(len, clips)) <= settings.max_count:
         return list(clips)
-    runs = [clip.rows(slice(start, start + RUN)) for clip in clips for start in range(0, len(clip), RUN)]
+    size = settings.thinning_run
+    runs = [clip.rows(slice(start, start + size)) for clip in clips for start in range(0, len(clip), size)]
     seen: Counter[str] = Counter()
     depth = np.empty(len(runs))
     for index in np.random.default_rng(seed).permutation(len(runs)):
         seen[runs[index].label] += len(runs[index])
         depth[index] = seen[runs[index].label]
     order = np.argsort(depth, kind="stable")
-    kept = order[np.cumsum([len(runs[index]) for index in order]) <= MOST_WINDOWS]
+    kept = order[np.cumsum([len(runs[index]) for index in order]) <= settings.max_count]
     return [runs[index] for index in sorted(kept)]

@@ -17,10 +17,10 @@ from fusewise.recordings.reading import Recording
 from fusewise.windows.baseline import Baseline
 from fusewise.windows.triggers import Exposure, make_windower
 from fusewise.windows.windower import Cuts, Sliding, Windower
+from fusewise_training.base.settings import SETTINGS
 
 log = logging.getLogger(__name__)
 
-SHORTEST = 0.5  # of a window: a whole file that is shorter than one, but not than this, is padded
 BATCH_VALUES = 2**22  # in the sliding windows that are cut at once, roughly
 
 
@@ -55,7 +55,8 @@ class _File:
         config, values = self._config, recording.values
         lacking = config.window_samples - len(values)
         if not config.trigger:
-            if recording.whole and 0 < lacking <= (1 - SHORTEST) * config.window_samples:
+            most_padding = (1 - SETTINGS.windows.min_padded_share) * config.window_samples
+            if recording.whole and 0 < lacking <= most_padding:
                 values = np.pad(values, [(lacking // 2, lacking - lacking // 2), (0, 0)], mode="edge")
             yield from self._through(Sliding(config), recording, values)
             return

@@ -10,7 +10,8 @@ import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
 from fusewise.base.samples import Array
-from fusewise_training.data.clips import FOLDS, Clip
+from fusewise_training.base.settings import SETTINGS
+from fusewise_training.data.clips import Clip
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,8 @@ class Split:
     def caveats(self) -> list[str]:
         if self.by == "time":
             return [
-                f"Scores are optimistic: {', '.join(self.time_split[:8])} had only one recording or group, so "
-                "training and test windows came from the same one, split in time. "
+                f"Scores are optimistic: {', '.join(self.time_split[:8])} had only one recording or group, "
+                "so training and test windows came from the same one, split in time. "
                 "Record on another day too for an honest figure."
             ]
         if self.by == "file":
@@ -49,7 +50,7 @@ def split(clips: Sequence[Clip], overlap: int, seed: int) -> tuple[list[Clip], A
     time_split = sorted(label for label, its in groups.items() if len(its) == 1)
     grouped = [clip for clip in clips if clip.label not in time_split]
     folds = _by_group(grouped, seed) if grouped else []
-    count = max(folds) + 1 if folds else FOLDS
+    count = max(folds) + 1 if folds else SETTINGS.windows.folds
     for label in time_split:
         own = [clip for clip in clips if clip.label == label]
         place = np.arange(total := sum(map(len, own))) * count // total
@@ -65,7 +66,7 @@ def split(clips: Sequence[Clip], overlap: int, seed: int) -> tuple[list[Clip], A
 def _by_group(clips: Sequence[Clip], seed: int) -> list[int]:
     labels, groups = [clip.label for clip in clips], [clip.group for clip in clips]
     pairs = sorted(set(zip(labels, groups, strict=True)))
-    count = min(FOLDS, max(Counter(label for label, _ in pairs).values()))
+    count = min(SETTINGS.windows.folds, max(Counter(label for label, _ in pairs).values()))
     y, names = map(np.array, zip(*pairs, strict=True))
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # a class in fewer groups than folds
         splits = StratifiedGroupKFold(count, shuffle=True, random_state=seed).split(y, y, names)

@@ -7,22 +7,17 @@ logarithms takes out its gain.
 Inputs have a row for each sensor of each window, in units of the usual reading.
 """
 
-import numpy as np
 import spox.opset.ai.onnx.v21 as op
 from spox import Var
 
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.export.graphs import floats, ints, largest, mean, smallest, take, width_of
 from fusewise_training.features import paper, statistics
 from fusewise_training.features.signals import Part
 
-FEWEST_PEERS = 3
-FEATURE_KNEE = 0.1  # below this, a logarithm would magnify noise
-# The same for a gas channel's mean, maximum, minimum, spread and slope, and its eight published features.
-GAS_KNEES = np.array([10, 10, 10, 10, 1, 10, 100, 0.1, 1, 3, 0.1, 1, 3]) / 1000
-
 
 def of_features(rows: Var, sensors: int) -> list[Part]:
-    return _views(op.div(rows, floats(FEATURE_KNEE)), sensors, 1, width_of(rows))
+    return _views(op.div(rows, floats(SETTINGS.features.tabular_knee)), sensors, 1, width_of(rows))
 
 
 def of_gas(values: Var, baseline: Var, sensors: int) -> list[Part]:
@@ -32,7 +27,8 @@ def of_gas(values: Var, baseline: Var, sensors: int) -> list[Part]:
     levels = [mean(values, 2), largest(values, 2), smallest(values, 2), statistics.rms(ac, 0), slope]
     published = op.reshape(paper.gas(values, baseline), ints(-1, channels, 8))
     features = op.concat([*(op.unsqueeze(level, ints(2)) for level in levels), published], axis=2)
-    views = _views(op.div(features, floats(GAS_KNEES)), sensors, channels, len(GAS_KNEES))
+    knees = SETTINGS.features.gas_knees
+    views = _views(op.div(features, floats(knees)), sensors, channels, len(knees))
     return [(["diagnostics"], statistics.diagnostics(values)), *views]
 
 
@@ -45,7 +41,7 @@ def _views(features: Var, sensors: int, each: int, width: int) -> list[Part]:
     if width > 1:
         logs = op.log(op.add(size, floats(0.01)))
         made["centred_log"] = op.sub(logs, mean(logs, 2, keep=True))
-    if count >= FEWEST_PEERS:
+    if count >= SETTINGS.features.min_array_size:
         ordered, _ = op.top_k(size, ints(count), axis=1)
         middle = mean(take(ordered, range(count // 4, count - count // 4)), 1, keep=True)
         made["relative"] = op.div(every, op.add(middle, floats(0.01)))

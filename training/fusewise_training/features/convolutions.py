@@ -7,24 +7,24 @@ import spox.opset.ai.onnx.v21 as op
 from spox import Var
 
 from fusewise.base.samples import Array
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.export.graphs import floats, ints, mean, take, width_of
 from fusewise_training.features.statistics import centred, rms
 
-TAPS = 9
-MOST_SCALES = 5
 AT_ONCE = 2**20  # filters times samples; with more, each bank's output is summed up before the next is made
 
 
 def dilations(length: int) -> list[int]:
     """From neighbouring samples up to a kernel that spans most of the window."""
-    widest = max(1, (length - 1) // (TAPS - 1))
+    widest = max(1, (length - 1) // (SETTINGS.features.taps - 1))
     doublings = int(np.log2(widest))
-    return sorted({round(d) for d in np.geomspace(1, 2**doublings, min(doublings + 1, MOST_SCALES))})
+    scales = min(doublings + 1, SETTINGS.features.max_scales)
+    return sorted({round(d) for d in np.geomspace(1, 2**doublings, scales)})
 
 
 def kernels(count: int, channels: int, mixing: float, rng: np.random.Generator) -> Array:
     """Each sums to zero, so is blind to offsets. Half are smooth, and so look at the lower frequencies."""
-    taps = rng.normal(size=(count, channels, TAPS))
+    taps = rng.normal(size=(count, channels, SETTINGS.features.taps))
     taps = 0.7 * taps + np.cumsum(taps, 2) * (rng.random((count, 1, 1)) < 0.5)
     used = rng.random((count, channels, 1)) < mixing
     used[np.arange(count), np.arange(count) % channels] = True
@@ -47,7 +47,8 @@ def filter_bank(
         signal = take(ac, own)
         for dilation in dilations(length):
             bank = floats(kernels(count, channels, mixing, rng))
-            outputs.append(op.conv(signal, bank, dilations=[dilation], pads=[dilation * (TAPS // 2)] * 2))
+            pad = dilation * (SETTINGS.features.taps // 2)
+            outputs.append(op.conv(signal, bank, dilations=[dilation], pads=[pad, pad]))
     if sum(map(width_of, outputs)) * length <= AT_ONCE:
         return _summary(op.concat(outputs, axis=1))
     banks = [op.concat([op.unsqueeze(each, ints(1)) for each in _summary(one)], axis=1) for one in outputs]

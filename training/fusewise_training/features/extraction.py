@@ -14,6 +14,7 @@ from spox import Var
 from fusewise.base.samples import Array
 from fusewise.config.inputs import Sensor
 from fusewise.config.signal import Signal
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.data.faults import faults_of
 from fusewise_training.export.graphs import build, floats, ints, largest, mean, smallest, take, width_of
 from fusewise_training.features import arrays, paper, signals, statistics
@@ -21,8 +22,6 @@ from fusewise_training.features.signals import FRAMED
 from fusewise_training.features.table import Layout
 
 Recipe = Literal["tabular", "baselined", "vector", "signal"]  # which features a sensor gets
-
-MOST_MENDED = 4  # with more sensors than this, a faulty one is better left out than mended
 
 
 def feature_graph(
@@ -68,10 +67,8 @@ def feature_graph(
         return op.concat(rows, axis=1)
 
     onnx = build(extract, "features", values=("N", len(scale), "T"), baseline=("N", len(scale)))
-    has_specialists = [len(sensors) <= MOST_MENDED and not sensor.traits.multiplicative for sensor in sensors]
-    faults = tuple(
-        faults_of(sensor) if has else () for sensor, has in zip(sensors, has_specialists, strict=True)
-    )
+    few = len(sensors) <= SETTINGS.members.max_specialist_sensors
+    faults = tuple(faults_of(each) if few and not each.traits.multiplicative else () for each in sensors)
     return onnx, Layout(tuple(sensor.name for sensor in sensors), tuple(owners), tuple(families), faults)
 
 

@@ -7,6 +7,7 @@ import spox.opset.ai.onnx.v21 as op
 from spox import Var
 
 from fusewise.config.inputs import Sensor
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.export.graphs import width_of
 from fusewise_training.features import convolutions, statistics
 
@@ -14,9 +15,6 @@ Part = tuple[
     Sequence[str], list[Var]
 ]  # the family of each column of a block, or one for all; and such blocks
 
-KERNELS, KERNELS_IN_ALL = 24, 72  # at each time scale: for one sensor, and for the device
-SHORTEST_FILTERED = 16  # samples
-MIXING = 0.3  # the chance that a filter hears each of the other axes
 FRAMED = "framed "  # marks families that are measured against another sensor's direction, if it has one
 
 
@@ -33,10 +31,11 @@ def of_signal(
     values: Var, gravity: Var | None, length: int, sensors: int, rng: np.random.Generator
 ) -> list[Part]:
     """`upright` is, for a three-axis sensor, the values of the one that tells it which way is up."""
+    settings = SETTINGS.features
     width = width_of(values)
-    count = int(np.clip(KERNELS_IN_ALL // sensors, 3, KERNELS))
+    count = int(np.clip(settings.total_kernels // sensors, 3, settings.kernels))
     parts: list[Part] = [(["diagnostics"], statistics.diagnostics(values))]
-    sets = [("", values, max(count, min(width, KERNELS)))]
+    sets = [("", values, max(count, min(width, settings.kernels)))]
     if gravity is not None:
         parts.append((["moments"], statistics.posture(values)))
         sets.append(("", statistics.size(values), max(1, count // 6)))
@@ -48,8 +47,11 @@ def of_signal(
             statistics.moments(every),
         )
     )
-    if length >= SHORTEST_FILTERED:
-        plan = [(width_of(signals), kernels, MIXING * (gravity is not None)) for _, signals, kernels in sets]
+    if length >= settings.min_filtered_samples:
+        plan = [
+            (width_of(signals), kernels, settings.mixing * (gravity is not None))
+            for _, signals, kernels in sets
+        ]
         scales = len(convolutions.dilations(length))
         families = [mark + "filter_bank" for mark, _, kernels in sets for _ in range(kernels * scales)]
         parts.append((families, convolutions.filter_bank(every, plan, length, rng)))

@@ -4,6 +4,7 @@ import numpy as np
 import spox.opset.ai.onnx.v21 as op
 from spox import Var
 
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.export.graphs import (
     floats,
     ints,
@@ -17,8 +18,6 @@ from fusewise_training.export.graphs import (
 )
 from fusewise_training.features.paper import steps
 
-FLOOR = 2e-3  # values come in units of their usual spread, and what is finer than this is rounding
-
 
 def centred(values: Var) -> Var:
     """Exactly zero for a frozen channel, which rounding would not give without the first sample taken off."""
@@ -26,7 +25,7 @@ def centred(values: Var) -> Var:
     return op.sub(shifted, mean(shifted, 2, keep=True))
 
 
-def rms(values: Var, floor: float = FLOOR) -> Var:
+def rms(values: Var, floor: float = SETTINGS.features.noise_floor) -> Var:
     return op.add(op.sqrt(mean(op.mul(values, values), 2)), floats(floor))
 
 
@@ -74,13 +73,14 @@ def along_and_across(values: Var, gravity: Var) -> Var:
 
 def diagnostics(values: Var) -> list[Var]:
     """Signs that say little about the class and much about the sensor, for its worst and its best channel."""
+    settings = SETTINGS.features
     ac = centred(values)
     step = steps(ac)
     second_difference = steps(step)
     spread, step_size, roughness = (op.log(rms(part)) for part in (ac, step, second_difference))
     at_limit = op.or_(op.equal(values, largest(values, 2, True)), op.equal(values, smallest(values, 2, True)))
     moving = op.sigmoid(
-        op.mul(op.sub(step_size, floats(np.log(50 * FLOOR))), floats(3))
+        op.mul(op.sub(step_size, floats(np.log(50 * settings.noise_floor))), floats(3))
     )  # rounding repeats too
     signs = [
         op.mul(share(op.equal(step, floats(0))), moving),
@@ -89,9 +89,11 @@ def diagnostics(values: Var) -> list[Var]:
         roughness,
         op.max([op.sub(step_size, spread), floats(-1.2)]),  # anything smoother is merely slow
         op.sub(roughness, step_size),
-        op.sub(op.log(op.add(largest(op.abs(second_difference), 2), floats(FLOOR))), roughness),
+        op.sub(
+            op.log(op.add(largest(op.abs(second_difference), 2), floats(settings.noise_floor))), roughness
+        ),
     ]
     every = op.reshape(op.concat(signs, axis=1), ints(-1, len(signs), width_of(values)))
     worst, best = largest(every, 2), smallest(every, 2)
-    level = op.log(op.add(size(mean(values, 2)), floats(FLOOR)))
+    level = op.log(op.add(size(mean(values, 2)), floats(settings.noise_floor)))
     return [worst, best, op.sub(take(worst, [3]), take(best, [3])), level, op.sub(level, take(worst, [2]))]

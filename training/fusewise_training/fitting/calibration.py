@@ -9,14 +9,9 @@ from fusewise.base.samples import Array
 from fusewise.model.confidence import disagreement, novelty, temperature_scale
 from fusewise.model.manifest import KEEP, Calibration, Treatment
 from fusewise_training.architecture import Architecture
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.fitting.cache import OutOfFoldCache
 from fusewise_training.fusers.pooling import smoothed_truth
-
-FALSELY_NOVEL = 0.04  # the share of held-out windows of known classes that may be called novel
-LEAST_NOVELTY = 3.0  # however alike the held-out windows were
-ANOTHER_DAY = 1.6  # how much stranger it is than another part of the same recording
-LEAST_SPREAD = 0.15  # of a member's usual lead, which can be so large that it is cut off and seems steady
-FEWEST_ROWS = 10
 
 
 def fit_inverse_temperature(probabilities: Array, y: Array) -> float:
@@ -45,18 +40,19 @@ def calibrate(
     optimistic: bool,
 ) -> Calibration:
     """From out-of-fold answers on healthy rows, which a split in time or by file has `flattered`."""
+    settings = SETTINGS.confidence
     fused, outputs = cache.fused(architecture), cache.outputs(architecture.members)
     labels = fused.argmax(1)
     against = disagreement(outputs, labels)
     by_class = (against[labels == label] for label in range(fused.shape[1]))
     centre, spread = np.stack(
-        [usual_range(own if len(own) >= FEWEST_ROWS else against) for own in by_class], 1
+        [usual_range(own if len(own) >= settings.min_samples else against) for own in by_class], 1
     )
-    usual = np.array([centre, np.maximum(spread, LEAST_SPREAD * np.abs(centre))])
+    usual = np.array([centre, np.maximum(spread, settings.min_relative_spread * np.abs(centre))])
     regular = [member.specialist_for is None for member in architecture.members]
     scores = novelty(outputs[:, regular], labels, usual[..., regular], distances)
-    threshold = max(float(np.quantile(scores, 1 - FALSELY_NOVEL)), LEAST_NOVELTY)
-    threshold *= ANOTHER_DAY if optimistic else 1
+    threshold = max(float(np.quantile(scores, 1 - settings.false_novel_rate)), settings.min_novel_threshold)
+    threshold *= settings.optimistic_factor if optimistic else 1
     return Calibration(
         {**masked, KEEP: fit_inverse_temperature(fused, cache.table.y)}, usual.tolist(), threshold
     )

@@ -3,9 +3,7 @@
 import numpy as np
 
 from fusewise.base.samples import Array
-
-ERRORS = 2.5  # standard errors by which a model must beat chance
-LEAST_LEAD, MOST_LEAD = 0.05, 0.6  # bounds on that, as shares of the way from chance to perfect
+from fusewise_training.base.settings import SETTINGS
 
 
 def at_chance(correct: Array, y: Array, groups: Array, overlap: int) -> bool:
@@ -20,5 +18,5 @@ def at_chance(correct: Array, y: Array, groups: Array, overlap: int) -> bool:
         own = y == label
         sums = np.bincount(np.unique(groups[own], return_inverse=True)[1], correct[own] - recall[label])
         clustered += np.square(sums / counts[label]).sum() * len(sums) / max(1, len(sums) - 1)
-    needed = ERRORS * np.sqrt(max(binomial, clustered)) / classes / (1 - chance)
-    return bool((recall.mean() - chance) / (1 - chance) < np.clip(needed, LEAST_LEAD, MOST_LEAD))
+    needed = SETTINGS.selection.chance_errors * np.sqrt(max(binomial, clustered)) / classes / (1 - chance)
+    return bool((recall.mean() - chance) / (1 - chance) < np.clip(needed, *SETTINGS.selection.chance_lead))

@@ -7,21 +7,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from fusewise.adaptation.cusum import Cusum
-from fusewise.adaptation.swapping import HISTORY, health_rows
+from fusewise.adaptation.settings import ADAPTATION
+from fusewise.adaptation.swapping import health_rows
 from fusewise.base.samples import Array
 from fusewise.model.choices import OK, SILENT, Choice, choose
 from fusewise.model.manifest import BaselineStatistics, Option
 from fusewise_training.architecture import Architecture
 from fusewise_training.base.progress import in_parallel
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.features.training_set import TrainingSet
 from fusewise_training.fitting.cache import OutOfFoldCache
 from fusewise_training.fitting.health.classifier import FaultClassifier
 from fusewise_training.fitting.records import record_of
 
-LENGTH = 2 * HISTORY  # windows
-WINDOWS = 20_000  # in all episodes together, if the recordings give enough
-HEALTHY, TOGETHER = 0.15, 0.2  # the shares of episodes with no faulty sensor, and with several
-UNNOTICED = 0.1  # of the faults that no watch notices are kept: in life they are far rarer than health
+LENGTH = 2 * ADAPTATION.signature_windows  # windows
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,10 @@ def simulate_episodes(
         faults = [_draw(len(sensors), [SILENT, *training_set.faults], rng) for _ in stretches]
         x = _inject(training_set, stretches, faults)
         fault_probabilities, _ = fault_classifier.predict(x)
-        pasts = [slice(each.start, each.start + rng.integers(1, HISTORY + 1)) for each in stretches]
+        pasts = [
+            slice(each.start, each.start + rng.integers(1, ADAPTATION.signature_windows + 1))
+            for each in stretches
+        ]
         found = [diagnose(fault_probabilities[past], its) for past, its in zip(pasts, faults, strict=True)]
         outputs = {member: cache.predict(member, x) for member in members}
         answers = []
@@ -94,17 +96,22 @@ def simulate_episodes(
                 table.y[future],
             )
             for past, future, given, its in zip(pasts, futures, faults, found, strict=True)
-            if any(choices(its)) and (set(its) != {OK} or set(given) == {OK} or rng.random() < UNNOTICED)
+            if any(choices(its))
+            and (
+                set(its) != {OK} or set(given) == {OK} or rng.random() < SETTINGS.recommender.undetected_share
+            )
         ]
 
-    turns = range(int(np.clip(WINDOWS // len(table.y), 1, 8)))
+    turns = range(int(np.clip(SETTINGS.recommender.episode_windows // len(table.y), 1, 8)))
     return [episode for some in in_parallel("Rehearsing faults", play, turns) for episode in some]
 
 
 def _draw(sensors: int, kinds: Sequence[str], rng: np.random.Generator) -> list[str]:
     """Each sensor's fault. Neighbours tend to share a board, and so to fail together."""
-    luck = rng.random()
-    count = 0 if luck < HEALTHY else rng.integers(1, sensors + 1) if luck > 1 - TOGETHER else 1
+    settings, draw = SETTINGS.recommender, rng.random()
+    count = int(draw >= settings.healthy_share)
+    if draw > 1 - settings.multiple_share:
+        count = int(rng.integers(1, sensors + 1))
     first, shared = int(rng.integers(sensors)), str(rng.choice(kinds))
     faults = [OK] * sensors
     for sensor in range(first, first + count):

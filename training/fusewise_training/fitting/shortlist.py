@@ -7,6 +7,7 @@ import numpy as np
 from fusewise_training import catalogue
 from fusewise_training.architecture import Architecture
 from fusewise_training.base.progress import log, step
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.features.table import Layout
 from fusewise_training.features.training_set import TrainingSet
 from fusewise_training.fitting.cache import OutOfFoldCache
@@ -15,12 +16,6 @@ from fusewise_training.meta.advice import advise
 ALWAYS = ("blend", "pool", "vote-sensors", "vote-hardened")
 REFERENCE = "aggregation"  # the papers' baseline; kept for comparison while it is small
 CHALLENGERS = ("blend-trees",)  # kept only if best
-# The daemon has 100 MB. What the linear members and the health graph leave of it, trees may have.
-TREE_NODES = 80_000  # about 80 bytes each
-NODES_PER_CLASS_AND_SENSOR = 400  # what those take instead
-LEAST_GAIN = 0.005
-LEAST_FLATTERED_GAIN = 0.05  # a split by file or time rewards whatever learns the recordings by heart
-WITHIN_REACH = 0.025
 
 
 def check_names(asked: Sequence[str] | None) -> None:
@@ -51,7 +46,7 @@ def try_out(
     if (
         advised.unlike
         or advised.architecture == REFERENCE
-        or behind > WITHIN_REACH - _least_gain(training_set)
+        or behind > SETTINGS.selection.max_advice_gain - _least_gain(training_set)
     ):
         return tried
     return tried + fit([advised.architecture])
@@ -62,7 +57,7 @@ def select(
 ) -> list[Architecture]:
     """The best on healthy data first. A later one must lead by more than chance, on held-out groups."""
     size = len(cache.table.classes) * len(cache.table.layout.sensors)
-    budget = max(0, TREE_NODES - NODES_PER_CLASS_AND_SENSOR * size)
+    budget = max(0, SETTINGS.selection.max_tree_nodes - SETTINGS.selection.reserved_nodes * size)
     small = [each for each in tried if keep_all or _tree_nodes(cache, each) <= budget]
     for each in tried:
         if each not in small:
@@ -80,7 +75,8 @@ def select(
 
 
 def _least_gain(training_set: TrainingSet) -> float:
-    return LEAST_FLATTERED_GAIN if training_set.split.optimistic else LEAST_GAIN
+    settings = SETTINGS.selection
+    return settings.min_optimistic_gain if training_set.split.optimistic else settings.min_gain
 
 
 def _tree_nodes(cache: OutOfFoldCache, architecture: Architecture) -> int:

@@ -11,15 +11,14 @@ from fusewise.base.samples import Array
 from fusewise.model.graph import Graph
 from fusewise.model.manifest import DROP, KEEP, USE_FAULT_AUGMENTED, USE_SPECIALIST, Option, Treatment
 from fusewise_training.architecture import Architecture
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.export.classifiers import check, regressor
 from fusewise_training.export.graphs import build
-from fusewise_training.fitting.calibration import FEWEST_ROWS, fit_inverse_temperature
+from fusewise_training.fitting.calibration import fit_inverse_temperature
 from fusewise_training.fitting.episodes import Episode
 from fusewise_training.meta.signature import signature
 
-FEWEST_WINDOWS = 240  # that do not overlap; with fewer, episodes repeat each other and teach nothing
-MARGINS = {"gain": 0.04, "paper": 0.3}  # in accuracy, and in the probability of being the winner
-HABIT = 0.02  # the head start of the usual option, which keeps noise from choosing among equals
+MARGINS = {"gain": SETTINGS.recommender.gain_margin, "paper": SETTINGS.recommender.paper_margin}
 
 
 def list_options(architectures: Sequence[Architecture]) -> tuple[Option, ...]:
@@ -41,15 +40,17 @@ def fit_recommender(
     episodes: Sequence[Episode], options: Sequence[Option], default: str, form: str, seed: int
 ) -> bytes:
     """A graph from `rows[N, W, D]` to a score for each option."""
+    settings = SETTINGS.recommender
     width = episodes[0].rows.shape[1]
     summarise = Graph(build(signature, "signature", rows=("N", "W", width)))
     signatures = np.concatenate([summarise(episode.rows[None]) for episode in episodes])
     accuracy = np.array([episode.accuracy for episode in episodes])
     healthy = np.array([episode.healthy for episode in episodes])
-    accuracy[healthy, options.index(Option(default, KEEP))] += HABIT
+    accuracy[healthy, options.index(Option(default, KEEP))] += settings.prior_bonus
     head_starts = [{USE_SPECIALIST: 1, KEEP: -1}.get(option.treatment, 0) for option in options]
-    accuracy += HABIT * np.outer(~healthy, head_starts)
-    accuracy = np.where(np.isnan(accuracy), np.nanmin(accuracy, 1, keepdims=True) - HABIT, accuracy)
+    accuracy += settings.prior_bonus * np.outer(~healthy, head_starts)
+    unusable = np.nanmin(accuracy, 1, keepdims=True) - settings.prior_bonus
+    accuracy = np.where(np.isnan(accuracy), unusable, accuracy)
     if form == "paper":
         from fusewise_training.meta.recommender import winner_graph
 
@@ -69,7 +70,7 @@ def inverse_temperatures(episodes: Sequence[Episode], architecture: str) -> dict
             for index, choice in enumerate(episode.choices)
             if choice and (choice.architecture.name, choice.treatment) == (architecture, treatment)
         ]
-        if len(seen) >= FEWEST_ROWS:
+        if len(seen) >= SETTINGS.confidence.min_samples:
             result[treatment] = fit_inverse_temperature(*map(np.concatenate, zip(*seen, strict=True)))
     return result
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from fusewise.model.loading import load_model
 from fusewise_training.architecture import Architecture
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.data.batching import batches
 from fusewise_training.fitting.bundling import Parts
 from fusewise_training.fitting.chance import at_chance
 from fusewise_training.fitting.playback import decisions, end_to_end, play
-from fusewise_training.fitting.swapping import FEWEST_WINDOWS
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Trained:
             notes.append(self.chance_note)
         if not self.parts.recommender and len(self.parts.options) > 1:
             notes.append(
-                f"With under {FEWEST_WINDOWS} windows there is too little data to fit a recommender: "
-                "when a sensor fails, the device falls back to a vote of the healthy sensors."
+                f"With under {SETTINGS.recommender.min_windows} windows there is too little data to fit a "
+                "recommender: when a sensor fails, the device falls back to a vote of the healthy sensors."
             )
         return notes

@@ -10,12 +10,8 @@ from spox import Var
 
 from fusewise.base.samples import Array
 from fusewise_training.architecture import Fuser, Rule
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.export.graphs import floats, ints, ratio, total
-
-DOUBT = 1e-9  # added to every probability, so that no member has a veto
-MOST_ROWS = 3000  # to fit one number on
-BOLDEST = 1.5  # a stand-in's power, against the one that it would have alone
-STIFFNESS = 0.02  # the pull towards equal powers, which are what survives a change in the data
 
 
 def smoothed_truth(y: Array, classes: int) -> Array:
@@ -23,7 +19,7 @@ def smoothed_truth(y: Array, classes: int) -> Array:
     return np.asarray((np.eye(classes)[y] * len(y) + 1) / (len(y) + classes))
 
 
-def fit_powers(logs: Array, y: Array, stiffness: float = 0.0) -> Array:
+def fit_powers(logs: Array, y: Array, ridge: float = 0.0) -> Array:
     """The non-negative power for each member of `logs[N, M, C]` that makes their product likeliest."""
     rows, members, classes = logs.shape
     truth = smoothed_truth(y, classes)
@@ -32,8 +28,8 @@ def fit_powers(logs: Array, y: Array, stiffness: float = 0.0) -> Array:
     def loss(powers: Array) -> tuple[float, Array]:
         fused = log_softmax((powers @ logs).reshape(rows, classes), axis=1)
         spread = powers - powers.mean()
-        value = -(truth * fused).sum() / rows + stiffness * (spread**2).sum()
-        return value, logs @ (np.exp(fused) - truth).ravel() / rows + 2 * stiffness * spread
+        value = -(truth * fused).sum() / rows + ridge * (spread**2).sum()
+        return value, logs @ (np.exp(fused) - truth).ravel() / rows + 2 * ridge * spread
 
     start = np.full(members, 1 / members)
     powers: Array = minimize(loss, start, jac=True, bounds=[(1e-3, 100)] * members, tol=1e-5).x
@@ -44,14 +40,14 @@ def _pool(powers: Array, shares: Array) -> Rule:
     def rule(probabilities: Var, weights: Var) -> Var:
         present = op.mul(weights, floats(shares))
         exponents = op.mul(ratio(present, total(present, 1, keep=True)), floats(powers))
-        logs = op.log(op.add(probabilities, floats(DOUBT)))
+        logs = op.log(op.add(probabilities, floats(SETTINGS.pooling.floor)))
         return op.softmax(total(op.mul(logs, op.unsqueeze(exponents, ints(2))), 1))
 
     return rule
 
 
 def _fit_together(probabilities: Array, y: Array, _seed: int) -> Rule:
-    powers = fit_powers(np.log(probabilities + DOUBT), y, STIFFNESS)
+    powers = fit_powers(np.log(probabilities + SETTINGS.pooling.floor), y, SETTINGS.pooling.ridge)
     return _pool(np.full(len(powers), powers.sum()), powers)
 
 
@@ -62,9 +58,11 @@ def calibrated_product(shares: Sequence[float], partners: Sequence[Sequence[int]
     """Each member is calibrated alone, so any of them can be left out. One that has `partners` is a
     stand-in: its power is what it adds to theirs, which may be nothing."""
 
+    settings = SETTINGS.pooling
+
     def fit(probabilities: Array, y: Array, _seed: int) -> Rule:
-        rows = slice(None, None, 1 + len(y) // MOST_ROWS)
-        logs, y = np.log(probabilities[rows] + DOUBT), y[rows]
+        rows = slice(None, None, 1 + len(y) // settings.max_rows)
+        logs, y = np.log(probabilities[rows] + settings.floor), y[rows]
         powers = np.ones(len(shares))
         for member, others in enumerate(map(list, partners)):
             if not others:
@@ -72,7 +70,8 @@ def calibrated_product(shares: Sequence[float], partners: Sequence[Sequence[int]
                 continue
             rest = np.einsum("nmc,m->nc", logs[:, others], (powers * shares)[others])
             own, theirs = fit_powers(np.stack([logs[:, member], rest], axis=1), y)
-            powers[member] = min(own / theirs, BOLDEST * fit_powers(logs[:, [member]], y)[0])
+            alone = fit_powers(logs[:, [member]], y)[0]
+            powers[member] = min(own / theirs, settings.max_specialist_ratio * alone)
         return _pool(powers, np.array(shares))
 
     return Fuser("calibrated-product", fit, trained=True, soft=True, class_conscious=True)

@@ -10,10 +10,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from spox import Var
 
 from fusewise.base.samples import Array
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.export.graphs import floats
-
-TEMPER = 0.2  # so many correlated features overstate their evidence; a fuser finds the exact figure
-REACH = 8.0  # in standard deviations: one wild feature must not outvote the rest
 
 
 class ShrinkageLda(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -35,15 +33,16 @@ class ShrinkageLda(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         covariance = (z.T @ z).astype(np.float64) / len(z)
         covariance.flat[:: x.shape[1] + 1] += self.shrinkage * max(1, 2 * x.shape[1] / len(x)) ** 1.5
         weights = cho_solve(cho_factor(covariance, overwrite_a=True, check_finite=False), centres.T)
-        self.coef_ = (TEMPER * weights).astype(np.float32)
+        self.coef_ = (SETTINGS.members.logit_scale * weights).astype(np.float32)
         self.intercept_ = -0.5 * (centres * self.coef_.T).sum(1)
         return self
 
     def predict_proba(self, x: Array) -> Array:
-        z = (x - self.mean_) * self.gain_
-        result: Array = softmax(np.clip(z, -REACH, REACH, out=z) @ self.coef_ + self.intercept_, axis=1)
+        z, limit = (x - self.mean_) * self.gain_, SETTINGS.members.z_limit
+        result: Array = softmax(np.clip(z, -limit, limit, out=z) @ self.coef_ + self.intercept_, axis=1)
         return result
 
     def graph(self, x: Var) -> Var:
-        z = op.clip(op.mul(op.sub(x, floats(self.mean_)), floats(self.gain_)), floats(-REACH), floats(REACH))
+        limit = SETTINGS.members.z_limit
+        z = op.clip(op.mul(op.sub(x, floats(self.mean_)), floats(self.gain_)), floats(-limit), floats(limit))
         return op.softmax(op.gemm(z, floats(self.coef_), floats(self.intercept_)))

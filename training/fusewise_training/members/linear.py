@@ -7,28 +7,22 @@ import numpy as np
 
 from fusewise.model.choices import FAULTY
 from fusewise_training.architecture import Member
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.data.augmentation import AUGMENTED, CLEAN
 from fusewise_training.features.table import Layout, View
 from fusewise_training.members.discriminant import ShrinkageLda
 
-OWN_FAMILIES = (
-    "paper",
-    "moments",
-    "filter_bank",
-    "log",
-    "centred_log",
-)  # families that no other sensor can spoil
-BLOCKS = 4
+# The feature families that a fault in another sensor cannot affect.
+OWN_FAMILIES = ("paper", "moments", "filter_bank", "log", "centred_log")
 
 
 def lda(layout: Layout, view: View, *versions: str) -> Member:
     """Filter banks are wide and noisy, and want more shrinkage than the few features of a gas array."""
     wide = any(layout.families[column] == "filter_bank" for column in view)
+    shrinkage = SETTINGS.members.filter_bank_shrinkage if wide else SETTINGS.members.shrinkage
     who = "+".join(layout.sensors[sensor] for sensor in layout.sensors_of(view))
     trained_on = FAULTY if len(versions) > 2 else versions[-1]
-    return Member(
-        f"linear {who} {trained_on}", view, lambda _: ShrinkageLda(0.01 if wide else 0.002), versions
-    )
+    return Member(f"linear {who} {trained_on}", view, lambda _: ShrinkageLda(shrinkage), versions)
 
 
 def sensor_subset(layout: Layout, sensors: Collection[int], *versions: str) -> Member:
@@ -53,7 +47,9 @@ def block_members(layout: Layout) -> tuple[list[Member], list[Member]]:
     One fault leaves three pairs whole and two leave one, however many sensors there are.
     """
     count = len(layout.sensors)
-    blocks = [block.tolist() for block in np.array_split(range(count), min(count, BLOCKS))]
+    blocks = [
+        block.tolist() for block in np.array_split(range(count), min(count, SETTINGS.members.max_blocks))
+    ]
     pairs = [first + second for first, second in combinations(blocks, 2)] if count > 2 else []
     return [sensor_subset(layout, block) for block in blocks], [sensor_subset(layout, pair) for pair in pairs]
 

@@ -9,10 +9,9 @@ from scipy.spatial.distance import cdist
 from fusewise.base.samples import Array
 from fusewise.errors import UserError
 from fusewise.model.graph import Graph
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.features.table import FeatureTable
 from fusewise_training.meta.metadataset import RECOMMENDER, SHIPPED, describe, load_metadataset
-
-UNLIKE = 0.4  # signatures whose numbers differ by more, on average and as a share of their sum
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ def advise(table: FeatureTable, kinds: Sequence[str], folder: Path = SHIPPED) ->
     if not readings:  # what wins in the known domains is a worse guess for a new one than the reference
         return Advice("aggregation", unlike=True, nearest=None)
     readings.sort(key=lambda reading: reading[0])
-    alike = [reading for reading in readings if reading[0] <= UNLIKE]
+    alike = [reading for reading in readings if reading[0] <= SETTINGS.selection.max_advice_distance]
     _, similar, signatures = zip(*(alike or readings), strict=True)
     scores = _ask(folder / RECOMMENDER, meta.arrange(signatures, [row.domain for row in similar]).x)
     return Advice(meta.architectures[scores.mean(axis=0).argmax()], not alike, similar[0].name)

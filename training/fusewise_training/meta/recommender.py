@@ -10,6 +10,7 @@ from spox import Var
 
 from fusewise.base.samples import Array
 from fusewise.model.graph import Graph
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.export.classifiers import check, classifier, regressor, with_blends
 from fusewise_training.export.graphs import build
 from fusewise_training.meta.reducers import (
@@ -25,8 +26,6 @@ from fusewise_training.meta.reducers import (
 FORMS = {"sffs": "SFFS + T", "pca": "PCA", "gains": "T, predicting gains"}
 
 LIVE_SEARCH = Search(candidates=12, most=6, trees=5)
-LIVE_SEARCH_ROWS = 500
-LIVE_LEAVES = 128  # a tree's share of the device's memory
 
 
 @dataclass(frozen=True)
@@ -92,10 +91,10 @@ def winner_graph(signatures: Array, accuracies: Array, seed: int) -> Callable[[V
     """
     signatures = signatures.astype(np.float32)
     labels = (accuracies + 1e-6 * accuracies.mean(axis=0, dtype=float)).argmax(axis=1)
-    sample = np.random.default_rng(seed).permutation(len(labels))[:LIVE_SEARCH_ROWS]
+    sample = np.random.default_rng(seed).permutation(len(labels))[: SETTINGS.recommender.paper_search_rows]
     reducer = Selection(floating_selection(signatures[sample], labels[sample], LIVE_SEARCH, seed))
     rows = upsampled(labels, seed)
-    forest = RandomForestClassifier(50, max_leaf_nodes=LIVE_LEAVES, random_state=seed)
+    forest = RandomForestClassifier(50, max_leaf_nodes=SETTINGS.recommender.paper_leaves, random_state=seed)
     recommender = Recommender(
         reducer, forest.fit(reducer(signatures)[rows], labels[rows]), accuracies.shape[1]
     )

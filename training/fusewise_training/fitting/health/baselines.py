@@ -7,25 +7,16 @@ import numpy as np
 from msgspec.structs import replace
 
 from fusewise.adaptation.cusum import Cusum
-from fusewise.adaptation.flatline import NEARLY_FLAT, rms, rounding, spans
+from fusewise.adaptation.flatline import rms, rounding, spans
+from fusewise.adaptation.settings import ADAPTATION
 from fusewise.base.samples import Array
 from fusewise.config.kinds import Kind
 from fusewise.model.choices import AMBIGUOUS, OK
 from fusewise.model.manifest import BaselineStatistics, CusumSettings
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.data.batching import batches
 from fusewise_training.features.training_set import TrainingSet
 from fusewise_training.fitting.health.classifier import FaultClassifier
-
-# Where to start from: for a plain condition, and for one that a new activity can look like.
-KEENEST = CusumSettings(0.5, 4), CusumSettings(0.0, 10)
-UNTRIED = (
-    CusumSettings(1.5, 4),
-    CusumSettings(2.5, 20),
-)  # where there was no other person or day to be misled by
-DULLEST = CusumSettings(2.0, 20)
-WINDOWS_PER_SUSPICION = 500  # false ones that a whole device may have
-GAS_FLAT_S = 300.0
-OFTEN = 0.2  # a signal that is flat in this share of windows, like a switch, may be so for ever
 
 
 def fit_baseline_statistics(
@@ -36,17 +27,16 @@ def fit_baseline_statistics(
     moved = np.concatenate([spans(clip.windows.values, slices, None) for clip in training_set.clips])
     hop_s = config.window_samples / config.signal.rate_hz / training_set.overlap
     moving = [index for index, sensor in enumerate(config.sensors) if sensor.traits.motion]
-    cusum_settings = _tune_cusums(
-        fault_classifier, 1 / training_set.overlap, *(UNTRIED if training_set.split.optimistic else KEENEST)
-    )
+    start = SETTINGS.alarms.cautious_start if training_set.split.optimistic else SETTINGS.alarms.start
+    cusum_settings = _tune_cusums(fault_classifier, 1 / training_set.overlap, *start)
     baselines = []
     for index, (sensor, where) in enumerate(zip(config.sensors, slices, strict=True)):
         own = np.minimum(moved[:, index], np.finfo(np.float32).max)
         some = training_set.clips[:: 1 + len(training_set.clips) // 50]
         step = float(np.median([rounding(clip.windows.values[0, where]) for clip in some]))
         quiet = float(np.quantile(own, 0.02))
-        rests = bool(own.min() <= NEARLY_FLAT * step)
-        still = own <= max(2 * quiet, NEARLY_FLAT * step)
+        rests = bool(own.min() <= ADAPTATION.near_flat_steps * step)
+        still = own <= max(2 * quiet, ADAPTATION.near_flat_steps * step)
         peer_limits = {other: 2 * float(moved[still, other].max()) for other in moving if other != index}
         size = np.concatenate([rms(windows.values[:, where]) for windows in batches(training_set.clips)])
         baselines.append(
@@ -63,10 +53,10 @@ def fit_baseline_statistics(
 
 
 def _longest_flat(kind: Kind, flat: Array, rests: bool, hop_s: float) -> float | None:
-    if kind.motion or (not kind.baseline and flat.mean() > OFTEN):
+    if kind.motion or (not kind.baseline and flat.mean() > SETTINGS.alarms.often_flat):
         return None
     longest = hop_s * max((len(list(run)) for value, run in groupby(flat.tolist()) if value), default=0)
-    return max(3 * longest, GAS_FLAT_S if kind.baseline else 20 * hop_s * rests)
+    return max(3 * longest, SETTINGS.alarms.min_gas_flat_s if kind.baseline else 20 * hop_s * rests)
 
 
 def _tune_cusums(
@@ -76,6 +66,7 @@ def _tune_cusums(
 
     Only what misleads is made harder to believe: an odd way of lying down looks turned, but never noisy.
     """
+    settings = SETTINGS.alarms
     probabilities = fault_classifier.probabilities.transpose(1, 0, 2).tolist()
     cusum_settings = [
         {name: ambiguous if name in AMBIGUOUS else plain for name in fault_classifier.conditions[1:]}
@@ -85,12 +76,12 @@ def _tune_cusums(
         _false_alarms(own, its, hop_fraction) for own, its in zip(probabilities, cusum_settings, strict=True)
     ]
     windows = len(fault_classifier.probabilities) * hop_fraction
-    while sum(map(len, alarms)) > windows / WINDOWS_PER_SUSPICION:
+    while sum(map(len, alarms)) > windows / settings.windows_per_false_alarm:
         counts = Counter(
             (sensor, condition)
             for sensor, its in enumerate(alarms)
             for condition, _ in its
-            if cusum_settings[sensor][condition].allowance < DULLEST.allowance
+            if cusum_settings[sensor][condition].allowance < settings.limit.allowance
         )
         if not counts:
             break
@@ -101,7 +92,7 @@ def _tune_cusums(
     for own, its in zip(cusum_settings, alarms, strict=True):
         for _, ages in its:
             for condition, age in ages.items():
-                min_duration = np.clip(1.5 * age, own[condition].min_duration, DULLEST.min_duration)
+                min_duration = np.clip(1.5 * age, own[condition].min_duration, settings.limit.min_duration)
                 own[condition] = replace(own[condition], min_duration=float(min_duration))
     return cusum_settings
 

@@ -10,22 +10,14 @@ from spox import Var
 from fusewise.base.samples import Array
 from fusewise.model.choices import OK, UNLIKE
 from fusewise.model.graph import Graph
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.data.augmentation import CLEAN, COARSE
 from fusewise_training.data.faults import faults_of
 from fusewise_training.export.classifiers import classifier
 from fusewise_training.export.graphs import build, floats, ints, smallest, take, total
-from fusewise_training.features.arrays import FEWEST_PEERS
 from fusewise_training.features.paper import END
 from fusewise_training.features.training_set import TrainingSet
 from fusewise_training.fitting.health.mahalanobis import MahalanobisModel, distances
-
-TREES, TREES_IN_ALL = 24, 384  # for one sensor, and for the device
-LEAVES = 1000  # of one tree for each sensor, together
-HEALTHY_ROWS, FAULTY_ROWS = 1500, 500  # of each version, for the forest
-CLOUD_ROWS = 3000
-PEERS_WELL = 0.8  # the share of its peers that must look healthy for a verdict to stand in full
-SLIGHT = 0.03  # in a share or a logarithm
-UNFAMILIAR = 0.9  # how far past the training rows, in log distance, a window is unlike them
 
 
 def conditions(training_set: TrainingSet) -> tuple[str, ...]:
@@ -37,6 +29,7 @@ class SensorFaultClassifier:
     taught it; the rest of the probability goes to "unlike training", which needs no example of the fault."""
 
     def __init__(self, training_set: TrainingSet, sensor: int, rows: Array, seed: int) -> None:
+        settings = SETTINGS.health
         table, layout = training_set.table, training_set.table.layout
         logged = layout.view("log", sensors=[sensor])
         self.view = layout.view(
@@ -54,15 +47,15 @@ class SensorFaultClassifier:
             x = [table.version(name)[pick[:, None], view] for name, pick in zip(names, picks, strict=True)]
             return np.concatenate(x), table.y[np.concatenate(picks)]
 
-        faulty_rows = min(FAULTY_ROWS, len(rows) // 2 + 1)
+        faulty_rows = min(settings.faulty_rows, len(rows) // 2 + 1)
         examples = {
-            index: sample(names, self.view, faulty_rows if index else HEALTHY_ROWS)[0]
+            index: sample(names, self.view, faulty_rows if index else settings.healthy_rows)[0]
             for index, names in enumerate(versions)
             if names
         }
-        leaves = int(np.clip(LEAVES // len(layout.sensors), 60, 500))
+        leaves = int(np.clip(settings.total_leaves // len(layout.sensors), 60, 500))
         self.forest = ExtraTreesClassifier(
-            int(np.clip(TREES_IN_ALL // len(layout.sensors), 6, TREES)),
+            int(np.clip(settings.total_trees // len(layout.sensors), 6, settings.trees)),
             min_samples_leaf=3,
             max_features=0.25,
             max_leaf_nodes=leaves,
@@ -73,13 +66,15 @@ class SensorFaultClassifier:
         )
 
         classes = len(table.classes)
-        self.classes = MahalanobisModel(*sample(versions[0], self.view, CLOUD_ROWS), classes)
-        resolution = 1e-7 if layout.families[self.diagnostics[0]] == "paper" else SLIGHT
-        samples = [sample(names or versions[0], self.diagnostics, CLOUD_ROWS) for names in versions]
+        self.classes = MahalanobisModel(*sample(versions[0], self.view, settings.mahalanobis_rows), classes)
+        resolution = 1e-7 if layout.families[self.diagnostics[0]] == "paper" else settings.resolution
+        samples = [
+            sample(names or versions[0], self.diagnostics, settings.mahalanobis_rows) for names in versions
+        ]
         self.by_condition = [MahalanobisModel(x, y, classes, resolution) for x, y in samples]
         nearest = Graph(build(self._nearest, "nearest", diagnostics=("N", len(self.diagnostics))))
         spot_checks = (nearest(x[:: 1 + len(x) // 1000])[:, index] for index, (x, _) in enumerate(samples))
-        self.limits = [np.quantile(own, 0.99) + UNFAMILIAR for own in spot_checks]
+        self.limits = [np.quantile(own, 0.99) + settings.outlier_margin for own in spot_checks]
 
     def graph(self, features: Var) -> Var:
         """[N, K + C]."""
@@ -102,7 +97,7 @@ def health_graph(
     def health(features: Var) -> Var:
         rows = op.concat([op.unsqueeze(each.graph(features), ints(1)) for each in classifiers], axis=1)
         count = len(classifiers[0].names) + 1
-        if sum(in_array := [each.in_array for each in classifiers]) >= FEWEST_PEERS:
+        if sum(in_array := [each.in_array for each in classifiers]) >= SETTINGS.features.min_array_size:
             rows = _discount_by_peers(rows, np.array(in_array), count)
         if usual is None:
             return rows
@@ -121,6 +116,8 @@ def _discount_by_peers(rows: Var, in_array: Array, conditions: int) -> Var:
         for start, end in [(0, 1), (1, conditions), (conditions, END)]
     )
     others = np.outer(in_array, in_array) * (1 - np.eye(len(in_array))) / (in_array.sum() - 1)
-    peers_ok = op.add(op.matmul(floats(others / PEERS_WELL), ok), floats(~in_array[:, None]))
+    peers_ok = op.add(
+        op.matmul(floats(others / SETTINGS.health.healthy_peers), ok), floats(~in_array[:, None])
+    )
     faults = op.mul(faults, op.min([peers_ok, floats(1)]))
     return op.concat([op.sub(floats(1), total(faults, 2, True)), faults, rest], axis=2)

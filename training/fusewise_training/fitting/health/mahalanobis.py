@@ -7,10 +7,8 @@ import spox.opset.ai.onnx.v21 as op
 from spox import Var
 
 from fusewise.base.samples import Array
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.export.graphs import floats, ints, mean
-
-MOST_DIMENSIONS = 64
-RIDGE = 0.004  # of the overall variance, so that no direction is ever trusted to be exact
 
 
 class MahalanobisModel:
@@ -20,19 +18,22 @@ class MahalanobisModel:
     """
 
     def __init__(self, x: Array, labels: Array, count: int, resolution: float = 1e-7) -> None:
+        settings = SETTINGS.health
         x = x.astype(np.float64)
         self.centre = x.mean(0)
-        basis = np.diag(1 / np.maximum(x.std(0), 1e-4 * np.abs(self.centre) + resolution / RIDGE**0.5))
+        least_scale = 1e-4 * np.abs(self.centre) + resolution / settings.ridge**0.5
+        basis = np.diag(1 / np.maximum(x.std(0), least_scale))
         z = (x - self.centre) @ basis
-        if z.shape[1] > MOST_DIMENSIONS:
-            axes = np.linalg.eigh(z.T @ z)[1][:, -MOST_DIMENSIONS:]
+        if z.shape[1] > settings.max_dimensions:
+            axes = np.linalg.eigh(z.T @ z)[1][:, -settings.max_dimensions :]
             basis, z = basis @ axes, z @ axes
         size = z.shape[1]
         groups = [z[labels == label] if (labels == label).any() else z for label in range(count)]
         means = np.array([group.mean(0) for group in groups])
         scatters = np.array([(group - at).T @ (group - at) for group, at in zip(groups, means, strict=True)])
         rows = np.array([len(group) for group in groups])[:, None, None]
-        covariances = (scatters + size * scatters.sum(0) / rows.sum()) / (rows + size) + RIDGE * np.eye(size)
+        shrunk = (scatters + size * scatters.sum(0) / rows.sum()) / (rows + size)
+        covariances = shrunk + settings.ridge * np.eye(size)
         whiten = np.linalg.inv(np.linalg.cholesky(covariances)).transpose(0, 2, 1)
         self.weights = np.hstack(list(basis @ whiten))
         self.bias = -np.einsum("li,lij->lj", means, whiten)

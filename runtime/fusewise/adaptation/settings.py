@@ -1,0 +1,31 @@
+"""The tuned numbers of adaptation. Training imports them too, so that it simulates the same device."""
+
+from msgspec import Struct
+
+
+class Adaptation(Struct, frozen=True):
+    # The CUSUM of each sensor. Its statistic is in log odds of "not healthy".
+    probability_clip: float = 0.015  # keeps a window's probability so far from 0 and 1
+    alarm_threshold: float = 3.0  # the statistic at which a sensor becomes suspect
+    cusum_limit: float = 9.0  # caps the statistic, and so the time that recovery takes
+    recovery_allowance: float = 0.5  # the drift term while a sensor is suspect; gives recovery hysteresis
+    diagnosis_decay: float = 0.7  # per window, of the running sum of each condition's probability
+    rediagnosis_ratio: float = 2.0  # how much likelier another condition must be to replace the present one
+    dead_hold: float = 1.5  # windows for which a dead sensor stays out after it is back
+
+    # Faults that rules find.
+    min_present: float = 0.8  # the share of a window's samples below which a sensor is `missing`
+    unit_check_windows: int = 50  # from the start, in which a wrong RMS is put down to a wrong unit
+    min_flat_samples: int = 16  # the fewest that are examined for a flat line
+    near_flat_steps: int = 3  # a range of so many quantisation steps is as good as flat
+
+    # Swapping.
+    signature_windows: int = 4  # that one signature summarises
+    signature_period: int = 8  # windows between signatures, while no condition changes
+    healthy_margin_factor: float = 2.5  # times the swap margin, while all sensors are healthy
+
+    # The state.
+    stale_holds: int = 3  # a state that no window has supported for so many holds becomes `unknown`
+
+
+ADAPTATION = Adaptation()

@@ -1,0 +1,165 @@
+"""The tuned numbers of training, in one frozen object.
+
+Numbers that define a named method, such as the papers' forests or an injected fault, stay beside its code.
+What the device also needs is in `fusewise.adaptation.settings`.
+"""
+
+from msgspec import Struct
+
+from fusewise.model.manifest import CusumSettings
+
+
+class WindowSettings(Struct, frozen=True):
+    """How many windows are cut, and how they are split."""
+
+    folds: int = 5  # of cross-validation, at most
+    min_per_class: int = 5  # not overlapping
+    target_count: int = 4000  # fewer are cut again with overlap
+    max_overlap: int = 6  # windows that cover one sample
+    max_values: int = 2**26  # in all windows together; overlap is not added beyond this
+    max_count: int = 16_000  # more are thinned
+    thinning_run: int = 16  # consecutive windows that thinning keeps together
+    min_padded_share: float = 0.5  # of a window: a whole file of at least this length is padded to one
+
+
+class BoardSettings(Struct, frozen=True):
+    """Pairing a gyroscope with an accelerometer, by how well it predicts the rotation of gravity."""
+
+    block_s: float = 0.5  # averaging over so long leaves mostly gravity in an accelerometer
+    min_blocks: int = 4  # in a window
+    min_agreement: float = 0.3  # the correlation that shows a shared board; another limb seldom reaches it
+    min_contrary_agreement: float = 0.45  # the same, where sources or names say otherwise
+    min_lead: float = 0.1  # over the agreement with any other accelerometer
+
+
+class FeatureSettings(Struct, frozen=True):
+    kernels: int = 24  # random filters at each time scale, for one sensor
+    total_kernels: int = 72  # the same for the whole device
+    taps: int = 9  # of each filter
+    max_scales: int = 5  # dilations of each filter bank
+    mixing: float = 0.3  # the chance that a filter also reads each of the other axes
+    min_filtered_samples: int = 16  # shorter windows get no filters
+    noise_floor: float = 2e-3  # in a channel's usual standard deviations; anything finer is quantisation
+    min_array_size: int = 3  # like sensors that make an array, whose members are compared with each other
+    tabular_knee: float = 0.1  # where log compression turns linear, so that it does not amplify noise
+    # The same for a gas channel's mean, maximum, minimum, deviation and slope, and its 8 published features.
+    gas_knees: tuple[float, ...] = (
+        0.01,
+        0.01,
+        0.01,
+        0.01,
+        1e-3,
+        0.01,
+        0.1,
+        1e-4,
+        1e-3,
+        3e-3,
+        1e-4,
+        1e-3,
+        3e-3,
+    )
+
+
+class MemberSettings(Struct, frozen=True):
+    """The default members, which are shrinkage LDA."""
+
+    shrinkage: float = 0.002  # added to the diagonal of the standardised covariance
+    filter_bank_shrinkage: float = 0.01  # the same for filter banks, whose features are many and noisy
+    logit_scale: float = 0.2  # correlated features make LDA overconfident; a fuser fits the exact scale
+    z_limit: float = 8.0  # clips standardised features, so that one outlier cannot outweigh the rest
+    max_blocks: int = 4  # into which sensors are divided; each block and pair of blocks gets a member
+    max_single_sensors: int = 4  # with more, `blend` has members for pairs of blocks, not for each sensor
+    max_specialist_sensors: int = 4  # with more, a faulty sensor is dropped and has no fault specialists
+
+
+class PoolingSettings(Struct, frozen=True):
+    """The default fusers, which are weighted geometric means."""
+
+    floor: float = 1e-9  # added to every probability, so that no member has a veto
+    max_rows: int = 3000  # to fit one exponent on
+    max_specialist_ratio: float = 1.5  # caps a specialist's exponent, relative to its exponent alone
+    ridge: float = 0.02  # pulls the exponents towards their mean, which generalises better
+
+
+class HealthSettings(Struct, frozen=True):
+    """Each sensor's fault classifier and Mahalanobis models."""
+
+    trees: int = 24  # for one sensor
+    total_trees: int = 384  # for the whole device
+    total_leaves: int = 1000  # summed over one tree of each sensor
+    healthy_rows: int = 1500  # of each healthy version, for the forest
+    faulty_rows: int = 500  # of each fault, for the forest
+    mahalanobis_rows: int = 3000  # of each version, for a Mahalanobis model
+    max_dimensions: int = 64  # of a Mahalanobis model; PCA reduces more
+    ridge: float = 0.004  # added to the diagonal of its standardised covariances
+    resolution: float = 0.03  # the smallest change that matters in a diagnostic feature: a share or a log
+    outlier_margin: float = 0.9  # log distance past the 99th percentile at which a window is an outlier
+    healthy_peers: float = 0.8  # the share of an array that must look healthy for a fault to count in full
+
+
+class AlarmSettings(Struct, frozen=True):
+    """Tuning each sensor's CUSUM and flat-line limit against false alarms."""
+
+    # Where tuning starts: for a plain condition, and for one that a new activity can resemble.
+    start: tuple[CusumSettings, CusumSettings] = (CusumSettings(0.5, 4), CusumSettings(0.0, 10))
+    # The same where the split is by file or time, which shows too few false alarms.
+    cautious_start: tuple[CusumSettings, CusumSettings] = (CusumSettings(1.5, 4), CusumSettings(2.5, 20))
+    limit: CusumSettings = CusumSettings(2.0, 20)  # tuning raises nothing past this
+    windows_per_false_alarm: int = 500  # the target, for the whole device
+    min_gas_flat_s: float = 300.0  # a sensor with a baseline may always be flat for so long
+    often_flat: float = 0.2  # a signal that is flat in this share of windows, like a switch, has no limit
+
+
+class ConfidenceSettings(Struct, frozen=True):
+    """Temperature scaling and the novelty threshold."""
+
+    false_novel_rate: float = 0.04  # the share of held-out windows of known classes that may be `novel`
+    min_novel_threshold: float = 3.0  # however alike the held-out windows were
+    optimistic_factor: float = 1.6  # raises the threshold where the split is by file or time
+    min_relative_spread: float = 0.15  # of a member's disagreement, which seems steady where it saturates
+    min_samples: int = 10  # windows of a class, or episodes of a treatment, for a fit of its own
+
+
+class SelectionSettings(Struct, frozen=True):
+    """Which architectures go into the bundle, and whether the bundle beats chance."""
+
+    # The daemon has 100 MB. Trees may have what the linear members and the health graph leave of it.
+    max_tree_nodes: int = 80_000  # about 80 bytes each
+    reserved_nodes: int = 400  # what those take, for each class and sensor
+    min_gain: float = 0.005  # in accuracy, to displace the default architecture
+    min_optimistic_gain: float = 0.05  # the same for a split by file or time, which rewards overfitting
+    max_advice_gain: float = 0.025  # the most that an advised architecture is expected to add
+    max_advice_distance: float = 0.4  # mean Canberra distance past which signatures are unlike
+    chance_errors: float = 2.5  # standard errors by which a model must beat chance
+    chance_lead: tuple[float, float] = (0.05, 0.6)  # bounds on that, from chance (0) to perfect (1)
+
+
+class RecommenderSettings(Struct, frozen=True):
+    """The device's recommender, and the simulated episodes that it learns from."""
+
+    min_windows: int = 240  # not overlapping; with fewer, episodes are too alike to learn from
+    episode_windows: int = 20_000  # in all episodes together, if the recordings give enough
+    healthy_share: float = 0.15  # of episodes, with no faulty sensor
+    multiple_share: float = 0.2  # of episodes, in which several sensors may be faulty
+    undetected_share: float = 0.1  # of undetected faults are kept: in use they are far rarer than health
+    prior_bonus: float = 0.02  # accuracy added to the usual option, so that noise does not break ties
+    gain_margin: float = 0.04  # the lead that a swap needs, in accuracy
+    paper_margin: float = 0.3  # the same for `--recommender paper`, in the probability of winning
+    paper_search_rows: int = 500  # episodes that its SFFS sees
+    paper_leaves: int = 128  # of each of its trees, to fit the device's memory
+
+
+class Settings(Struct, frozen=True):
+    windows: WindowSettings = WindowSettings()
+    boards: BoardSettings = BoardSettings()
+    features: FeatureSettings = FeatureSettings()
+    members: MemberSettings = MemberSettings()
+    pooling: PoolingSettings = PoolingSettings()
+    health: HealthSettings = HealthSettings()
+    alarms: AlarmSettings = AlarmSettings()
+    confidence: ConfidenceSettings = ConfidenceSettings()
+    selection: SelectionSettings = SelectionSettings()
+    recommender: RecommenderSettings = RecommenderSettings()
+
+
+SETTINGS = Settings()
