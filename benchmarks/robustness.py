@@ -201,7 +201,7 @@ def smellnet(_task, folder, seed, note):
     train(config, root / "offline_training", seed=seed, report=False)
     for split in ("offline_testing", "online_nuts", "online_spices"):
         trial = evaluate_bundle(config, root / split)
-        note(f"{split}: right", trial.accuracy)
+        note(f"{split}: accuracy", trial.accuracy)
         note(f"{split}: novel", trial.novel)
         note(f"{split}: degraded", trial.degraded)
 

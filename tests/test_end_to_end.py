@@ -26,7 +26,7 @@ def test_the_demo_shows_a_swap_and_ends(tmp_path):
     assert result.returncode == 0, result.stderr
     assert "swap to pool-without-gyro (gyro: frozen)" in result.stdout
     assert "swap to blend (gyro recovered)" in result.stdout
-    assert "fusewise was 100% right" in result.stdout and "✗" in result.stdout
+    assert "accuracy was 100% for fusewise" in result.stdout and "✗" in result.stdout
     assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -56,7 +56,7 @@ class Pipeline:
         self._monitor = HealthMonitor(config.signal, model.manifest, self._hop_s, self._hop_fraction)
         self._status = SensorStatus(len(model.sensors))
         self._architecture = model.default.name
-        self._cause: str | None = None  # of the next swap, where it is no sensor
+        self._cause: str | None = None  # the reason for the next swap, if not a sensor's condition
         self._latest: tuple[list[str], list[float]] = [], []  # the latest window's classes and probabilities
         self._published = self._debouncer.answer, False  # the answer in the last `State`, and its `degraded`
 
@@ -128,7 +128,7 @@ class Pipeline:
         return State(self._stamp(now), state, reason, confidence, self._status.current.degraded)
 
     def restate(self, now: float) -> list[Message]:
-        """The state, if it differs from what was last said."""
+        """The state, if it differs from the last one published."""
         before, self._published = self._published, (self._debouncer.answer, self._status.current.degraded)
         if self._published == before:
             return []
@@ -178,7 +178,7 @@ class Pipeline:
         yield self.health(now)
 
     def _sensor_events(self, now: float) -> Iterator[Message]:
-        """For each sensor, faults and recoveries strictly take turns."""
+        """For each sensor, faults and recoveries strictly alternate."""
         for index, faulty in self._status.update(now):
             head = self.boot, self.seq, self._stamp(now), self.model.sensors[index]
             yield (
@@ -215,7 +215,7 @@ class Pipeline:
                 self.boot, self.seq, self._stamp(now), label, confidence, choice.name, new, degraded
             )
             self.seq += 1
-            if none_healthy and all(health.faulty):  # no hold may keep a state that nothing supports
+            if none_healthy and all(health.faulty):  # no sensor supports the state: skip the hold
                 self._debouncer.force(answer)
             else:
                 self._debouncer.step(answer, self._hop_s)

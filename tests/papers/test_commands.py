@@ -131,7 +131,7 @@ def test_evaluate_scores_a_bundle_on_a_stranger(trained, tmp_path):
     found = json.loads(run("evaluate", trained.config_path, new, "--bundle", "--json").stdout)
     assert found["windows"] == 6 * len(simulation.ACTIVITIES)
     assert found["accuracy"] > 0.8
-    assert "windows right" in run("evaluate", trained.config_path, new, "--bundle", trained.bundle).stdout
+    assert "windows, F-score" in run("evaluate", trained.config_path, new, "--bundle", trained.bundle).stdout
     assert "gone" in run("evaluate", trained.config_path, new, "--bundle", tmp_path / "gone", status=2).stderr
 
 

@@ -38,7 +38,7 @@ def test_the_split_is_a_fact_that_other_notes_do_not_change(config, tmp_path, pe
     found = training_set(config, tmp_path / "data", "{label}.csv" if by == "file" else "{group}/{label}.csv")
     assert (found.split.by, found.split.optimistic, len(found.group_names)) == (by, by != "group", groups)
     assert "1,000 samples are copies" in found.caveats[0]
-    assert "p0-again/resting.csv repeats p0/" in found.caveats[0]
+    assert "p0-again/resting.csv duplicates p0/" in found.caveats[0]
     assert len(found.caveats) == 1 + found.split.optimistic
 
 
@@ -67,7 +67,7 @@ def test_a_test_folder_keeps_only_what_training_lacks(trained, config, tmp_path)
     found = training_set(config, data)
     assert not found.tests and "only copies" in found.test_caveats[0] and len(found.group_names) == 2
     result = fusewise("evaluate", trained.config_path, data, "--bundle")
-    assert result.exit_code == 2 and "test/person0.csv repeats train/person0.csv" in result.stderr
+    assert result.exit_code == 2 and "test/person0.csv duplicates train/person0.csv" in result.stderr
 
     simulation.write_recordings(data / "test", [2], windows=3)
     found = training_set(config, data)

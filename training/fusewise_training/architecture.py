@@ -20,10 +20,9 @@ class Member:
     name: str
     view: View = field(repr=False)
     make: Callable[[int], Any] = field(compare=False, repr=False)  # seed -> a scikit-learn classifier
-    learns_from: tuple[str, ...] = (CLEAN,)  # which of the table's versions
-    specialist_for: str | None = field(
-        default=None, compare=False
-    )  # silent unless its sensor is in this state
+    learns_from: tuple[str, ...] = (CLEAN,)  # the versions of the feature table that it is fitted on
+    # A fault specialist is used only while its sensor has this condition.
+    specialist_for: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,7 @@ BEYOND_SECOND_PAPER = {
     STACK_TRIO: "the mean of three stackers over the eight",
 }
 
+# The feature families of each member that `blend` has for a sensor array.
 ARRAY_VIEWS = (("log",), ("relative",), ("centred_log",), ("log", "relative"))
 
 PLUGINS = "fusewise.architectures"  # entry points: functions that call `register`
@@ -135,8 +136,9 @@ def _alone(name: str) -> Builder:
 
 
 def _blend(layout: Layout, _seed: int) -> Architecture:
+    """For healthy sensors: LDA on all features, beside LDA on single sensors or on pairs of blocks."""
     if layout.view("log") and not layout.view("moments"):
-        # An array drifts, and weights that are fitted on the past do not last: all views count alike.
+        # A sensor array drifts, so fitted weights would go stale: its members get equal weights.
         members = [lda(layout, view, CLEAN) for each in ARRAY_VIEWS if (view := layout.view(*each))]
         return Architecture("blend", tuple(dict.fromkeys(members + block_members(layout)[1])), SOFT_VOTE)
     view = layout.view(*OWN_FAMILIES, "relative", "joint")
@@ -155,17 +157,18 @@ def _blend_trees(layout: Layout, seed: int) -> Architecture:
 
 
 def _pool(layout: Layout, _seed: int) -> Architecture:
+    """For faults: members on subsets of the sensors, and fault specialists, any of which can be masked."""
     blocks, pairs = block_members(layout)
     members = list(dict.fromkeys([*single_sensor_members(layout), *blocks, *pairs]))
-    regulars = len(members)
+    ordinary = len(members)
     for sensor, faults in enumerate(layout.faults):
         members += [replace(sensor_subset(layout, [sensor], fault), specialist_for=fault) for fault in faults]
         members += [replace(fault_augmented(layout, sensor), specialist_for=FAULTY)] if faults else []
-    # A fault of an unknown kind may mislead even a hardened member, so that one gets half a vote.
+    # An unknown kind of fault may mislead even a fault-augmented member, so its weight is halved.
     shares = [len(layout.sensors_of(m.view)) ** 2 / (1 + (m.specialist_for == FAULTY)) for m in members]
     owners = [set(layout.sensors_of(member.view)) for member in members]
     partners = [
-        [other for other in range(regulars) if not owners[other] & own] if index >= regulars else []
+        [other for other in range(ordinary) if not owners[other] & own] if index >= ordinary else []
         for index, own in enumerate(owners)
     ]
     return Architecture("pool", tuple(members), calibrated_product(shares, partners))
@@ -186,7 +189,7 @@ _rows |= {name: (_alone(name), "one of the eight classifiers, alone") for name i
 _rows |= {
     "blend": (_blend, "linear members on all sensors together, and on some of them"),
     "blend-trees": (_blend_trees, "the same, with extra trees beside them"),
-    "pool": (_pool, "a calibrated vote of the healthy sensors, with stand-ins trained on each fault"),
+    "pool": (_pool, "a calibrated vote of the healthy sensors, with a specialist for each fault"),
     "vote-sensors": (_vote_sensors, "a soft vote of one linear member for each sensor"),
-    "vote-hardened": (_vote_hardened, "a fitted product of one fault-trained member for each sensor"),
+    "vote-hardened": (_vote_hardened, "a fitted product of one fault-augmented member for each sensor"),
 }

@@ -133,7 +133,7 @@ def _fit(training_set: TrainingSet, asked: Sequence[str] | None, recommender: st
 
 
 def _unseen(training_set: TrainingSet) -> Iterator[Windows]:
-    """The final fits saw every recorded row, so their exports are checked on rows that are worn afresh."""
+    """The final fits saw every recorded row, so their exports are checked on newly augmented ones."""
     some = [clip.rows(slice(8)) for clip in training_set.clips[:: 1 + len(training_set.clips) // 32]]
     rng = np.random.default_rng(2**32)
     return (training_set.altered(windows, AUGMENTED, rng) for windows in first_batches(some))

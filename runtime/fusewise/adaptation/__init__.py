@@ -1,1 +1,1 @@
-"""What is remembered between windows: health, swaps and state."""
+"""The state that is kept between windows: sensor health, the choice of architecture, and `state`."""

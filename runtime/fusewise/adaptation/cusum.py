@@ -1,4 +1,4 @@
-"""One sensor's condition, from evidence gathered over windows."""
+"""Change detection for one sensor: a CUSUM over the fault classifier's outputs."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,28 +9,35 @@ from fusewise.model.manifest import CusumSettings
 
 
 class Cusum:
-    """A cumulative sum of evidence for "not healthy", which must fall back to zero for recovery.
+    """A one-sided CUSUM of the log odds of "not healthy". The sensor is suspect from the alarm threshold
+    until the statistic is back at zero.
 
-    Members change as soon as a sensor is suspect. People are told, by `faulty`, once that has lasted.
-    `tolerances` has every condition but "ok", in the order of the odds. `pace` is the share of a window
-    that is new, so that overlapping windows do not count twice.
+    `condition` changes at the alarm, so that the architecture can change at once. `faulty`, which is
+    published, follows after the condition's `min_duration`. `cusum_settings` has every condition but "ok",
+    in the order of the probabilities. `hop_fraction` is the share of a window that is new; it scales each
+    increment, so that overlapping windows do not count twice.
     """
 
     def __init__(self, cusum_settings: Mapping[str, CusumSettings], hop_fraction: float) -> None:
         self._settings, self._hop_fraction = cusum_settings, hop_fraction
         self.condition = OK
         self.faulty = False
-        self.age = 0.0  # of the suspicion, in whole windows
+        self.age = 0.0  # time since the alarm, in window lengths
         self._score = 0.0
         self._diagnosis: dict[str, float] = {}
         self._wait = 0.0
 
     def reconfigure(self, cusum_settings: Mapping[str, CusumSettings]) -> None:
         self._settings = cusum_settings
-        if self.condition not in (OK, *DEAD, *cusum_settings):  # a fault that the new bundle was not taught
+        if self.condition not in (
+            OK,
+            *DEAD,
+            *cusum_settings,
+        ):  # a fault that the new bundle was not trained on
             self.condition = UNLIKE
 
     def step(self, probabilities: Sequence[float], dead: str | None = None) -> None:
+        """Take one window's probability of each condition, or a `dead` condition that a rule found."""
         if dead:
             self.condition, self.faulty, self._score, self._wait = dead, True, 0.0, ADAPTATION.dead_hold
             return
@@ -46,7 +53,7 @@ class Cusum:
         evidence = math.log((1 - ok) / ok) - allowance
         self._score = min(max(self._score + evidence * self._hop_fraction, 0.0), ADAPTATION.cusum_limit)
         self._wait -= self._hop_fraction
-        if self._wait > 0:  # a sensor that comes and goes stays out
+        if self._wait > 0:  # keeps an intermittent sensor out
             return
         self.age = self.age * suspect + self._hop_fraction
         if self._score >= ADAPTATION.alarm_threshold:

@@ -1,4 +1,4 @@
-"""From a decision every window to a state that changes only when it should."""
+"""Debouncing: from a decision for every window to a `state` that changes only when a change lasts."""
 
 from collections.abc import Collection
 
@@ -12,7 +12,7 @@ STARTING: Answer = (UNKNOWN, "starting")
 
 
 class Debouncer:
-    """A rival state gains credit while it is seen and loses it while it is not; it takes over at its hold.
+    """Each candidate state has an up-down counter, in seconds, and takes over when that reaches its hold.
 
     `usual_s` is the hold where the config gives none.
     """
@@ -37,7 +37,7 @@ class Debouncer:
         if seen == self.answer[0]:
             self._agreed += seconds
             self._away = 0.0
-            if self._agreed >= self._usual - 1e-6:  # whatever began has been called off
+            if self._agreed >= self._usual - 1e-6:  # the state has held again: clear every counter
                 self.force(answer)
             return self.answer
         self._agreed = 0.0

@@ -1,4 +1,4 @@
-"""Telling a frozen sensor from one that is merely at rest."""
+"""Flat-line detection: telling a frozen sensor from one that is at rest."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ RESTING = "resting"
 
 
 def spans(values: Array, slices: Sequence[slice], previous: Array | None) -> Array:
-    """[N, S]: how far each sensor's liveliest channel moves. A lone row moves from the one before.
+    """[N, S]: each sensor's largest peak-to-peak range. For one-row windows, the change from the last row.
 
     Only the newer half of a long window counts, so that a freeze is seen before it fills the window.
     """
@@ -36,7 +36,7 @@ def rms(values: Array) -> Array:
 
 
 def rounding(values: Array) -> float:
-    """The smallest step between two readings of one channel."""
+    """An estimate of the quantisation step: the smallest difference between two readings of a channel."""
     steps = np.diff(np.sort(values))
     return float(steps[steps > 0].min()) if steps.any() else 0.0
 
@@ -75,6 +75,7 @@ class FlatlineDetector:
         return verdicts
 
     def _can_be_resting(self, sensor: int, moved: list[float], window: Array) -> bool:
+        """Whether the flat line's level and duration, and the other sensors' motion, fit a sensor at rest."""
         baseline, kind = self.baselines[sensor], self._kinds[sensor]
         least, most = baseline.size
         if not least / 3 * (not kind.angular) <= rms(window[self._slices[sensor]]) <= most * 3:
@@ -83,7 +84,7 @@ class FlatlineDetector:
             return baseline.flat_s is None or self._flat_s[sensor] <= baseline.flat_s
         if self._coarse[sensor]:
             return all(moved[other] <= limit for other, limit in baseline.peer_limits.items())
-        # Training may never have seen the device this still.
+        # It was never flat in training. Accept that only if its peers are alive, and far stiller than then.
         return bool(baseline.peer_limits) and all(
             0 < moved[o] < self.baselines[o].quiet / 3 for o in baseline.peer_limits
         )

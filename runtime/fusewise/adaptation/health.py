@@ -1,4 +1,4 @@
-"""Every sensor's condition, window by window, with no labels."""
+"""The health monitor: every sensor's condition, window by window, with no labels."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from fusewise.model.manifest import Manifest
 
 class HealthState(NamedTuple):
     conditions: tuple[str, ...]
-    faulty: tuple[bool, ...]  # sure enough to tell people
+    faulty: tuple[bool, ...]  # the condition has lasted long enough to be published
 
     @property
     def degraded(self) -> bool:
@@ -23,11 +23,13 @@ class HealthState(NamedTuple):
 
     @property
     def ambiguous(self) -> bool:
-        """It is not yet clear whether a sensor has changed, or what it is sensing."""
+        """Some sensor is suspect, but a new activity could still be the explanation."""
         return any(each in AMBIGUOUS and not faulty for each, faulty in zip(*self, strict=True))
 
 
 class HealthMonitor:
+    """Joins a CUSUM for each sensor with the rules for missing samples, flat lines and wrong units."""
+
     def __init__(self, signal: Signal, manifest: Manifest, hop_s: float, hop_fraction: float) -> None:
         self._hop_fraction = hop_fraction
         self._cusums = [Cusum(baseline.cusum_settings, hop_fraction) for baseline in manifest.baselines]
@@ -39,7 +41,7 @@ class HealthMonitor:
         self.reconfigure(manifest)
 
     def reconfigure(self, manifest: Manifest) -> None:
-        """Judge by another bundle from now on. The sensors are the same, so the evidence so far stands."""
+        """Use another bundle's thresholds. The sensors are the same, so each CUSUM keeps its statistic."""
         self._manifest, self._flatline.baselines = manifest, manifest.baselines
         self._certainly_ok = [float(condition == OK) for condition in manifest.conditions]
         for cusum, baseline in zip(self._cusums, manifest.baselines, strict=True):
@@ -54,7 +56,7 @@ class HealthMonitor:
             for cusum, own, share, verdict in zip(self._cusums, per_sensor, present, flat, strict=True):
                 if share < ADAPTATION.min_present:
                     verdict = MISSING if share else SILENT
-                elif verdict == RESTING:  # which training may never have shown the health graph
+                elif verdict == RESTING:  # the fault classifier may never have seen it flat
                     own, verdict = self._certainly_ok, None
                 cusum.step(own, verdict)
                 all_ok = all_ok and cusum.condition == OK
@@ -77,7 +79,7 @@ class HealthMonitor:
                 self._units[index] = unit
         cusums = list(enumerate(self._cusums))
         if sum(cusum.condition == UNLIKE for cusum in self._cusums) > max(1, len(cusums) / 2):
-            for cusum in self._cusums:  # most sensors do not break at once: this is something new
+            for cusum in self._cusums:  # more likely a new class than so many faults: delay `faulty`
                 cusum.age = 0
         return HealthState(
             tuple(WRONG_UNIT if index in self._units else cusum.condition for index, cusum in cusums),
@@ -85,7 +87,7 @@ class HealthMonitor:
         )
 
     def _other_unit(self, index: int, values: Array) -> str | None:
-        """The unit, if any, in which a window of an impossible size would be of an ordinary one."""
+        """If the window's RMS is far outside training's range, the unit that would bring it inside."""
         sensor, (least, most) = self._manifest.sensors[index], self._manifest.baselines[index].size
         size, known = float(rms(values)), sensor.traits.units
         if least / 3 <= size <= most * 3 or units.canonical(sensor.unit) not in known:

@@ -1,4 +1,4 @@
-"""What people are told about each sensor: its condition, since when, and whether it counts as faulty."""
+"""The published status of each sensor: its condition, since when, and whether it counts as faulty."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ class SensorStatus:
         self.since = self.since or [now] * len(self.outage)
 
     def update(self, now: float) -> list[tuple[int, bool]]:
-        """Take up changes to `judged` and `outage`. Gives each sensor whose `faulty` has flipped."""
+        """Take up changes to `observed` and `outage`. Gives each sensor whose `faulty` has flipped."""
         self.start(now)
         before = self.current
         self.current = after = HealthState(

@@ -1,4 +1,4 @@
-"""Which architecture answers: the recommender's advice, under hysteresis."""
+"""Choosing the architecture: the recommender's predicted gains, with hysteresis."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -12,8 +12,11 @@ from fusewise.model.model import Model
 
 
 def health_rows(probabilities: Array, conditions: Sequence[str]) -> Array:
-    """What a signature sums up. From `odds[W, S, K]`, a row a window: each sensor's standing and how
-    healthy it looks, then what seems to be wrong with the suspects."""
+    """The rows that a signature summarises, one for each window of `probabilities[W, S, K]`.
+
+    A row has each sensor's status (0 healthy, 1 suspect, 2 dead), each sensor's probability of "ok", and
+    the mean probability of each condition over the suspect sensors.
+    """
     dead = np.array([condition in DEAD for condition in conditions])
     suspect = np.array([condition != OK for condition in conditions]) & ~dead
     count = len(conditions)
@@ -25,8 +28,8 @@ def health_rows(probabilities: Array, conditions: Sequence[str]) -> Array:
 
 
 class Swapper:
-    """A change in a sensor's condition is acted on at once, in the same window. Otherwise a rival must be
-    ahead by the bundle's margin on two signatures that share no window."""
+    """A change in a sensor's condition is acted on at once, in the same window. Otherwise a challenger
+    must lead by the bundle's margin on two signatures that share no window."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -66,7 +69,7 @@ class Swapper:
         margin = self.model.manifest.swap_margin * (ADAPTATION.healthy_margin_factor if healthy else 1)
         challenger = self._eligible[best] if gains[best] > now + margin else None
         if healthy and self._eligible[best] == self.model.default:
-            self.choice, challenger = self.model.default, None  # the way home is always open
+            self.choice, challenger = self.model.default, None  # returning needs no margin
         elif challenger and challenger == self._challenger:
             self.choice, challenger = challenger, None
         self._challenger = challenger

@@ -1,4 +1,4 @@
-"""From the sensors' conditions to the members that may speak."""
+"""From the sensors' conditions to a mask over an architecture's members."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,7 +17,7 @@ OK = "ok"
 UNLIKE = "unlike_training"
 AMBIGUOUS = (UNLIKE, "turned")  # a new activity can look like either
 SILENT, MISSING, FROZEN, WRONG_UNIT = DEAD = (samples.SILENT, samples.MISSING, "frozen", "wrong_unit")
-FAULTY = "faulty"  # what a member trained on every kind of fault stands in for
+FAULTY = "faulty"  # the `specialist_for` of a fault-augmented member, which saw every kind of fault
 WITHOUT = "without"
 
 
@@ -60,6 +60,7 @@ def pinnable(architectures: Sequence[ArchitectureRecord], sensors: Sequence[str]
 
 
 def _role(architecture: ArchitectureRecord, treatment: Treatment, sensor: int, condition: str) -> str:
+    """Which members may read this sensor: the ordinary ones (OK), a specialist's condition, or WITHOUT."""
     if condition in DEAD:
         return WITHOUT
     if condition == OK or treatment == KEEP:

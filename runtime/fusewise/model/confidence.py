@@ -1,14 +1,15 @@
-"""How far to believe an answer. Training fits the numbers that these functions take."""
+"""Temperature scaling and the novelty score. Training fits their parameters."""
 
 import numpy as np
 
 from fusewise.base.samples import Array
 
 FLOOR = 1e-20
-DISAGREEMENT_WEIGHT = 1.5  # its weight against distance
+DISAGREEMENT_WEIGHT = 1.5  # against distance; a bundle's `novel_above` was fitted with this value
 
 
 def temperature_scale(probabilities: Array, inverse_temperature: float) -> Array:
+    """softmax(log p / T)."""
     logs = np.log(probabilities + FLOOR) * inverse_temperature
     powers = np.exp(logs - logs.max(1, keepdims=True))
     result: Array = powers / powers.sum(1, keepdims=True)
@@ -25,9 +26,9 @@ def disagreement(outputs: Array, labels: Array) -> Array:
 
 
 def novelty(outputs: Array, labels: Array, usual: Array, distances: Array) -> Array:
-    """Something new is far from the class that wins, and some member is less convinced than it usually is.
+    """The distance from the winning class, plus the largest standardised disagreement of any member.
 
-    `usual[2, C, M]` is the centre and spread of each member's dissent. `distances` is `[N, S, C]`.
+    `usual[2, C, M]` is the centre and spread of each member's disagreement. `distances` is `[N, S, C]`.
     """
     centre, spread = usual[:, labels]
     excess = ((disagreement(outputs, labels) - centre) / spread).max(1, initial=0)

@@ -35,7 +35,7 @@ class Graph:
 
 
 def renumber_leaves(graph: bytes) -> bytes:
-    """The same graph, in a form that old versions of onnxruntime read rightly.
+    """The same graph, in a form that old versions of onnxruntime read correctly.
 
     A TreeEnsemble numbers its leaves and its branches apart. Those versions answer with the wrong leaf if a
     root's two children have the same number: a leaf and a branch, or one leaf on both sides. So such a root

@@ -13,13 +13,13 @@ from fusewise.model.confidence import novelty, temperature_scale
 from fusewise.model.graph import Graph
 from fusewise.model.manifest import Manifest
 
-CACHE_BUDGET = 700_000  # features times samples
+CACHE_BUDGET = 700_000  # features times samples in one call of the feature graph
 
 
 class Readings(NamedTuple):
     features: Array  # [N, F]
     fault_probabilities: Array  # [N, S, K]: the probability of each of the manifest's conditions
-    distances: Array  # [N, S, C]: how far each sensor is from each class, in that class's usual spreads
+    distances: Array  # [N, S, C]: each sensor's standardised log Mahalanobis distance from each class
 
 
 class Answers(NamedTuple):
@@ -62,7 +62,7 @@ class Model:
         return Readings(features, health[..., :conditions], health[..., conditions:])
 
     def answer(self, choice: Choice, readings: Readings, trusted: Sequence[bool]) -> Answers:
-        """Members that the choice leaves out are not run. Only `trusted` sensors can seem novel."""
+        """Members that the choice leaves out are not run. Only `trusted` sensors count for novelty."""
         architecture, features = choice.architecture, readings.features
         active = [index for index, weight in enumerate(choice.weights) if weight]
         outputs = np.zeros((len(features), len(architecture.members), len(self.classes)), np.float32)

@@ -1,4 +1,4 @@
-"""The resting level of gas sensors."""
+"""The baseline, or resting level, of sensors such as gas sensors."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ EXPOSED_SLOWDOWN = 10  # how much more slowly the level follows a reading that i
 
 
 class Baseline:
-    """Starts at the first reading, then follows creep but hardly an exposure."""
+    """An exponential moving average from the first reading, which slows down during an exposure."""
 
     def __init__(self, config: Config, step: int) -> None:
         self.columns = config.signal.baselined
@@ -44,6 +44,7 @@ class Baseline:
         self.level = np.full(len(self.columns), np.nan)
 
     def _learn_noise(self, reading: Array, distance: Array) -> None:
+        """A running mean of the absolute step between readings at rest."""
         self._updates += 1
         jitter = np.abs(reading - self._previous)
         resting = ~np.isnan(jitter) & ((distance <= 1) | (self._updates <= 5))

@@ -27,11 +27,11 @@ class Triggered(Windower):
 
     def _restart(self) -> None:
         self._onset: int | None = None
-        self._idle_at: int | None = 2 * self.length  # when to say so, if nothing has started by then
+        self._idle_at: int | None = 2 * self.length  # the row at which to report `idle`, if still so
         self._found = False
 
     def _holds_one_example(self) -> bool:
-        """A short stretch in which nothing set the trigger off was cut out by someone else."""
+        """A stretch of about one window that never set the trigger off is taken as a ready-cut example."""
         return not self._found and self.length / 2 <= self._end <= 2 * self.length
 
     def _emit(self, start: int, stop: int) -> Cuts:
@@ -70,7 +70,7 @@ class Motion(Triggered):
         return self._onset + self._late + self.length - self._end
 
     def _activity(self, start: int, stop: int) -> Array:
-        """For each row, the change of the liveliest sensor over the lag: over 1 is motion."""
+        """For each row, the largest change of any sensor over the lag, in thresholds: over 1 is motion."""
         rows = self._between(start - self._lag, stop)
         change = np.nan_to_num(rows[self._lag :] - rows[: -self._lag])
         return np.sqrt((np.square(change) @ self._weights).max(axis=1))  # type: ignore[no-any-return]
@@ -135,9 +135,8 @@ class Exposure(Triggered):
         super()._restart()
         self._exposed_at: int | None = None
         self._streak = 0
-        self._peak = self._floor = (
-            0.0  # the furthest from rest in this exposure, and the nearest since the last
-        )
+        self._peak = 0.0  # the largest distance from the baseline in this exposure
+        self._floor = 0.0  # the smallest since the last exposure
 
     @property
     def needed(self) -> int:

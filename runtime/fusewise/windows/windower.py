@@ -59,7 +59,7 @@ class Windower(ABC):
     @property
     @abstractmethod
     def needed(self) -> int:
-        """The fewest further rows that could lead to anything."""
+        """The fewest further rows after which there could be something to cut."""
 
     @abstractmethod
     def _cut(self) -> Cuts: ...
@@ -119,7 +119,7 @@ class Windower(ABC):
 
 
 def _fill(values: Array, missing: Array, baseline: Array) -> None:
-    """Bridge missing samples with straight lines. A channel with none left rests at its baseline."""
+    """Interpolate missing samples linearly. A channel with no samples is set to its baseline."""
     empty = missing.all(axis=2)
     values[empty] = baseline[empty][:, None]
     for window, channel in np.argwhere(missing.any(axis=2) & ~empty).tolist():

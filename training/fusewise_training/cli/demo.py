@@ -41,8 +41,9 @@ def demo(web: bool, picture: Path | None) -> None:
             click.launch(address)
         drill = perform(config, write, 1.0 if web else 0.15 * console.is_terminal, console)
     console.print(
-        f"\nWhile the gyroscope was frozen, fusewise was [bold]{drill.accuracy(drill.adaptive):.0%}[/] right "
-        f"and the fixed model [bold]{drill.accuracy(drill.fixed):.0%}[/]. The data was simulated."
+        f"\nWhile the gyroscope was frozen, accuracy was [bold]{drill.accuracy(drill.adaptive):.0%}[/] for "
+        f"fusewise and [bold]{drill.accuracy(drill.fixed):.0%}[/] for the fixed model. "
+        "The data was simulated."
     )
     if picture:
         from fusewise_training.report.timeline import plot_timeline

@@ -12,10 +12,8 @@ from fusewise.config.inputs import Sensor
 from fusewise_training.data.faults import FAULTS, Fault, check_faults, faults_of, log_uniform, rotate
 
 CLEAN = "clean"  # the rows as they were recorded
-
-AUGMENTED = "worn"  # as another healthy device might have recorded them
-
-COARSE = "coarse"  # worn, with oddities that are no faults either
+AUGMENTED = "worn"  # as another healthy device or wearer might have recorded them
+COARSE = "coarse"  # augmented, and sometimes tilting or coarsely quantised; still healthy
 
 
 def alteration(name: str, sensor: Sensor) -> Fault | None:
@@ -31,11 +29,12 @@ def alteration(name: str, sensor: Sensor) -> Fault | None:
 
 
 def _aged(values: Array, _spread: Array, rng: Generator) -> Array:
+    """A random gain, as from ageing or another concentration."""
     return np.asarray(values * log_uniform(1 / 1.6, 1.6, values, rng))
 
 
 def _augmented(values: Array, spread: Array, rng: Generator, rotates: bool) -> Array:
-    """The same thing on another day: strapped on a little differently, and with more or less vigour."""
+    """Small random changes of gain, amplitude and offset, and of orientation if it `rotates`."""
     level = values.mean(2, keepdims=True)
     moved = level * log_uniform(0.97, 1.03, values, rng) + (values - level) * log_uniform(
         0.77, 1.3, values, rng
@@ -45,7 +44,7 @@ def _augmented(values: Array, spread: Array, rng: Generator, rotates: bool) -> A
 
 
 def _coarsened(values: Array, spread: Array, rng: Generator, rotates: bool) -> Array:
-    """Worn, and now and then slowly tilting, as in a change of posture, or printed with fewer decimals."""
+    """Augmented, and sometimes slowly tilting, as in a change of posture, or printed with fewer decimals."""
     values = _augmented(values, spread, rng, rotates)
     if rotates:
         level = values.mean(2, keepdims=True)
@@ -64,11 +63,11 @@ def alter(
     rng: np.random.Generator,
     only: int | None = None,
 ) -> Windows:
-    """Wear every sensor, or give it a fault if its kind can have that one; or `only` one sensor."""
+    """This `version` of the windows, for every sensor whose kind has it, or for `only` one sensor."""
     values, seed = windows.values.copy(), int(rng.integers(2**63))
     for index, (sensor, where) in enumerate(zip(config.sensors, config.signal.slices, strict=True)):
         if only in (None, index) and (change := alteration(version, sensor)):
-            shared = version == AUGMENTED and sensor.is_vector  # the sensors of one board are worn alike
+            shared = version == AUGMENTED and sensor.is_vector  # one board, one rotation
             own = np.random.default_rng([seed, boards[index]]) if shared else rng
             values[:, where] = change(values[:, where], spread[where, None], own)
     return windows._replace(values=values)

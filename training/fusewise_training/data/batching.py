@@ -28,7 +28,7 @@ def batches(clips: Sequence[Clip]) -> Iterator[Windows]:
 
 
 def first_batches(clips: Sequence[Clip]) -> Iterator[Windows]:
-    """Enough of them to hold BATCH windows, if there are so many."""
+    """The first batches, up to BATCH windows in all or a little over."""
     count = 0
     for windows in batches(clips):
         yield windows

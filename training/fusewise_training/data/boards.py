@@ -1,6 +1,6 @@
-"""Which motion sensors share a board, and so turn together.
+"""Which motion sensors share a board, and so rotate together.
 
-Sources and names suggest it, and the data can show it. A sensor about which neither is clear stands alone.
+Sources and names give a first guess, which the data can override. If neither is clear, a sensor is alone.
 """
 
 import re
@@ -38,7 +38,7 @@ def find_boards(config: Config, clips: Sequence[Clip]) -> tuple[int, ...]:
     def by_name(index: int) -> int | None:
         near = [each for each in accelerometers if not conflict(index, each)]
         alike = [each for each in near if places[each] == places[index]]
-        found = alike or (near if len(config.sources) > 1 else [])  # one of several sources is a place too
+        found = alike or (near if len(config.sources) > 1 else [])  # a shared source is evidence too
         return found[0] if len(found) == 1 else None
 
     def by_data(index: int) -> int | None:
@@ -78,7 +78,7 @@ def _words(name: str) -> frozenset[str]:
 
 
 def _agreement(config: Config, clips: Sequence[Clip], accelerometer: int, gyroscope: int) -> float:
-    """How well gravity turns as the gyroscope says: on a rigid board, da/dt = a x w.
+    """How well the gyroscope predicts the rotation of gravity: on a rigid board, da/dt = a x w.
 
     It is the mean over windows of the correlation between the two sides, less its standard error.
     """

@@ -1,4 +1,4 @@
-"""Labelled windows, and how they are split so that scores are honest."""
+"""Labelled windows, in clips: cutting them with overlap, and thinning them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ class Clip:
 
 
 def cut_clips(config: Config, recordings: Sequence[Recording], overlap: int = 1) -> list[Clip]:
-    """Through the device's own windower, but so that `overlap` windows cover each sample."""
+    """Cut by the device's own windower, with a hop such that `overlap` windows cover each sample."""
     clips = []
     hop_s = config.window.length_s / overlap if config.window else None
     for each, cuts in cut_all(config, recordings, hop_s):
@@ -67,7 +67,7 @@ def training_clips(config: Config, recordings: Sequence[Recording]) -> tuple[lis
 
 
 def check_enough(config: Config, clips: Sequence[Clip], labels: set[str]) -> int:
-    """Gives the size of the smallest class."""
+    """Refuse too few classes or windows. Returns the size of the smallest class."""
     if len(labels) < 2:
         found = f"only one class, {min(labels)}" if labels else "none"
         raise UserError(f"training needs two classes or more, and the recordings have {found}")
@@ -85,7 +85,7 @@ def check_enough(config: Config, clips: Sequence[Clip], labels: set[str]) -> int
 
 
 def thin(clips: Sequence[Clip], seed: int) -> list[Clip]:
-    """Keep at most MOST_WINDOWS, in short runs, at the expense of the largest classes."""
+    """Subsample to `max_count` windows, in short runs, at the expense of the largest classes."""
     settings = SETTINGS.windows
     if sum(map(len, clips)) <= settings.max_count:
         return list(clips)

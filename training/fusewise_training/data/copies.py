@@ -1,8 +1,8 @@
-"""Samples that the recordings hold twice, so that no score is measured on what training saw.
+"""Removing duplicated samples, so that none leaks from training into a test.
 
-Fingerprints of short runs of rows suggest where a file repeats earlier rows, and a comparison within
-rounding confirms it. Equal rows prove nothing unless they hold enough detail that chance cannot explain
-them, so flat, coarse and periodic signals are left alone.
+Rolling hashes of short runs of rows find candidates, and a comparison within rounding confirms them.
+Equal rows count as a copy only if they hold too much information to be equal by chance, so flat,
+coarsely quantised and periodic signals are left alone.
 """
 
 import hashlib
@@ -18,7 +18,7 @@ from fusewise.base.samples import Array
 from fusewise.config import Config
 from fusewise.recordings.reading import Recording
 
-MIN_BITS = 64  # bits of shared detail that make a copy
+MIN_BITS = 64  # of information that two runs must share to count as copies
 ROW_BITS = 4  # the most that one row counts for
 RUN = MIN_BITS // ROW_BITS  # the fewest rows that can prove a copy
 BLOCK = 8192  # rows in which a period is looked for; it must fit four times
@@ -47,8 +47,8 @@ def without_copies(config: Config, recordings: Sequence[Recording]) -> tuple[lis
             continue
         original = ordered[ends.searchsorted(own.max(), "right")]
         clash = f" ({each.label} there is {original.label})" * (each.label != original.label)
-        told.setdefault(each.name, f"{each.name} repeats {original.name}{clash}")
-        if config.window and not each.held_out:  # the rest of it is from the same sitting as the original
+        told.setdefault(each.name, f"{each.name} duplicates {original.name}{clash}")
+        if config.window and not each.held_out:  # the rest of it is from the same session as the original
             each = ordered[index] = replace(each, group=original.group, grouped_by=original.grouped_by)
         kept += _parts(config, each, own < 0)
     examples = "; ".join(list(told.values())[:3]) + f"; and {len(told) - 3} more" * (len(told) > 3)
@@ -57,7 +57,7 @@ def without_copies(config: Config, recordings: Sequence[Recording]) -> tuple[lis
 
 
 def _parts(config: Config, recording: Recording, keep: Array) -> Iterator[Recording]:
-    if not config.window:  # rows stand alone
+    if not config.window:  # each row is a window
         yield from [replace(recording, values=recording.values[keep])] * bool(keep.any())
         return
     stretch, first = recording.place
@@ -139,7 +139,7 @@ def _steps(values: Array) -> Array:
 
 
 def _detail(values: Array, steps: Array) -> Array:
-    """Roughly the bits in each row that no smooth or periodic curve would have, even rounded."""
+    """Roughly the bits of information in each row, beyond what a rounded smooth or periodic curve has."""
     bits = np.zeros(len(values), np.float32)
     if len(values) > 2:
         change = np.nan_to_num(np.diff(values, axis=0)).astype(float) / steps
@@ -169,7 +169,7 @@ def _candidates(values: Array) -> Iterator[tuple[Array, Array]]:
     """Rows whose fingerprint has occurred before, and where it first did.
 
     The exact changes from row to row find exact copies. Their signs, and the signs of their own changes,
-    mostly outlast rounding. Rows that change nothing are skipped.
+    mostly survive rounding. Rows that change nothing are skipped.
     """
     signal = np.zeros(len(values))
     for column, weight in zip(values.T, np.linspace(1, 2, values.shape[1]) ** 0.5, strict=True):
@@ -201,7 +201,7 @@ def _repeated_recordings(recordings: Sequence[Recording]) -> Array:
 
 
 def _repeated_rows(values: Array, lengths: Sequence[int]) -> Array:
-    """Where rows stand alone, a copy may be shuffled. For each row, an earlier one that it equals, or -1."""
+    """A copy of tabular data may be shuffled. For each row, an earlier one that it equals, or -1."""
     values = np.nan_to_num(values)
     spread = np.subtract(*np.quantile(values, [0.75, 0.25], axis=0))
     bits = np.log2(np.maximum(spread / _steps(values), 1)).sum()

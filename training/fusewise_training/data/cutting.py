@@ -89,7 +89,7 @@ class _File:
         starts = np.maximum(ends - length, 0)
         updates = np.minimum((first + starts) // self._step, len(levels) - 1)
         windows.baseline[:, self._baselined] = np.nan_to_num(levels[updates])
-        for row in np.flatnonzero(windows.present.min(1) < 1):  # an empty channel rests at its baseline
+        for row in np.flatnonzero(windows.present.min(1) < 1):  # an empty channel takes its baseline
             empty = np.isnan(recording.values[starts[row] : ends[row]]).all(0)
             windows.values[row, empty] = windows.baseline[row, empty][:, None]
         return windows

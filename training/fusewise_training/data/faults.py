@@ -1,5 +1,8 @@
-"""Faults that training injects. Each takes one sensor's `values[N, C, T]` and its usual `spread[C, 1]`,
-and draws a new severity for every window."""
+"""Injected faults.
+
+Each takes one sensor's `values[N, C, T]` and its usual standard deviation, `spread[C, 1]`, and draws a
+new severity for every window.
+"""
 
 from collections.abc import Callable, Iterable
 
@@ -15,11 +18,12 @@ Fault = Callable[[Array, Array, Generator], Array]
 
 
 def log_uniform(low: float, high: float, values: Array, rng: Generator) -> Array:
-    """Even on a logarithmic scale."""
+    """[N, 1, 1]: one draw for each window."""
     return np.exp(rng.uniform(np.log(low), np.log(high), (len(values), 1, 1))).astype(np.float32)
 
 
 def rotate(values: Array, angles: Array, rng: Generator) -> Array:
+    """Each window by its angle in degrees, about a random axis."""
     axes = rng.normal(size=(len(values), 3))
     rotations = Rotation.from_rotvec(
         axes / np.linalg.norm(axes, axis=1, keepdims=True) * angles, degrees=True
@@ -77,6 +81,7 @@ def check_faults(names: Iterable[str]) -> None:
 
 
 def faults_of(sensor: Sensor) -> tuple[str, ...]:
+    """The faults that a sensor of this kind can have."""
     if sensor.traits.tabular:
         return ("noisy", "wrong_scale")
     if sensor.traits.baseline:

@@ -1,4 +1,4 @@
-"""Parting the test folders from the training recordings, and what weakens the test."""
+"""Separating the test folders from the training recordings, with caveats about the test figure."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

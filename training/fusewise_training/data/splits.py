@@ -16,10 +16,10 @@ from fusewise_training.data.clips import Clip
 
 @dataclass(frozen=True)
 class Split:
-    """What keeps held-out windows apart from training windows, for the class that is worst off."""
+    """How the folds were made, for the class with the weakest split."""
 
     by: Literal["group", "file", "time"]
-    time_split: tuple[str, ...] = ()  # the classes that were split in time, for want of a second group
+    time_split: tuple[str, ...] = ()  # the classes that were split in time, having only one group
 
     @property
     def optimistic(self) -> bool:
@@ -43,7 +43,7 @@ class Split:
 
 
 def split(clips: Sequence[Clip], overlap: int, seed: int) -> tuple[list[Clip], Array, list[str]]:
-    """The clips, each one's fold, and the classes that had to be split in time for want of a second group."""
+    """The clips, each one's fold, and the classes that have one group and so were split in time."""
     groups: dict[str, set[str]] = {}
     for clip in clips:
         groups.setdefault(clip.label, set()).add(clip.group)

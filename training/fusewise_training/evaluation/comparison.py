@@ -1,4 +1,4 @@
-"""Architectures side by side on held-out groups, and whether fusion earns its place."""
+"""Architectures side by side on held-out groups, and whether fusion helps."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

@@ -12,7 +12,7 @@ COLOURS = ("#1f6fb2", "#e08a1e", "#8a8f98")
 
 
 def plot_confusion(counts: Array, classes: Sequence[str]) -> Figure:
-    """From counts [true, said]. A cell's shade is its share of the row."""
+    """From counts [true, predicted]. A cell's shade is its share of the row."""
     side = 2.8 + 0.36 * len(classes)
     figure = Figure((side, side), layout="constrained")
     axes = figure.subplots()

@@ -25,7 +25,7 @@ def tables(result: Comparison | Trial) -> list[TextTable | str]:
             *_details(result, "The bundle"),
             TextTable("Architectures used", ["Architecture", "Windows"], used),
             *result.caveats,
-            f"{result.accuracy:.1%} of {result.windows} windows right, F-score {result.f_score:.1%}; "
+            f"Accuracy {result.accuracy:.1%} on {result.windows} windows, F-score {result.f_score:.1%}; "
             f"{result.novel:.1%} were called novel and {result.degraded:.1%} degraded.",
         ]
     rows = [

@@ -19,11 +19,11 @@ class Scores(Struct):
     false_alarm_rate: float
     per_class: dict[str, dict[str, float]]
     per_group: dict[str, float]
-    confusion: list[list[int]]  # [true][said]
+    confusion: list[list[int]]  # [true][predicted]
 
 
 def confusion(true: Array, predicted: Array, classes: int) -> Array:
-    """Counts [true, said]."""
+    """Counts [true, predicted]."""
     return np.bincount(true * classes + predicted, minlength=classes**2).reshape(classes, classes)
 
 

@@ -1,4 +1,4 @@
-"""Scoring the first paper's eight architectures on a dataset, again and again."""
+"""Scoring the first paper's eight architectures on a dataset, by repeated cross-validation."""
 
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold

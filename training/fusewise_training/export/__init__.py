@@ -1,1 +1,1 @@
-"""Fitted things to checked ONNX graphs, and graphs to a bundle."""
+"""Helpers for writing ONNX graphs, and checked converters from scikit-learn."""

@@ -44,14 +44,14 @@ def regressor(estimator: Any, x: Var) -> Var:
 
 
 def check_classifier(name: str, estimator: Any, x: Array, classes: int) -> None:
-    """For a model inside a larger graph, on blends of its training rows: new to it, as live rows will be."""
+    """Check a model that goes inside a larger graph, on convex mixtures of rows, which it has never seen."""
     x = (0.7 * x + 0.3 * x[::-1])[:: 1 + len(x) // CHECKED_ROWS]
     onnx = build(lambda rows: classifier(estimator, rows, classes), "probabilities", x=("N", x.shape[1]))
     check(name, Graph(onnx)(x)[:, estimator.classes_], estimator.predict_proba(x))
 
 
-def with_blends(x: Array) -> Array:
-    """For checking a model that was fitted on all rows: those, and as many that it has never seen."""
+def with_mixtures(x: Array) -> Array:
+    """These rows and as many convex mixtures of them, for checking a model that was fitted on them all."""
     return np.concatenate([x, 0.7 * x + 0.3 * x[::-1]])
 
 

@@ -1,1 +1,1 @@
-"""The ONNX graphs that turn a sensor's window into features."""
+"""The ONNX graphs that turn windows into features, and the table of features that training works on."""

@@ -1,10 +1,10 @@
-"""Views of an array of like sensors that outlast drift.
+"""Drift-tolerant features for an array of like sensors.
 
-An ageing gas sensor, or a stronger smell, mostly multiplies readings. Logarithms make that an offset;
-dividing by the array's middle takes out what is common to all sensors; and centring a sensor's own
-logarithms takes out its gain.
+An ageing gas sensor, or a higher concentration, mostly multiplies readings. Logarithms turn that gain into
+an offset ("log"). Dividing by the array's interquartile mean removes the gain common to all sensors
+("relative"). Centring a sensor's own logarithms removes its own gain ("centred_log").
 
-Inputs have a row for each sensor of each window, in units of the usual reading.
+Inputs have a row for each sensor of each window, divided by the typical reading.
 """
 
 import spox.opset.ai.onnx.v21 as op
@@ -21,7 +21,7 @@ def of_features(rows: Var, sensors: int) -> list[Part]:
 
 
 def of_gas(values: Var, baseline: Var, sensors: int) -> list[Part]:
-    """Absolute levels stand beside the published features, which are relative to a baseline."""
+    """Absolute levels, and the published features, which are relative to the baseline."""
     channels, ac = width_of(values), statistics.centred(values)
     slope = mean(paper.steps(ac), 2)
     levels = [mean(values, 2), largest(values, 2), smallest(values, 2), statistics.rms(ac, 0), slope]

@@ -1,4 +1,4 @@
-"""Random convolutions: a bank of filters at every time scale, with nothing fitted."""
+"""Random convolutional kernels: a bank of dilated FIR filters at each time scale, with nothing fitted."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from fusewise_training.base.settings import SETTINGS
 from fusewise_training.export.graphs import floats, ints, mean, take, width_of
 from fusewise_training.features.statistics import centred, rms
 
-AT_ONCE = 2**20  # filters times samples; with more, each bank's output is summed up before the next is made
+AT_ONCE = 2**20  # filters times samples; with more, each bank's output is summarised before the next is made
 
 
 def dilations(length: int) -> list[int]:
@@ -23,7 +23,7 @@ def dilations(length: int) -> list[int]:
 
 
 def kernels(count: int, channels: int, mixing: float, rng: np.random.Generator) -> Array:
-    """Each sums to zero, so is blind to offsets. Half are smooth, and so look at the lower frequencies."""
+    """Each has zero mean, so rejects DC, and unit norm. Half are smoothed, to favour low frequencies."""
     taps = rng.normal(size=(count, channels, SETTINGS.features.taps))
     taps = 0.7 * taps + np.cumsum(taps, 2) * (rng.random((count, 1, 1)) < 0.5)
     used = rng.random((count, channels, 1)) < mixing
@@ -36,9 +36,10 @@ def kernels(count: int, channels: int, mixing: float, rng: np.random.Generator) 
 def filter_bank(
     values: Var, plan: Sequence[tuple[int, int, float]], length: int, rng: np.random.Generator
 ) -> list[Var]:
-    """For each filter's output: its energy (a random spectrum), how bursty it is, and how lopsided.
+    """For each filter's output: its log RMS, and the mean and RMS of its positive part over that RMS.
 
-    `plan` splits the channels into sets, each with so many channels, so many filters, and their mixing.
+    Those measure band energy, burstiness and asymmetry. `plan` splits the channels into sets, and gives
+    each set's number of channels, number of filters, and mixing.
     """
     sets = np.split(np.arange(width_of(values)), np.cumsum([channels for channels, *_ in plan])[:-1])
     ac = centred(values)

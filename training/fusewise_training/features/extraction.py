@@ -1,6 +1,6 @@
 """The one graph that turns a window of every sensor into a row of features.
 
-Sensors of one build go through the same nodes as rows of one batch, since a node costs more than a row.
+Sensors with the same recipe and width share nodes, as rows of one batch: a node costs more than a row.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The default features of anything that wiggles: statistics and filter banks."""
+"""The default features of a time series: moments and filter banks."""
 
 from collections.abc import Sequence
 
@@ -11,15 +11,14 @@ from fusewise_training.base.settings import SETTINGS
 from fusewise_training.export.graphs import width_of
 from fusewise_training.features import convolutions, statistics
 
-Part = tuple[
-    Sequence[str], list[Var]
-]  # the family of each column of a block, or one for all; and such blocks
+# Blocks of feature columns, after the family of each column of a block (or one family for all).
+Part = tuple[Sequence[str], list[Var]]
 
 FRAMED = "framed "  # marks families that are measured against another sensor's direction, if it has one
 
 
 def gravity_references(sensors: Sequence[Sensor], boards: Sequence[int]) -> list[int]:
-    """Whose mean direction is "up" for each sensor: a gyroscope borrows from its board's accelerometer."""
+    """For each sensor, the one whose mean gives the vertical: for a gyroscope, its board's accelerometer."""
     accelerometers = {boards[index]: index for index, each in enumerate(sensors) if each.traits.gravity}
     return [
         accelerometers.get(boards[index], index) if sensor.traits.angular else index
@@ -30,7 +29,7 @@ def gravity_references(sensors: Sequence[Sensor], boards: Sequence[int]) -> list
 def of_signal(
     values: Var, gravity: Var | None, length: int, sensors: int, rng: np.random.Generator
 ) -> list[Part]:
-    """`upright` is, for a three-axis sensor, the values of the one that tells it which way is up."""
+    """`gravity` is, for a three-axis sensor, the values of its gravity reference."""
     settings = SETTINGS.features
     width = width_of(values)
     count = int(np.clip(settings.total_kernels // sensors, 3, settings.kernels))

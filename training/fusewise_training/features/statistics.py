@@ -1,4 +1,4 @@
-"""Plain statistics of each channel, and the vital signs that betray a broken sensor."""
+"""Statistics of each channel, and diagnostic features that show a broken sensor."""
 
 import numpy as np
 import spox.opset.ai.onnx.v21 as op
@@ -20,7 +20,7 @@ from fusewise_training.features.paper import steps
 
 
 def centred(values: Var) -> Var:
-    """Exactly zero for a frozen channel, which rounding would not give without the first sample taken off."""
+    """Minus the mean. Subtracting the first sample first makes a frozen channel exactly zero in float32."""
     shifted = op.sub(values, op.slice(values, ints(0), ints(1), ints(2)))
     return op.sub(shifted, mean(shifted, 2, keep=True))
 
@@ -34,7 +34,7 @@ def share(condition: Var) -> Var:
 
 
 def moments(values: Var) -> list[Var]:
-    """Each channel's level, spread, skew, peakedness and extremes."""
+    """Each channel's mean, deviation and its logarithm, skew, log kurtosis, and extremes."""
     ac = centred(values)
     spread = rms(ac)
     z = op.div(ac, op.unsqueeze(spread, ints(2)))
@@ -53,18 +53,18 @@ def moments(values: Var) -> list[Var]:
 
 
 def posture(values: Var) -> list[Var]:
-    """Products of the three axes' levels, so that a linear member can draw curves between directions."""
+    """Quadratic terms of the three axes' means, so that a linear member can separate orientations."""
     level = mean(values, 2)
     return [op.mul(level, level), op.mul(level, take(level, [1, 2, 0]))]
 
 
 def size(values: Var) -> Var:
-    """[N, 1, T]: the length of the vector, which turning the sensor leaves alone."""
+    """[N, 1, T]: the vector's magnitude, which is invariant to rotation."""
     return op.sqrt(total(op.mul(values, values), 1, keep=True))
 
 
 def along_and_across(values: Var, gravity: Var) -> Var:
-    """[N, 2, T]: the parts along and across the mean of `upright`, which turning the board leaves alone."""
+    """[N, 2, T]: the components along and across the mean of `gravity`; both are invariant to rotation."""
     level = mean(gravity, 2, keep=True)
     direction = ratio(level, size(level))
     along = total(op.mul(values, direction), 1, keep=True)
@@ -72,7 +72,10 @@ def along_and_across(values: Var, gravity: Var) -> Var:
 
 
 def diagnostics(values: Var) -> list[Var]:
-    """Signs that say little about the class and much about the sensor, for its worst and its best channel."""
+    """Features that depend much on the sensor's health and little on the class.
+
+    They measure repeated samples, clipping, noise and spikes, as the maximum and minimum over channels.
+    """
     settings = SETTINGS.features
     ac = centred(values)
     step = steps(ac)
@@ -81,13 +84,13 @@ def diagnostics(values: Var) -> list[Var]:
     at_limit = op.or_(op.equal(values, largest(values, 2, True)), op.equal(values, smallest(values, 2, True)))
     moving = op.sigmoid(
         op.mul(op.sub(step_size, floats(np.log(50 * settings.noise_floor))), floats(3))
-    )  # rounding repeats too
+    )  # at rest, quantisation repeats samples too
     signs = [
         op.mul(share(op.equal(step, floats(0))), moving),
         op.mul(share(at_limit), moving),
         spread,
         roughness,
-        op.max([op.sub(step_size, spread), floats(-1.2)]),  # anything smoother is merely slow
+        op.max([op.sub(step_size, spread), floats(-1.2)]),  # below this, a signal is only slow
         op.sub(roughness, step_size),
         op.sub(
             op.log(op.add(largest(op.abs(second_difference), 2), floats(settings.noise_floor))), roughness

@@ -12,12 +12,20 @@ View = tuple[int, ...]  # some feature columns
 
 @dataclass(frozen=True)
 class Layout:
-    """For each feature column, the sensor that it comes from and the family that it belongs to."""
+    """For each feature column, the sensor that it comes from and the family that it belongs to.
+
+    paper        the papers' features; every sensor has these
+    moments      mean, deviation, skew, kurtosis and extremes
+    filter_bank  summaries of the outputs of random filters
+    joint        moments and filters along and across another sensor's gravity vector
+    diagnostics  signs of a broken sensor; read by the fault classifier
+    log, relative, centred_log  drift-tolerant views of a sensor array
+    """
 
     sensors: tuple[str, ...]
     owners: tuple[int, ...]
-    families: tuple[str, ...]  # every sensor has a "paper" family: the papers' features
-    faults: tuple[tuple[str, ...], ...] = ()  # for each sensor, the faults that get a member of their own
+    families: tuple[str, ...]
+    faults: tuple[tuple[str, ...], ...] = ()  # for each sensor, the faults that get a specialist
 
     @classmethod
     def plain(cls, **widths: int) -> "Layout":
@@ -44,13 +52,14 @@ class FeatureTable:
     x: Array  # float32 [N, F]
     y: Array  # [N], indices into classes
     groups: Array  # [N]; a group is never on both sides of a split
-    altered: Mapping[str, Array] = field(default_factory=dict)  # x with every sensor worn, or with one fault
+    altered: Mapping[str, Array] = field(default_factory=dict)  # x augmented, and with each fault
 
     def rows(self, rows: Array) -> "FeatureTable":
         altered = {name: x[rows] for name, x in self.altered.items()}
         return FeatureTable(self.layout, self.classes, self.x[rows], self.y[rows], self.groups[rows], altered)
 
     def version(self, name: str) -> Array:
+        """The features of the clean, the augmented or a faulty version of the same windows."""
         return self.altered.get(name, self.x)
 
     def columns(self, view: View) -> Array:

@@ -1,4 +1,4 @@
-"""From recordings to a table of features: as recorded, worn, and with each fault."""
+"""From recordings to a training set: windows, folds, and features for each version of the windows."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -74,19 +74,19 @@ def load_training_set(
         )
     for line in describe(found):
         log.info("%s", line)
-    parted = hold_out(config, found)
+    held = hold_out(config, found)
     try:
-        clips, overlap = training_clips(config, parted.training)
+        clips, overlap = training_clips(config, held.training)
     except UserError as error:  # the copies may be why there is too little
-        raise UserError(". ".join([str(error), *parted.copies])) from error
-    by_file = any(recording.grouped_by == "file" for recording in parted.training)
+        raise UserError(". ".join([str(error), *held.copies])) from error
+    by_file = any(recording.grouped_by == "file" for recording in held.training)
     training_set = assemble(config, clips, overlap, features, seed, faults, by_file)
-    tests, caveats = cut_clips(config, parted.tests), parted.caveats
-    if parted.tests and not tests:
+    tests, caveats = cut_clips(config, held.tests), held.caveats
+    if held.tests and not tests:
         caveats = ["There is no test figure: the test folders hold no whole window."]
     if unknown := sorted({clip.label for clip in tests} - set(training_set.table.classes)):
         caveats.append(f"Only the test folders have {', '.join(unknown)}, so those windows count as wrong.")
-    return replace(training_set, tests=tests, copies=parted.copies, test_caveats=caveats)
+    return replace(training_set, tests=tests, copies=held.copies, test_caveats=caveats)
 
 
 def assemble(
@@ -144,7 +144,7 @@ def _log_boards(config: Config, boards: Sequence[int]) -> None:
 
 
 def _magnitudes(config: Config, clips: Sequence[Clip]) -> tuple[Array, Array]:
-    """Each channel's spread, and the power of two that stands for its unit."""
+    """Each channel's standard deviation, and a power of two near its typical size to normalise it by."""
     thinned = (clip.windows.values[..., :: max(1, clip.windows.values.shape[2] // 16)] for clip in clips)
     samples = np.concatenate(
         [values.transpose(1, 0, 2).reshape(len(config.channels), -1) for values in thinned], 1

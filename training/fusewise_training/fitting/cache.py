@@ -1,4 +1,4 @@
-"""The one store of out-of-fold predictions: it serves fusers, calibration, episodes and scores."""
+"""The cache of out-of-fold predictions, which fusers, calibration, episodes and scores all use."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import product
@@ -46,7 +46,7 @@ class OutOfFoldCache:
         return result
 
     def outputs(self, members: Sequence[Member]) -> Array:
-        """[N, M, C] for the table's own rows; a stand-in answers for rows with the fault that it knows."""
+        """[N, M, C] for the table's own rows; for a fault specialist, with its fault injected."""
         self.fit(members)
         keys = [(member, member.learns_from[-1] if member.specialist_for else CLEAN) for member in members]
         for member, version in keys:

@@ -1,4 +1,4 @@
-"""Fitting the numbers that make `confidence` and `novel` mean what they say."""
+"""Fitting temperature scaling for `confidence`, and the threshold for `novel`."""
 
 from collections.abc import Mapping
 
@@ -15,7 +15,7 @@ from fusewise_training.fusers.pooling import smoothed_truth
 
 
 def fit_inverse_temperature(probabilities: Array, y: Array) -> float:
-    """By the Brier score: the likelihood would let a few confident mistakes dull every answer."""
+    """Minimises the Brier score: with the log loss, a few confident errors would flatten every answer."""
     truth = smoothed_truth(y, probabilities.shape[1])
 
     def loss(exponent: float) -> float:
@@ -39,7 +39,7 @@ def calibrate(
     masked: Mapping[Treatment, float],
     optimistic: bool,
 ) -> Calibration:
-    """From out-of-fold answers on healthy rows, which a split in time or by file has `flattered`."""
+    """From out-of-fold answers on healthy rows. `optimistic` says that the split was by time or file."""
     settings = SETTINGS.confidence
     fused, outputs = cache.fused(architecture), cache.outputs(architecture.members)
     labels = fused.argmax(1)
@@ -59,6 +59,6 @@ def calibrate(
 
 
 def calibration_error(confidence: Array, correct: Array, bins: int = 10) -> float:
-    """The expected gap between confidence and accuracy, over equal-width bins."""
+    """The expected calibration error: the mean gap between confidence and accuracy, over equal bins."""
     place = np.minimum((confidence * bins).astype(int), bins - 1)
     return float(np.abs(np.bincount(place, confidence - correct)).sum() / len(correct))

@@ -12,7 +12,7 @@ def at_chance(correct: Array, y: Array, groups: Array, overlap: int) -> bool:
     classes, recall = len(counts), np.bincount(y, correct) / counts
     chance = 1 / classes
     binomial = (chance * (1 - chance) * overlap / counts).sum()
-    # The windows of one class in one group tend to be right or wrong together: a clustered variance.
+    # The windows of one class in one group have correlated errors: use a cluster-robust variance.
     clustered = 0.0
     for label in range(classes):
         own = y == label

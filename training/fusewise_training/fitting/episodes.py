@@ -1,4 +1,4 @@
-"""The meta-dataset of a bundle: stretches of held-out recordings, healthy or with injected faults."""
+"""The device's meta-dataset: episodes of held-out windows, healthy or with injected faults."""
 
 import functools
 from collections.abc import Sequence
@@ -28,8 +28,8 @@ class Episode:
     """As on the device, the signature knows only the windows before those that are scored."""
 
     rows: Array  # [W, D], for the signature
-    healthy: bool  # as far as the watches could tell
-    choices: list[Choice | None]  # what each option comes to; None where it cannot work
+    healthy: bool  # no CUSUM raised an alarm
+    choices: list[Choice | None]  # each option's mask; None where it cannot work
     answers: Array  # [options, windows, C]
     y: Array
 
@@ -47,7 +47,7 @@ def simulate_episodes(
     architectures: Sequence[Architecture],
     options: Sequence[Option],
 ) -> list[Episode]:
-    """Every window goes through the members, fusers and diagnosers that never saw its group."""
+    """Every window goes through the members, fusers and fault classifiers that never saw its group."""
     table, sensors = training_set.table, training_set.table.layout.sensors
     named = {architecture.name: architecture for architecture in architectures}
     records = {name: record_of(architecture, table.layout) for name, architecture in named.items()}
@@ -103,7 +103,7 @@ def simulate_episodes(
         ]
 
     turns = range(int(np.clip(SETTINGS.recommender.episode_windows // len(table.y), 1, 8)))
-    return [episode for some in in_parallel("Rehearsing faults", play, turns) for episode in some]
+    return [episode for some in in_parallel("Simulating faults", play, turns) for episode in some]
 
 
 def _draw(sensors: int, kinds: Sequence[str], rng: np.random.Generator) -> list[str]:

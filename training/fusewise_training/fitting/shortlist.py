@@ -1,4 +1,4 @@
-"""Which architectures are tried, and which of them earn a place in the bundle."""
+"""Model selection: which architectures are tried, and which go into the bundle."""
 
 from collections.abc import Sequence
 
@@ -26,7 +26,7 @@ def check_names(asked: Sequence[str] | None) -> None:
 def try_out(
     cache: OutOfFoldCache, training_set: TrainingSet, asked: Sequence[str] | None
 ) -> list[Architecture]:
-    """Fit what was asked for, or the shortlist and, where it has a chance, what the meta-dataset advises."""
+    """Cross-validate those asked for; or the shortlist, and the advised one if that could win."""
 
     def fit(names: Sequence[str]) -> list[Architecture]:
         built = catalogue.build(names, cache.table.layout, cache.seed)

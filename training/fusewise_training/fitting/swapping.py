@@ -1,4 +1,4 @@
-"""The live recommender: from the signature of recent windows to each option's expected gain."""
+"""Fitting the device's recommender: from the signature of recent windows to each option's gain."""
 
 from collections.abc import Callable, Sequence
 from typing import get_args
@@ -47,8 +47,8 @@ def fit_recommender(
     accuracy = np.array([episode.accuracy for episode in episodes])
     healthy = np.array([episode.healthy for episode in episodes])
     accuracy[healthy, options.index(Option(default, KEEP))] += settings.prior_bonus
-    head_starts = [{USE_SPECIALIST: 1, KEEP: -1}.get(option.treatment, 0) for option in options]
-    accuracy += settings.prior_bonus * np.outer(~healthy, head_starts)
+    priors = [{USE_SPECIALIST: 1, KEEP: -1}.get(option.treatment, 0) for option in options]
+    accuracy += settings.prior_bonus * np.outer(~healthy, priors)
     unusable = np.nanmin(accuracy, 1, keepdims=True) - settings.prior_bonus
     accuracy = np.where(np.isnan(accuracy), unusable, accuracy)
     if form == "paper":
@@ -61,7 +61,7 @@ def fit_recommender(
 
 
 def inverse_temperatures(episodes: Sequence[Episode], architecture: str) -> dict[Treatment, float]:
-    """How to calibrate an architecture under each treatment, from the episodes in which it had it."""
+    """An architecture's temperature scaling under each treatment, from the episodes that used it."""
     result: dict[Treatment, float] = {}
     for treatment in get_args(Treatment)[1:]:
         seen = [

@@ -14,7 +14,7 @@ from fusewise_training.fusers.votes import majority, normalised, present
 
 
 def confusions(outputs: Array, y: Array) -> Array:
-    """[M, said, true] counts."""
+    """[M, predicted, true] counts."""
     _, members, classes = outputs.shape
     counts = np.zeros((members, classes, classes))
     np.add.at(counts, (np.arange(members), outputs.argmax(axis=2), y[:, None]), 1)
@@ -24,7 +24,7 @@ def confusions(outputs: Array, y: Array) -> Array:
 def bayes_belief(outputs: Array, y: Array, _: int) -> Rule:
     """The product over members of P(class | the member's label)."""
     classes = outputs.shape[2]
-    counts = confusions(outputs, y) + 1 / classes  # one imagined row, so that no member has a veto
+    counts = confusions(outputs, y) + 1 / classes  # additive smoothing, so that no member has a veto
     beliefs = np.log(counts / counts.sum(axis=2, keepdims=True)).reshape(-1, classes)
 
     def rule(probabilities: Var, weights: Var) -> Var:
@@ -37,7 +37,7 @@ def bayes_belief(outputs: Array, y: Array, _: int) -> Rule:
 def knowledge_space(outputs: Array, y: Array, _: int) -> Rule:
     """The classes of the training rows that got the same labels from the members present.
 
-    Only the tuples seen are stored. Half a row's worth of majority vote settles ties and new tuples.
+    Only the tuples seen are stored. The majority vote, weighted as half a row, settles ties and new tuples.
     """
     cells, cell = np.unique(outputs.argmax(axis=2), axis=0, return_inverse=True)
     counts = np.zeros((len(cells), outputs.shape[2]))

@@ -1,4 +1,4 @@
-"""A fuser as a graph."""
+"""Fitting a fuser, and exporting it as a graph."""
 
 from fusewise.base.samples import Array
 from fusewise_training.architecture import Fuser

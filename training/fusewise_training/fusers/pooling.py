@@ -1,4 +1,4 @@
-"""Weighted geometric means of the members' probabilities."""
+"""Logarithmic opinion pools: weighted geometric means of the members' probabilities."""
 
 from collections.abc import Sequence
 
@@ -15,12 +15,12 @@ from fusewise_training.export.graphs import floats, ints, ratio, total
 
 
 def smoothed_truth(y: Array, classes: int) -> Array:
-    """Nearly one-hot: a perfect record on so many rows still proves only so much."""
+    """One-hot targets with Laplace smoothing, so that a perfect fit does not give infinite confidence."""
     return np.asarray((np.eye(classes)[y] * len(y) + 1) / (len(y) + classes))
 
 
 def fit_powers(logs: Array, y: Array, ridge: float = 0.0) -> Array:
-    """The non-negative power for each member of `logs[N, M, C]` that makes their product likeliest."""
+    """The maximum-likelihood exponent, not negative, of each member of `logs[N, M, C]`."""
     rows, members, classes = logs.shape
     truth = smoothed_truth(y, classes)
     logs = logs.astype(np.float64).transpose(1, 0, 2).reshape(members, -1)
@@ -55,8 +55,11 @@ FITTED_PRODUCT = Fuser("fitted-product", _fit_together, trained=True, soft=True,
 
 
 def calibrated_product(shares: Sequence[float], partners: Sequence[Sequence[int]]) -> Fuser:
-    """Each member is calibrated alone, so any of them can be left out. One that has `partners` is a
-    stand-in: its power is what it adds to theirs, which may be nothing."""
+    """Each member is temperature-scaled alone, so any of them can be left out.
+
+    A member that has `partners` is a fault specialist. Its exponent is fitted beside their pooled
+    output, and may be near zero.
+    """
 
     settings = SETTINGS.pooling
 

@@ -10,10 +10,10 @@ from spox import Var
 
 from fusewise.base.samples import Array
 from fusewise_training.architecture import Fuser, Rule
-from fusewise_training.export.classifiers import check_classifier, classifier, with_blends
+from fusewise_training.export.classifiers import check_classifier, classifier, with_mixtures
 from fusewise_training.export.graphs import floats, total
 
-FLOOR = 0.02  # added before the logarithm, so that a member that is sure and wrong has no veto
+FLOOR = 0.02  # added before the logarithm, so that a member that is confidently wrong has no veto
 SHRINKAGE = 5.0
 
 
@@ -25,8 +25,8 @@ def trio(outputs: Array, y: Array, seed: int) -> Rule:
     flat, flat_logs = outputs.reshape(len(y), -1), logs.reshape(len(y), -1)
     regression = LogisticRegression(C=0.1, max_iter=500).fit(flat_logs.astype(float), y)
     trees = ExtraTreesClassifier(min_samples_leaf=2, random_state=seed).fit(flat, y)
-    check_classifier("stack-trio's regression", regression, with_blends(flat_logs), classes)
-    check_classifier("stack-trio's trees", trees, with_blends(flat), classes)
+    check_classifier("stack-trio's regression", regression, with_mixtures(flat_logs), classes)
+    check_classifier("stack-trio's trees", trees, with_mixtures(flat), classes)
 
     def rule(probabilities: Var, _: Var) -> Var:
         logarithms = op.log(op.add(probabilities, floats(FLOOR)))

@@ -10,7 +10,7 @@ from fusewise_training.export.classifiers import TIE, winners
 from fusewise_training.export.graphs import floats, ints, largest, ratio, total
 from fusewise_training.fusers.mean import weighted_mean
 
-LOTS = 101  # a prime, small enough for float32 to hold sums of lots exactly
+MODULUS = 101  # a prime, small enough for float32 to hold the hash's sums exactly
 
 
 def normalised(support: Var) -> Var:
@@ -33,16 +33,16 @@ def borda(probabilities: Var, weights: Var) -> Var:
 
 
 def highest_rank(outputs: Array, _: Array, seed: int) -> Rule:
-    """Each class takes its best rank. Ties go by a lot drawn from the ranks, so that a replay repeats."""
+    """Each class takes its best rank. A hash of the ranks breaks ties, so that a replay is reproducible."""
     classes = outputs.shape[2]
-    mixing = np.random.default_rng(seed).integers(LOTS, size=(outputs[0].size, classes))
+    mixing = np.random.default_rng(seed).integers(MODULUS, size=(outputs[0].size, classes))
 
     def rule(probabilities: Var, weights: Var) -> Var:
         below = op.mul(_below(probabilities), present(weights))
         best = largest(below, 1)
         tied = op.cast(op.equal(best, largest(best, 1, keep=True)), to=np.float32)
-        lots = op.mod(op.matmul(op.flatten(below), floats(mixing)), floats(LOTS), fmod=1)
-        return normalised(op.mul(tied, op.add(lots, floats(100 * LOTS))))
+        hashes = op.mod(op.matmul(op.flatten(below), floats(mixing)), floats(MODULUS), fmod=1)
+        return normalised(op.mul(tied, op.add(hashes, floats(100 * MODULUS))))
 
     return rule
 

@@ -49,7 +49,7 @@ def greedy_average(outputs: Array, y: Array, _: int) -> Rule:
     picks = np.zeros(len(errors))
     for _step in range(GREEDY_STEPS):
         picks[np.argmin(2 * errors @ picks + errors.diagonal())] += 1
-    picks += 1e-3  # the unpicked answer when the picked are all left out
+    picks += 1e-3  # so that the other members answer if all the picked ones are masked
     return lambda probabilities, weights: weighted_mean(probabilities, op.mul(weights, floats(picks)))
 
 

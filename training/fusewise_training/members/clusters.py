@@ -15,7 +15,7 @@ from fusewise_training.export.classifiers import classifier
 from fusewise_training.members.distances import DistanceClassifier, doubles, posterior, squared_distances
 
 SMALLEST_VARIANCE = 1e-3  # or a column that was constant in training would decide alone
-INVERSE_TEMPERATURE = 1e3  # the nearest centre takes all, yet rounding cannot flip the answer
+INVERSE_TEMPERATURE = 1e3  # of a softmax that is nearly an argmin, but continuous under rounding
 
 
 class NaiveBayes(DistanceClassifier):

@@ -1,4 +1,4 @@
-"""The linear member: shrunk linear discriminant analysis."""
+"""Shrinkage LDA: linear discriminant analysis with a regularised covariance."""
 
 from typing import Self
 

@@ -1,4 +1,4 @@
-"""Fitting a member and asking it."""
+"""Fitting a member, predicting with it, and exporting it."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -30,7 +30,7 @@ class Fitted:
 
 
 def fit_member(member: Member, table: FeatureTable, seed: int, rows: Array | None = None) -> Fitted:
-    """On all rows, or those of a mask. A member that learns from many versions sees each row in about two."""
+    """On all rows, or those of a mask. With many versions, each row is used in about two of them."""
     chosen = np.arange(len(table.y)) if rows is None else np.flatnonzero(rows)
     step = max(1, len(member.learns_from) // 2)
     parts = [(name, chosen[index % step :: step]) for index, name in enumerate(member.learns_from)]

@@ -1,4 +1,4 @@
-"""Our own rows of the catalogue: one for healthy sensors, and those that outlive a fault."""
+"""The default members: shrinkage LDA over subsets of the sensors."""
 
 from collections.abc import Collection
 from itertools import combinations
@@ -17,15 +17,16 @@ OWN_FAMILIES = ("paper", "moments", "filter_bank", "log", "centred_log")
 
 
 def lda(layout: Layout, view: View, *versions: str) -> Member:
-    """Filter banks are wide and noisy, and want more shrinkage than the few features of a gas array."""
-    wide = any(layout.families[column] == "filter_bank" for column in view)
-    shrinkage = SETTINGS.members.filter_bank_shrinkage if wide else SETTINGS.members.shrinkage
+    """Fitted on these `versions` of the feature table. Filter banks get more shrinkage."""
+    settings = SETTINGS.members
+    shrinkage = settings.filter_bank_shrinkage if _has_filter_banks(layout, view) else settings.shrinkage
     who = "+".join(layout.sensors[sensor] for sensor in layout.sensors_of(view))
     trained_on = FAULTY if len(versions) > 2 else versions[-1]
     return Member(f"linear {who} {trained_on}", view, lambda _: ShrinkageLda(shrinkage), versions)
 
 
 def sensor_subset(layout: Layout, sensors: Collection[int], *versions: str) -> Member:
+    """A member that depends on these sensors only. Without `versions`, it is fitted on healthy data."""
     view = layout.view(*OWN_FAMILIES, sensors=sensors)
     logged = {layout.owners[column] for column in layout.view("log")}  # their raw features add nothing
     view = tuple(c for c in view if layout.families[c] != "paper" or layout.owners[c] not in logged)
@@ -37,14 +38,15 @@ def single_sensor_members(layout: Layout) -> list[Member]:
 
 
 def fault_augmented(layout: Layout, sensor: int) -> Member:
+    """A member for one sensor, fitted on clean windows and on every kind of fault."""
     faults = layout.faults[sensor] if layout.faults else ()
     return sensor_subset(layout, [sensor], *((CLEAN, *faults) if faults else ()))
 
 
 def block_members(layout: Layout) -> tuple[list[Member], list[Member]]:
-    """Sensors fall into at most four blocks: a member for each block, and for each pair of blocks.
+    """A member for each of at most four blocks of sensors, and one for each pair of blocks.
 
-    One fault leaves three pairs whole and two leave one, however many sensors there are.
+    One faulty sensor leaves three pairs usable and two leave one, however many sensors there are.
     """
     count = len(layout.sensors)
     blocks = [
@@ -55,6 +57,9 @@ def block_members(layout: Layout) -> tuple[list[Member], list[Member]]:
 
 
 def healthy_versions(layout: Layout, view: View) -> tuple[str, ...]:
-    return (
-        (CLEAN, AUGMENTED) if any(layout.families[column] == "filter_bank" for column in view) else (CLEAN,)
-    )
+    """Members that read filter banks are also fitted on the augmented windows."""
+    return (CLEAN, AUGMENTED) if _has_filter_banks(layout, view) else (CLEAN,)
+
+
+def _has_filter_banks(layout: Layout, view: View) -> bool:
+    return any(layout.families[column] == "filter_bank" for column in view)

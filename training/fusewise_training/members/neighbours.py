@@ -51,9 +51,8 @@ class SupportVectors(DistanceClassifier):
         # For each class, its pairs and whether a positive margin is in its favour.
         self.duels_ = np.array([[i for i, pair in enumerate(self.pairs_) if c in pair] for c in range(count)])
         first = np.array(self.pairs_)[self.duels_, 0] == np.arange(count)[:, None]
-        self.signs_ = np.where(first, SLOPE, -SLOPE) * (
-            -1 if count == 2 else 1
-        )  # scikit-learn turns two round
+        flip = -1 if count == 2 else 1  # scikit-learn reverses the sign for two classes
+        self.signs_ = np.where(first, SLOPE, -SLOPE) * flip
 
     def _probabilities(self, x: Array) -> Array:
         margins = self.model_.decision_function(x).reshape(len(x), -1)

@@ -11,7 +11,7 @@ from spox import Var
 from fusewise.base.samples import Array
 from fusewise.model.graph import Graph
 from fusewise_training.base.settings import SETTINGS
-from fusewise_training.export.classifiers import check, classifier, regressor, with_blends
+from fusewise_training.export.classifiers import check, classifier, regressor, with_mixtures
 from fusewise_training.export.graphs import build
 from fusewise_training.meta.reducers import (
     Projection,
@@ -47,15 +47,15 @@ class Recommender:
         return classifier(self.forest, self.reducer.graph(x), self.architectures)
 
     def export(self, x: Array) -> bytes:
-        """Reducer and forest as one graph, checked on these rows and on new blends of them."""
+        """Reducer and forest as one graph, checked on these rows and on mixtures of them."""
         onnx = build(self.graph, "scores", signatures=("N", x.shape[1]))
-        rows = with_blends(x).astype(np.float32)
+        rows = with_mixtures(x).astype(np.float32)
         check("recommender", Graph(onnx)(rows), self.scores(rows))
         return onnx
 
 
 def upsampled(labels: Array, seed: int) -> Array:
-    """Every row, and repeats that bring each label to the size of the largest."""
+    """Every row, and duplicates that bring each label to the size of the largest."""
     random = np.random.default_rng(seed)
     kinds, counts = np.unique(labels, return_counts=True)
     repeats = (

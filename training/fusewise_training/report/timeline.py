@@ -40,9 +40,9 @@ def plot_timeline(drill: Drill) -> Figure:
         axes.text(count * 1.01, row, f"{drill.accuracy(decisions):.0%}", va="center", weight="bold")
     axes.set_yticks(range(5), ["Truth", "Sensors", "Architecture", "fusewise", "Fixed model"])
     axes.set(xlim=(0, count), ylim=(4.5, -0.5), xlabel="Window")
-    axes.text(count * 1.01, 2.2, "right\nin fault", va="center", size=8, color="#555")
+    axes.text(count * 1.01, 2.2, "accuracy\nin fault", va="center", size=8, color="#555")
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.tick_params(axis="y", length=0)
-    keys = [Patch(color=CORRECT, label="right"), Patch(color=WRONG, label="wrong")]
+    keys = [Patch(color=CORRECT, label="correct"), Patch(color=WRONG, label="wrong")]
     axes.legend(handles=keys, ncols=2, frameon=False, loc="upper right", bbox_to_anchor=(1, -0.13))
     return figure

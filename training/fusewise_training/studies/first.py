@@ -136,7 +136,7 @@ def _held_out(meta: MetaDataset, runner: Runner, search: Search, seed: int) -> l
             ]
             for name, predicted, lost in zip(CHOOSERS, chosen.T, regret.T, strict=True)
         ]
-        grids.append(TextTable(title, ["Chooser", "Label right", "Regret, points", *domains], rows))
+        grids.append(TextTable(title, ["Chooser", "Label accuracy", "Regret, points", *domains], rows))
         regrets[title] = regret.mean(axis=0)
     axis = "Accuracy lost to the best architecture, points"
     write_plot(runner.folder / "recommender-regret.png", plot_bars(CHOOSERS, regrets, axis))

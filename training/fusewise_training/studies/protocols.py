@@ -1,4 +1,4 @@
-"""Two ways to score a recommender: the first paper's, and one in which no test row has a say."""
+"""Two ways to score a recommender: the first paper's, which leaks test rows, and one that does not."""
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier

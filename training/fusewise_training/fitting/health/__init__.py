@@ -1,1 +1,1 @@
-"""Learning what a healthy sensor looks like."""
+"""Fitting what the device's health monitor needs."""

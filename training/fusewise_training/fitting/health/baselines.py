@@ -1,4 +1,4 @@
-"""What each sensor does while healthy, so that the device does not clip it for a fault."""
+"""Each sensor's baseline statistics and CUSUM settings, from healthy data."""
 
 from collections import Counter
 from itertools import groupby
@@ -53,6 +53,7 @@ def fit_baseline_statistics(
 
 
 def _longest_flat(kind: Kind, flat: Array, rests: bool, hop_s: float) -> float | None:
+    """For how many seconds a sensor may be flat; None is no limit. Motion sensors go by their peers."""
     if kind.motion or (not kind.baseline and flat.mean() > SETTINGS.alarms.often_flat):
         return None
     longest = hop_s * max((len(list(run)) for value, run in groupby(flat.tolist()) if value), default=0)
@@ -62,9 +63,10 @@ def _longest_flat(kind: Kind, flat: Array, rests: bool, hop_s: float) -> float |
 def _tune_cusums(
     fault_classifier: FaultClassifier, hop_fraction: float, plain: CusumSettings, ambiguous: CusumSettings
 ) -> list[dict[str, CusumSettings]]:
-    """The least that keeps false alarms rare on held-out groups, found with the device's own watch.
+    """The most sensitive settings that keep false alarms rare on held-out groups, by the device's CUSUM.
 
-    Only what misleads is made harder to believe: an odd way of lying down looks turned, but never noisy.
+    An allowance is raised only for the sensor and condition that gave false alarms: an unusual posture can
+    look `turned`, but never `noisy`.
     """
     settings = SETTINGS.alarms
     probabilities = fault_classifier.probabilities.transpose(1, 0, 2).tolist()
@@ -100,7 +102,7 @@ def _tune_cusums(
 def _false_alarms(
     probabilities: list[list[float]], cusum_settings: dict[str, CusumSettings], hop_fraction: float
 ) -> list[tuple[str, dict[str, float]]]:
-    """Each time that a watch was misled: the first diagnosis, and the age that each diagnosis reached."""
+    """For each alarm on healthy data: its first condition, and the age that each condition reached."""
     cusum, found = Cusum(cusum_settings, hop_fraction), list[tuple[str, dict[str, float]]]()
     for row in probabilities:
         was_ok = cusum.condition == OK

@@ -1,4 +1,4 @@
-"""Diagnosers for every sensor and fold, and what they say of groups that they never saw."""
+"""The fault classifier: a model for each sensor and fold, and its out-of-fold outputs."""
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class FaultClassifier:
         self.distances = (distances - self._usual[0]) / self._usual[1]
 
     def predict(self, x: Array) -> tuple[Array, Array]:
-        """Out of fold, for any version of the table's rows: `odds[N, S, K]` and raw `distances[N, S, C]`."""
+        """Out-of-fold `probabilities[N, S, K]` and raw `distances[N, S, C]`, for any version of the rows."""
         parts = [graph(x[test]) for (_, graph), test in zip(self._fits, self._tests, strict=False)]
         health = np.concatenate(parts)[np.argsort(np.concatenate([np.flatnonzero(t) for t in self._tests]))]
         return health[..., : len(self.conditions)], health[..., len(self.conditions) :]
@@ -50,6 +50,6 @@ class FaultClassifier:
 
 
 def _usual(distances: Array) -> tuple[Array, float]:
-    """Each sensor's usual distance from a class, and the spread of their mean."""
+    """Each sensor's median distance from a class, and the spread of the mean over sensors."""
     centre = np.median(distances, axis=0)
     return centre, float(usual_range((distances - centre).mean(1))[1])

@@ -25,8 +25,11 @@ def conditions(training_set: TrainingSet) -> tuple[str, ...]:
 
 
 class SensorFaultClassifier:
-    """A forest tells one sensor's injected faults from health. Its verdict holds only near the rows that
-    taught it; the rest of the probability goes to "unlike training", which needs no example of the fault."""
+    """Extra trees that tell one sensor's injected faults from health, with outlier rejection.
+
+    A condition's probability is scaled down where the window's Mahalanobis distance from that condition's
+    training rows is large. The remainder goes to `unlike_training`, which so needs no examples.
+    """
 
     def __init__(self, training_set: TrainingSet, sensor: int, rows: Array, seed: int) -> None:
         settings = SETTINGS.health
@@ -85,7 +88,7 @@ class SensorFaultClassifier:
         return op.concat([known, unlike, op.flatten(distances([self.classes], x))], axis=1)
 
     def _nearest(self, diagnostics: Var) -> Var:
-        """[N, K - 1]: how far from the nearest class, under each condition that was taught."""
+        """[N, K - 1]: the distance from the nearest class, under each condition that it was trained on."""
         return smallest(distances(self.by_condition, diagnostics), 2)
 
 
@@ -109,8 +112,10 @@ def health_graph(
 
 
 def _discount_by_peers(rows: Var, in_array: Array, conditions: int) -> Var:
-    """A sensor of an array is faulty only as far as the others look healthy. If all look odd, the array
-    has drifted or smells something new, and leaving sensors out would not help."""
+    """Scale an array sensor's fault probabilities by how healthy the other sensors look.
+
+    If all look faulty, the array has drifted or met a new gas, and leaving sensors out would not help.
+    """
     ok, faults, rest = (
         op.slice(rows, ints(start), ints(end), ints(2))
         for start, end in [(0, 1), (1, conditions), (conditions, END)]

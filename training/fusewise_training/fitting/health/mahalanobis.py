@@ -1,4 +1,4 @@
-"""How far a row lies from each of several clouds of training rows."""
+"""Mahalanobis distances from a Gaussian for each class."""
 
 from collections.abc import Sequence
 
@@ -12,9 +12,9 @@ from fusewise_training.export.graphs import floats, ints, mean
 
 
 class MahalanobisModel:
-    """A Gaussian for each label. One with few rows borrows its shape from all of them.
+    """A Gaussian for each label. Covariances are shrunk towards the pooled one, more so with few rows.
 
-    A difference of less than `slight` in a column never counts for much, however steady the column was.
+    A difference under `resolution` in a column counts for little, however small the column's variance.
     """
 
     def __init__(self, x: Array, labels: Array, count: int, resolution: float = 1e-7) -> None:
@@ -39,10 +39,10 @@ class MahalanobisModel:
         self.bias = -np.einsum("li,lij->lj", means, whiten)
 
 
-def distances(sets: Sequence[MahalanobisModel], x: Var) -> Var:
-    """[N, sets, count]: the logarithm of the mean squared Mahalanobis distance from each cloud."""
-    origin = sets[0].centre  # taken off first, since float32 loses small differences between large numbers
-    bias = np.concatenate([each.bias.ravel() + (origin - each.centre) @ each.weights for each in sets])
-    z = op.gemm(op.sub(x, floats(origin)), floats(np.hstack([each.weights for each in sets])), floats(bias))
-    z = op.reshape(op.clip(z, floats(-1e6), floats(1e6)), ints(-1, len(sets), *sets[0].bias.shape))
+def distances(models: Sequence[MahalanobisModel], x: Var) -> Var:
+    """[N, models, count]: the logarithm of the mean squared Mahalanobis distance from each Gaussian."""
+    origin = models[0].centre  # taken off first, since float32 loses small differences between large numbers
+    bias = np.concatenate([each.bias.ravel() + (origin - each.centre) @ each.weights for each in models])
+    z = op.gemm(op.sub(x, floats(origin)), floats(np.hstack([each.weights for each in models])), floats(bias))
+    z = op.reshape(op.clip(z, floats(-1e6), floats(1e6)), ints(-1, len(models), *models[0].bias.shape))
     return op.log(op.add(mean(op.mul(z, z), 3), floats(1e-3)))
