@@ -12,7 +12,7 @@ from fusewise.config.inputs import Sensor
 from fusewise_training.data.faults import FAULTS, Fault, check_faults, faults_of, log_uniform, rotate
 
 CLEAN = "clean"  # the rows as they were recorded
-AUGMENTED = "worn"  # as another healthy device or wearer might have recorded them
+AUGMENTED = "augmented"  # as another healthy device or wearer might have recorded them
 COARSE = "coarse"  # augmented, and sometimes tilting or coarsely quantised; still healthy
 
 
