@@ -53,12 +53,8 @@ def train(
         )
     if not os.access(config.bundle.parent, os.W_OK) or config.bundle.is_dir():
         raise UserError(f"cannot write {config.bundle}; make its folder, or change `bundle` in the config")
-    trained = fit(
-        load_training_set(config, recordings, features, pattern, seed, faults),
-        architectures,
-        recommender,
-        seed,
-    )
+    training_set = load_training_set(config, recordings, features, pattern, seed, faults)
+    trained = fit(training_set, architectures, recommender, seed)
     load_model(config, trained.bundle)
     if trained.at_chance and config.bundle.exists() and not force:
         raise UserError(

@@ -29,11 +29,7 @@ class Cusum:
 
     def reconfigure(self, cusum_settings: Mapping[str, CusumSettings]) -> None:
         self._settings = cusum_settings
-        if self.condition not in (
-            OK,
-            *DEAD,
-            *cusum_settings,
-        ):  # a fault that the new bundle was not trained on
+        if self.condition not in (OK, *DEAD, *cusum_settings):  # the new bundle lacks this fault
             self.condition = UNLIKE
 
     def step(self, probabilities: Sequence[float], dead: str | None = None) -> None:

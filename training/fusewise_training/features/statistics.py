@@ -76,15 +76,14 @@ def diagnostics(values: Var) -> list[Var]:
 
     They measure repeated samples, clipping, noise and spikes, as the maximum and minimum over channels.
     """
-    settings = SETTINGS.features
+    floor = SETTINGS.features.noise_floor
     ac = centred(values)
     step = steps(ac)
     second_difference = steps(step)
     spread, step_size, roughness = (op.log(rms(part)) for part in (ac, step, second_difference))
     at_limit = op.or_(op.equal(values, largest(values, 2, True)), op.equal(values, smallest(values, 2, True)))
-    moving = op.sigmoid(
-        op.mul(op.sub(step_size, floats(np.log(50 * settings.noise_floor))), floats(3))
-    )  # at rest, quantisation repeats samples too
+    # At rest, quantisation also repeats samples, so those two signs count only while the signal moves.
+    moving = op.sigmoid(op.mul(op.sub(step_size, floats(np.log(50 * floor))), floats(3)))
     signs = [
         op.mul(share(op.equal(step, floats(0))), moving),
         op.mul(share(at_limit), moving),
@@ -92,11 +91,9 @@ def diagnostics(values: Var) -> list[Var]:
         roughness,
         op.max([op.sub(step_size, spread), floats(-1.2)]),  # below this, a signal is only slow
         op.sub(roughness, step_size),
-        op.sub(
-            op.log(op.add(largest(op.abs(second_difference), 2), floats(settings.noise_floor))), roughness
-        ),
+        op.sub(op.log(op.add(largest(op.abs(second_difference), 2), floats(floor))), roughness),
     ]
     every = op.reshape(op.concat(signs, axis=1), ints(-1, len(signs), width_of(values)))
     worst, best = largest(every, 2), smallest(every, 2)
-    level = op.log(op.add(size(mean(values, 2)), floats(settings.noise_floor)))
+    level = op.log(op.add(size(mean(values, 2)), floats(floor)))
     return [worst, best, op.sub(take(worst, [3]), take(best, [3])), level, op.sub(level, take(worst, [2]))]

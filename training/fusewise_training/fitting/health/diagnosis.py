@@ -28,7 +28,7 @@ class SensorFaultClassifier:
     """Extra trees that tell one sensor's injected faults from health, with outlier rejection.
 
     A condition's probability is scaled down where the window's Mahalanobis distance from that condition's
-    training rows is large. The remainder goes to `unlike_training`, which so needs no examples.
+    training rows is large. The remainder goes to `unlike_training`, which therefore needs no examples.
     """
 
     def __init__(self, training_set: TrainingSet, sensor: int, rows: Array, seed: int) -> None:
