@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from fusewise.daemon.pace import Pace
+from fusewise.daemon.schedule import ReadSchedule
 from fusewise.publishing.spool import Spool
 from fusewise_training.demo.simulation import lines, write_csv
 from support.broker import Mosquitto, broker, free_port, listen, needs, until
@@ -236,26 +236,28 @@ def test_systemd_is_told_ready_with_no_port_and_no_broker(trained, tmp_path):
 
 @pytest.mark.parametrize(("speed", "naps"), [(1, True), (5, False)])
 def test_only_a_stream_that_keeps_to_the_clock_is_napped_on(speed, naps):
-    pace = Pace(period_s=0.02, hop_s=1)
-    wakes = [pace.wake_at(now := line / 50 / speed, 40, line % 50 == 0, 0.5) > now for line in range(1, 200)]
+    schedule = ReadSchedule(period_s=0.02, hop_s=1)
+    wakes = [
+        schedule.wake_at(now := line / 50 / speed, 40, line % 50 == 0, 0.5) > now for line in range(1, 200)
+    ]
     assert set(wakes[50:]) == {naps}
 
 
 @pytest.mark.parametrize("burst", [1, 5, 25, 50])
 def test_no_nap_outlasts_a_window_or_overfills_the_port(burst):
     """Lines of 60 bytes at 50 Hz, in windows of 150, on a simulated clock."""
-    pace, taken, now, wake_at, wakes = Pace(period_s=0.02, hop_s=3), 0, 0, 0, 0
+    schedule, taken, now, wake_at, wakes = ReadSchedule(period_s=0.02, hop_s=3), 0, 0, 0, 0
     while taken < 3000:
         if wake_at > now:
             now = wake_at
-            assert (min(pace.filling_s, 1.5) * 50 + burst) * 60 < 4095
+            assert (min(schedule.filling_s, 1.5) * 50 + burst) * 60 < 4095
         else:
             now = (taken + burst) / 50
-            pace.arrived(burst * 60)
+            schedule.arrived(burst * 60)
         sent = int(now * 50 + 1e-6) // burst * burst
         if decisions := sent // 150 - taken // 150:
             assert now - sent // 150 * 3 < 0.003
         due = min(1.5, (149 - sent % 150) * 0.02 * 0.98)
-        wake_at = pace.wake_at(now, (sent - taken) * 60, decisions, due) if sent > taken else now
+        wake_at = schedule.wake_at(now, (sent - taken) * 60, decisions, due) if sent > taken else now
         taken, wakes = sent, wakes + 1
     assert wakes < 20 * 9

@@ -25,7 +25,7 @@ MARKUP = "<img src=x onerror=\"document.title='run'\">[bold]{{7*7}}"
 
 
 def story(label="walking", sensor="gyro", architecture="without-gyro"):
-    """Decisions 0, 1, 1 and 4: one repeat and two holes."""
+    """Decisions 0, 1, 1 and 4: one duplicate and two missing."""
     decide = lambda seq, using: Decision("b", seq, 1e9 + seq, label, 0.87, using, False, False)  # noqa: E731
     return [
         Info("b", "abc", [label], ["all", architecture], ["acc", sensor]),
@@ -47,13 +47,13 @@ def tell(url, name, messages):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_repeats_and_holes_are_counted_in_any_order(seed):
+def test_duplicates_and_missing_decisions_are_counted_in_any_order(seed):
     chance, sequence = random.Random(seed), Sequence()
     arrivals = [("a", 0), *((chance.choice("ab"), chance.randrange(60)) for _ in range(90))]
     assert sum(sequence.is_new(*arrival) for arrival in arrivals) == len(set(arrivals))
-    assert sequence.repeats == len(arrivals) - len(set(arrivals))
+    assert sequence.duplicates == len(arrivals) - len(set(arrivals))
     made = sum(1 + max(seq for boot, seq in arrivals if boot == which) for which in "ab")
-    assert sequence.holes == made - len(set(arrivals))
+    assert sequence.missing == made - len(set(arrivals))
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_a_confidence_is_shown_only_beside_the_state_that_it_is_about(then, conf
 def test_joining_late_is_no_hole():
     sequence = Sequence()
     sequence.is_new("a", 1000)
-    assert sequence.holes == 0
+    assert sequence.missing == 0
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_no_device_can_drive_the_terminal():
         assert text.isprintable()
         assert r"[red]\x1b[2J" in text
         assert "swap: all → without-gyro" in text
-    assert "1 repeats, 2 holes" in table
+    assert "1 duplicates, 2 missing" in table
 
 
 def test_json_lines_from_the_command(tmp_path):
@@ -119,7 +119,7 @@ def test_json_lines_from_the_command(tmp_path):
             lines = [json.loads(monitor.stdout.readline()) for _ in story()]
         finally:
             monitor.terminate()
-        assert monitor.stderr.read() == "1 repeats, 2 holes\n"
+        assert monitor.stderr.read() == "1 duplicates, 2 missing\n"
     assert monitor.returncode == 0
     assert [line["topic"] for line in lines] == [message.topic for message in story()]
     assert {"device": "waist", "seq": 4, "repeats": 1, "holes": 2}.items() <= lines[-2].items()
@@ -164,7 +164,7 @@ def test_the_page_in_a_browser(tmp_path):
         expect(page.locator(".answer")).to_have_text("walking")
         expect(page.locator(".gauge")).to_contain_text("87%")
         expect(page.locator("#events .swap")).to_contain_text("gyro is frozen")
-        expect(page.locator("#totals")).to_contain_text("2 holes")
+        expect(page.locator("#totals")).to_contain_text("2 missing")
         expect(page.locator(".bars i")).to_have_count(3)
         expect(page.locator(".marker")).to_have_count(1)
 

@@ -23,19 +23,19 @@ class Feed:
         self.name, self._open, self._wakeup, self._report = name, open_port, wakeup, report
         self.port: Port | None = None
         self.ended = False
-        self.newly_lost = False  # it has ended or failed; the daemon clears this once it has said so
+        self.newly_lost = False  # it has ended or failed; the daemon clears this once it has published that
         self._collected = b""
         self._retry_at = math.inf
         self._opening: Future[Port] | None = wakeup.after(open_port)
 
     def await_first_attempt(self, seconds: float) -> None:
-        """A mistake in the config ends the daemon now. Later, nothing does."""
+        """Raise if the first attempt to open shows a mistake in the config. Later failures are retried."""
         assert self._opening
         if wait([self._opening], seconds).done and isinstance(error := self._opening.exception(), UserError):
             raise error
 
     def tend(self, now: float) -> bool:
-        """Work towards an open port. True when it has just been opened."""
+        """Start or finish an attempt to open the port. True when it has just been opened."""
         if now >= self._retry_at:
             self._opening, self._retry_at = self._wakeup.after(self._open), math.inf
         elif self._opening and self._opening.done():

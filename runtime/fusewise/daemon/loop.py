@@ -17,8 +17,8 @@ from fusewise.config import Config
 from fusewise.daemon.bundles import Bundles
 from fusewise.daemon.feed import Feed
 from fusewise.daemon.notify import notify
-from fusewise.daemon.pace import FULL_BYTES, Pace
-from fusewise.daemon.trouble import Trouble
+from fusewise.daemon.problems import ProblemLog
+from fusewise.daemon.schedule import FULL_BYTES, ReadSchedule
 from fusewise.daemon.wall import WallClock
 from fusewise.errors import UserError
 from fusewise.messages import UNKNOWN, Decision, Event, Health, Message, State
@@ -40,27 +40,27 @@ GRACE_S, SAVING_S = 3.0, 7.0  # from being told to stop to the exit, at most; an
 class Daemon:
     def __init__(self, config: Config, folder: Path, pin: str | None = None) -> None:
         """`folder` takes the outbox and the last good bundle."""
-        self._config, self._wakeup, self._trouble = config, Wakeup(), Trouble()
+        self._config, self._wakeup, self._problems = config, Wakeup(), ProblemLog()
         self._stopping, self._started = False, round(time.time(), 3)
         self._failure: BaseException | None = None  # what ended another thread
         self._requests: deque[Request] = deque()
         self._reloading: tuple[Future[Model], list[Request]] | None = None
         self._next_reload: list[Request | None] = []  # None stands for SIGHUP
-        self._listen()
-        self._bundles = Bundles(config, folder, self._trouble.report)
+        self._handle_signals()
+        self._bundles = Bundles(config, folder, self._problems.report)
         self._pipeline = Pipeline(
             config, self._bundles.load_or_fall_back(), secrets.token_hex(4), WallClock(), BATCH
         )
         if pin:
             self._pipeline.pin(pin)
-        self._outlet = open_outlet(config, folder, self._trouble.report, self._ask)
+        self._outlet = open_outlet(config, folder, self._problems.report, self._ask)
         self._feeds = [
-            Feed(source.title, partial(open_source, source, config), self._wakeup, self._trouble.report)
+            Feed(source.title, partial(open_source, source, config), self._wakeup, self._problems.report)
             for source in config.sources
         ]
-        self._pace = Pace(period_s := config.signal.period, config.hop_samples * period_s)
+        self._schedule = ReadSchedule(period_s := config.signal.period, config.hop_samples * period_s)
         self._health_at = time.monotonic() + HEALTH_S
-        self._told: str | None = None  # the last error that has been published
+        self._published_error: str | None = None  # the last error that has been published
         self._latency_ms: float | None = None
 
     def run(self) -> None:
@@ -69,15 +69,15 @@ class Daemon:
             for feed in self._feeds:  # so that nothing sent after `online` is missed
                 feed.await_first_attempt(1.0)
             self._tend_feeds(time.monotonic())
-            self._introduce(self._losses(time.monotonic()))
+            self._publish_info(self._losses(time.monotonic()))
             self._outlet.start()
             notify("READY=1")
             log.info("Ready: %s, with bundle %s", self._config.name, self._pipeline.info().bundle)
             wake_at = 0.0
             while not (self._stopping or self._failure or all(feed.ended for feed in self._feeds)):
-                self._attend(time.monotonic())
+                self._housekeeping(time.monotonic())
                 if wake_at > time.monotonic() and not self._reloading:  # loading may make us late
-                    self._nap(wake_at)
+                    self._sleep(wake_at)
                 else:
                     self._await_data()
                 wake_at = self._decide()
@@ -95,7 +95,7 @@ class Daemon:
         if self._failure:
             raise self._failure
 
-    def _listen(self) -> None:
+    def _handle_signals(self) -> None:
         def stop(*_: object) -> None:
             self._stopping = True
             # A write to an output that nobody reads would never return.
@@ -114,10 +114,10 @@ class Daemon:
             signal.signal(signal.SIGHUP, lambda *_: self._next_reload.append(None))
         signal.set_wakeup_fd(self._wakeup.write_fd, warn_on_full_buffer=False)
 
-    def _nap(self, until: float) -> None:
+    def _sleep(self, until: float) -> None:
         """Sleep until a window is due, waking only to empty the ports. A wake-up or a full port ends it."""
         while (left := until - time.monotonic()) > 0:
-            if select.select([self._wakeup], [], [], min(left, self._pace.filling_s))[0]:
+            if select.select([self._wakeup], [], [], min(left, self._schedule.filling_s))[0]:
                 self._wakeup.clear()
                 until = 0
             if max(feed.collect() for feed in self._feeds) > FULL_BYTES:
@@ -127,12 +127,12 @@ class Daemon:
         ports = {feed.port.fileno(): feed for feed in self._feeds if feed.port}
         for ready in select.select([self._wakeup.fileno(), *ports], [], [], TICK_S)[0]:
             if ready in ports:
-                self._pace.arrived(ports[ready].collect())
+                self._schedule.arrived(ports[ready].collect())
             else:
                 self._wakeup.clear()
 
     def _decide(self) -> float:
-        """Pass what has been collected through the pipeline. Gives the time until which to nap."""
+        """Pass what has been collected through the pipeline. Gives the time until which to sleep."""
         messages: list[Message] = []
         now, size = time.monotonic(), 0
         for index, feed in enumerate(self._feeds):
@@ -145,10 +145,12 @@ class Daemon:
             self._latency_ms = round((time.monotonic() - now) * 1000, 2)
         if messages:
             self._publish(messages)
-        return self._pace.wake_at(now, size, decisions, self._pipeline.front_end.due(now)) if size else now
+        return (
+            self._schedule.wake_at(now, size, decisions, self._pipeline.front_end.due(now)) if size else now
+        )
 
     def _losses(self, now: float) -> list[Message]:
-        """What follows from sources that have gone. The end of the last is the daemon's own, and no fault."""
+        """Messages about sources that were just lost. When the last one ends, the daemon exits: no fault."""
         messages: list[Message] = []
         for index, feed in enumerate(self._feeds):
             if feed.newly_lost and not all(other.ended for other in self._feeds):
@@ -161,8 +163,8 @@ class Daemon:
             if not feed.port and feed.tend(now):
                 self._pipeline.front_end.reset(index)
 
-    def _attend(self, now: float) -> None:
-        """Everything but the data."""
+    def _housekeeping(self, now: float) -> None:
+        """Reopen ports, answer requests, reload the bundle and publish health."""
         self._tend_feeds(now)
         while self._requests:
             self._answer(self._requests.popleft())
@@ -174,15 +176,15 @@ class Daemon:
                 self._wakeup.after(self._bundles.load),
                 [request for request in asked if request],
             )
-        if now >= self._health_at or self._trouble.last != self._told:
+        if now >= self._health_at or self._problems.last != self._published_error:
             self._health_at = now + HEALTH_S
             self._publish([self._pipeline.health(now)])
             notify("WATCHDOG=1")
 
-    def _introduce(self, news: list[Message]) -> None:
+    def _publish_info(self, messages: list[Message]) -> None:
         """`info` goes first, since Home Assistant drops a state that it has not been told of."""
         pipeline, now = self._pipeline, time.monotonic()
-        events = [message for message in news if isinstance(message, Event)]
+        events = [message for message in messages if isinstance(message, Event)]
         self._publish([pipeline.info(), *events, pipeline.state(now), pipeline.health(now)])
         trim()
 
@@ -191,7 +193,7 @@ class Daemon:
             if isinstance(message, Health):
                 message.latency_ms, message.backlog = self._latency_ms, self._outlet.backlog
                 message.dropped, message.started = self._outlet.dropped, self._started
-                message.last_error = self._told = self._trouble.last
+                message.last_error = self._published_error = self._problems.last
         self._outlet.publish(messages)
 
     def _ask(self, request: Request) -> None:
@@ -218,11 +220,11 @@ class Daemon:
         assert self._reloading
         (loading, asked), self._reloading = self._reloading, None
         if error := loading.exception():
-            self._trouble.report(f"the new bundle was refused: {error}", again=True)
+            self._problems.report(f"the new bundle was refused: {error}", again=True)
         else:
             self._pipeline.replace(loading.result())
             log.info("Now running bundle %s", self._pipeline.info().bundle)
-            self._introduce(self._pipeline.restate(time.monotonic()))
+            self._publish_info(self._pipeline.restate(time.monotonic()))
         for request in asked:
             self._outlet.respond(
                 request, {"bundle": self._pipeline.info().bundle}, str(error) if error else None

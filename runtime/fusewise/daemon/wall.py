@@ -4,7 +4,7 @@ import time
 
 
 class WallClock:
-    """Turns monotonic time into Unix time. One moment keeps one time, until the system's clock is set."""
+    """Turns monotonic time into Unix time. The offset changes only when the system's clock is set."""
 
     def __init__(self) -> None:
         self._offset = 0.0

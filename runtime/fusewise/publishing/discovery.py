@@ -1,4 +1,4 @@
-"""How a device introduces itself to Home Assistant."""
+"""The device's MQTT discovery message for Home Assistant."""
 
 from collections.abc import Iterable
 from typing import Any

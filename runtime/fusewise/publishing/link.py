@@ -12,8 +12,8 @@ WINDOW = 100  # messages sent and not yet acknowledged
 ANSWER_S = 10.0  # how long the broker may leave the oldest of them unanswered
 RETRY_S = 3.0  # after it has refused a message
 NO_ECHO = "it passes nothing on"
-PASSING = ("Server unavailable", "Server busy", "Quota exceeded", "Connection rate exceeded")
-LACKING = ("Retain not supported", "QoS not supported")
+TEMPORARY = ("Server unavailable", "Server busy", "Quota exceeded", "Connection rate exceeded")
+MISSING_FEATURES = ("Retain not supported", "QoS not supported")
 
 
 def dropped(base: str, reason: str) -> str:
@@ -24,8 +24,8 @@ def dropped(base: str, reason: str) -> str:
 class Link:
     """Driven by its owner's `select`. It is never reconnected, so paho never resends anything stale.
 
-    Under MQTT 5 a broker says so when it drops a message. Under 3.1.1 it acknowledges that too, so entries
-    wait until something that was published has come back, on a topic given to `listen`.
+    An MQTT 5 broker reports a message that it drops. A 3.1.1 broker acknowledges it all the same, so outbox
+    entries are held until a message has been echoed back on a topic given to `listen`.
     """
 
     def __init__(self, client: Client, on_message: Callable[[MQTTMessage], object]) -> None:
@@ -37,11 +37,11 @@ class Link:
         self.refusal: ReasonCode | None = None  # of the connection
         self.refused: dict[str, str] = {}  # topics that the broker has dropped, and why; the owner clears it
         self.sent = 0  # the id of the last entry sent
-        self.flying: dict[int, tuple[str, int | None]] = {}  # by packet id, oldest first: topic and entry
+        self.in_flight: dict[int, tuple[str, int | None]] = {}  # by packet id, oldest first: topic and entry
         self._paused_until: float | None = None
         self._window = WINDOW
-        # One message at a time, until an entry is taken: some brokers hang up as they refuse one, and
-        # their reason would be lost among the writes that fail.
+        # One message at a time, until an entry is accepted: some brokers hang up as they refuse one,
+        # and their reason would be lost among the writes that fail.
         self._probing = True
         self._echoes: list[str] = []
         self._echo_by = math.inf
@@ -53,39 +53,39 @@ class Link:
 
     @property
     def room(self) -> int:
-        return max(0, (1 if self._probing else self._window) - len(self.flying)) if self.accepted else 0
+        return max(0, (1 if self._probing else self._window) - len(self.in_flight)) if self.accepted else 0
 
     @property
     def acknowledged(self) -> int:
         """The id up to which every entry has been acknowledged."""
-        return next((entry - 1 for _, entry in self.flying.values() if entry), self.sent)
+        return next((entry - 1 for _, entry in self.in_flight.values() if entry), self.sent)
 
     @property
     def due(self) -> float:
-        """When it next needs its owner, even if the broker says nothing."""
+        """The next deadline at which `step` must be called, even with nothing to read."""
         return min(self._answer_by, self._echo_by, self._paused_until or math.inf)
 
     @property
     def _answer_by(self) -> float:
         if not self.accepted:
             return self._waiting_since + self.connect_s
-        return self._waiting_since + ANSWER_S if self.flying else math.inf
+        return self._waiting_since + ANSWER_S if self.in_flight else math.inf
 
     @property
     def brief(self) -> bool:
         return time.monotonic() - self._opened < 5
 
     @property
-    def spurned(self) -> bool:
-        """The connection was refused, for a reason that waiting will not mend."""
-        return bool(self.refusal) and str(self.refusal) not in PASSING
+    def rejected(self) -> bool:
+        """The connection was refused, for a reason that is not temporary."""
+        return bool(self.refusal) and str(self.refusal) not in TEMPORARY
 
     @property
     def ending(self) -> str:
         """Completes the sentence "the broker ...", once the connection has ended."""
-        if str(self.refusal) in LACKING:
+        if str(self.refusal) in MISSING_FEATURES:
             return f"refused the connection: {self.refusal}; it must allow retained messages and QoS 1"
-        if self.spurned:
+        if self.rejected:
             return f"refused the connection: {self.refusal}; check the username and password"
         if self.refusal:
             return f"takes no connection for now: {self.refusal}"
@@ -110,9 +110,9 @@ class Link:
         self._echo_by = math.inf if self.trusted else time.monotonic() + ANSWER_S / 2
 
     def send(self, topic: str, payload: bytes, *, retain: bool = False, entry: int | None = None) -> None:
-        if not self.flying:
+        if not self.in_flight:
             self._waiting_since = time.monotonic()
-        self.flying[self.client.publish(topic, payload, qos=1, retain=retain).mid] = topic, entry
+        self.in_flight[self.client.publish(topic, payload, qos=1, retain=retain).mid] = topic, entry
         self.sent = entry or self.sent
 
     def step(self, readable: bool) -> bool:
@@ -140,11 +140,15 @@ class Link:
         if sock := self.client.socket():
             sock.close()
 
-    def _on_connect(self, _client: Client, _data: None, _flags: Any, reason: ReasonCode, told: Any) -> None:
+    def _on_connect(
+        self, _client: Client, _data: None, _flags: Any, reason: ReasonCode, properties: Any
+    ) -> None:
         self.accepted, self.refusal = not reason.is_failure, reason if reason.is_failure else None
-        self._window = min(WINDOW, getattr(told, "ReceiveMaximum", WINDOW))
+        self._window = min(WINDOW, getattr(properties, "ReceiveMaximum", WINDOW))
 
-    def _on_subscribed(self, _client: Client, _data: None, packet: int, reasons: Any, _told: Any) -> None:
+    def _on_subscribed(
+        self, _client: Client, _data: None, packet: int, reasons: Any, _properties: Any
+    ) -> None:
         if packet == self._listening and all(reason.is_failure for reason in reasons):
             self._trust()  # a login that may only write has nothing but acknowledgements to go by
 
@@ -157,16 +161,16 @@ class Link:
         self.trusted, self._echo_by = True, math.inf
 
     def _on_acknowledged(
-        self, _client: Client, _data: None, packet: int, reason: ReasonCode, _told: Any
+        self, _client: Client, _data: None, packet: int, reason: ReasonCode, _properties: Any
     ) -> None:
-        if packet == next(iter(self.flying)):
+        if packet == next(iter(self.in_flight)):
             self._waiting_since = time.monotonic()
-        topic, entry = self.flying.pop(packet)
+        topic, entry = self.in_flight.pop(packet)
         if reason.is_failure:
             self.refused[topic] = str(reason)
         if entry and reason.is_failure:  # go back to it: what was sent after it will be sent again too
             self.sent = min(self.acknowledged, entry - 1)
             self.pause(time.monotonic() + RETRY_S)
-            self.flying = {packet: (topic, None) for packet, (topic, _) in self.flying.items()}
+            self.in_flight = {packet: (topic, None) for packet, (topic, _) in self.in_flight.items()}
         if entry:
             self._probing = reason.is_failure

@@ -24,7 +24,7 @@ class Printer:
         sys.stdout.buffer.flush()
 
     def respond(self, request: Request, data: object = None, error: str | None = None) -> None:
-        """Nobody can ask."""
+        """There are no requests without a broker."""
 
     def close(self, hurry: bool = True) -> None:
         pass

@@ -17,16 +17,16 @@ from fusewise.base.wakeup import Wakeup
 from fusewise.config.outputs import Mqtt
 from fusewise.messages import Decision, Event, Health, Info, Message
 from fusewise.publishing.client import KEEPALIVE_S, make_client
-from fusewise.publishing.dialler import Dialler
 from fusewise.publishing.link import RETRY_S, Link, dropped
 from fusewise.publishing.outbox import Outbox
+from fusewise.publishing.reconnector import Reconnector
 from fusewise.publishing.requests import Request, parse_request
 from fusewise.publishing.retained import Retained
 from fusewise.publishing.throttle import Throttle
 
 log = logging.getLogger(__name__)
 
-FAREWELL_S = 2.0  # how long closing waits for the broker
+CLOSE_TIMEOUT_S = 2.0  # how long closing waits for the broker
 
 
 class Publisher:
@@ -49,9 +49,9 @@ class Publisher:
         self._availability, self._birth_topic = self._base + "availability", f"{mqtt.discovery_prefix}/status"
         self._outbox = Outbox(folder / f"{name}.outbox", mqtt.outbox_mb * 1e6, report)
         self._inbox: deque[Message | tuple[str, bytes]] = deque()
-        self._heard: list[MQTTMessage] = []  # handled outside paho's callback, which hides exceptions
+        self._received: list[MQTTMessage] = []  # handled outside paho's callback, which hides exceptions
         self._retained, self._throttle, self._wakeup = Retained(name, mqtt), Throttle(), Wakeup()
-        self._dialler = Dialler(self._connect, self._wakeup, self._complain)
+        self._reconnector = Reconnector(self._connect, self._wakeup, self._report_broker)
         self._link: Link | None = None
         self._resend_at = self._close_by = math.inf
         self._thread = threading.Thread(target=self._run, name="publisher", daemon=True)
@@ -77,15 +77,15 @@ class Publisher:
 
     def close(self, hurry: bool = True) -> None:
         """Send what the broker takes (in a `hurry`, at once), say `offline`, and leave the rest on disk."""
-        self._close_by = time.monotonic() + FAREWELL_S
+        self._close_by = time.monotonic() + CLOSE_TIMEOUT_S
         self._wakeup.wake()
-        owed = math.inf
+        pending = math.inf
         while self._thread.is_alive():
-            self._thread.join(FAREWELL_S / 2)
-            if not hurry and len(self._outbox) < owed:
-                owed, self._close_by = len(self._outbox), time.monotonic() + FAREWELL_S
+            self._thread.join(CLOSE_TIMEOUT_S / 2)
+            if not hurry and len(self._outbox) < pending:
+                pending, self._close_by = len(self._outbox), time.monotonic() + CLOSE_TIMEOUT_S
         try:
-            self._sort(time.monotonic())  # what a thread that failed has left
+            self._drain_inbox(time.monotonic())  # what a thread that failed has left
         finally:
             self._outbox.close()
         if self._outbox:
@@ -96,7 +96,7 @@ class Publisher:
     def _run(self) -> None:
         try:
             readable = False
-            while self._turn(readable):
+            while self._step(readable):
                 readable = self._wait()
             if self._link and self._finished():
                 self._link.client.disconnect()
@@ -105,12 +105,12 @@ class Publisher:
                 self._link.close()
                 self._link = None
 
-    def _turn(self, readable: bool) -> bool:
+    def _step(self, readable: bool) -> bool:
         """False when it is time to end."""
         closing = self._close_by < math.inf  # read first: by then the inbox holds everything
         now = time.monotonic()
-        self._sort(now)
-        self._link = self._link or self._dialler.poll(now)
+        self._drain_inbox(now)
+        self._link = self._link or self._reconnector.poll(now)
         if self._link:
             self._serve(self._link, readable, closing)
         self._outbox.save(now)
@@ -118,13 +118,13 @@ class Publisher:
 
     def _finished(self) -> bool:
         if self._link:
-            return self._link.accepted and not (self._link.flying or self._outbox or self._retained.unsent)
-        return not self._dialler.busy
+            return self._link.accepted and not (self._link.in_flight or self._outbox or self._retained.unsent)
+        return not self._reconnector.busy
 
     def _wait(self) -> bool:
         """Sleep until there is something to do. True if the broker has sent something."""
         link, now = self._link, time.monotonic()
-        due = min(link.due, self._resend_at) if link else self._dialler.due
+        due = min(link.due, self._resend_at) if link else self._reconnector.due
         until = min(self._outbox.due(), self._close_by, due)
         sock = link and link.client.socket()
         writers = [sock] if link and sock and link.client.want_write() else []
@@ -134,7 +134,7 @@ class Publisher:
             self._wakeup.clear()
         return sock in ready
 
-    def _sort(self, now: float) -> None:
+    def _drain_inbox(self, now: float) -> None:
         for _ in range(len(self._inbox)):
             message = self._inbox.popleft()
             if isinstance(message, Decision | Event):
@@ -145,33 +145,33 @@ class Publisher:
                 self._link.send(self._base + message[0], message[1])
 
     def _serve(self, link: Link, readable: bool, closing: bool) -> None:
-        greeted, alive = link.accepted, link.step(readable)
+        was_accepted, alive = link.accepted, link.step(readable)
         self._outbox.settle(link.acknowledged)
-        while self._heard:
-            self._hear(self._heard.pop(0))
+        while self._received:
+            self._on_message(self._received.pop(0))
         while link.refused:
             self._note_refusal(*link.refused.popitem())
         if alive:
-            if link.accepted and not greeted:
-                self._greet(link)
+            if link.accepted and not was_accepted:
+                self._on_connected(link)
             self._send_retained(link, closing)
             self._send_entries(link)
         if not alive or link.client.socket() is None:
-            self._part(link)
+            self._on_disconnected(link)
 
-    def _part(self, link: Link) -> None:
+    def _on_disconnected(self, link: Link) -> None:
         self._link = None
-        self._dialler.ended(link)
+        self._reconnector.ended(link)
         if link.stalled and link.accepted:
             self._throttle.slow_down(time.monotonic())
-        if link.accepted and self._retained.ended([topic for topic, _ in link.flying.values()]):
+        if link.accepted and self._retained.ended([topic for topic, _ in link.in_flight.values()]):
             topic = self._retained.discovery
-            self._complain(
+            self._report_broker(
                 f"will not take {topic}; allow that topic and its {len(self._retained.payloads[topic])} "
                 "bytes, or set home_assistant = false"
             )
 
-    def _greet(self, link: Link) -> None:
+    def _on_connected(self, link: Link) -> None:
         log.info("Connected to %s", self._mqtt.url)
         link.listen([self._availability, self._base + Info.topic, self._base + Health.topic])
         topics = [f"{self._base}request/{action}" for action in self._mqtt.requests]
@@ -209,25 +209,25 @@ class Publisher:
     def _note_refusal(self, topic: str, reason: str) -> None:
         if topic.startswith(self._base):
             self._resend_at = min(self._resend_at, time.monotonic() + RETRY_S)
-            self._complain(f"{dropped(self._base, reason)}; until then they are kept")
+            self._report_broker(f"{dropped(self._base, reason)}; until then they are kept")
         else:
-            self._retained.barred.add(topic)
-            self._complain(f"drops {topic} ({reason}); allow it, or set home_assistant = false")
+            self._retained.denied.add(topic)
+            self._report_broker(f"drops {topic} ({reason}); allow it, or set home_assistant = false")
 
-    def _complain(self, what: str) -> None:
+    def _report_broker(self, what: str) -> None:
         self._report(f"the broker {self._mqtt.url} {what}")
 
     def _connect(self, mqtt5: bool) -> Link:
         client = make_client(self._mqtt, f"fusewise-{self._name}", mqtt5)
         client.will_set(self._availability, b"offline", qos=1, retain=True)
-        return Link(client, self._heard.append)
+        return Link(client, self._received.append)
 
-    def _hear(self, message: MQTTMessage) -> None:
+    def _on_message(self, message: MQTTMessage) -> None:
         action = message.topic.removeprefix(self._base + "request/")
         if message.retain:  # and so no request, which must be live
             self._retained.found(message.topic, bytes(message.payload))
         elif action in self._mqtt.requests:
             self._ask(parse_request(action, bytes(message.payload)))
         elif message.topic == self._birth_topic and message.payload == b"online":
-            self._retained.barred.clear()
+            self._retained.denied.clear()
             self._retained.resend()

@@ -16,7 +16,7 @@ RESERVE = 4 * 2**20  # disk left free, for the write-ahead log and for everyone 
 _COLUMNS = "(id INTEGER PRIMARY KEY, topic TEXT, payload BLOB)"
 # True for a row that can be sent. Anything else would crash the sender or a subscriber, or make the
 # broker hang up.
-_SOUND = """coalesce(topic IN ('decision', 'event') AND typeof(payload) IN ('blob', 'text')
+_VALID = """coalesce(topic IN ('decision', 'event') AND typeof(payload) IN ('blob', 'text')
     AND length(CAST(payload AS BLOB)) BETWEEN 1 AND 60000 AND is_object(CAST(payload AS BLOB)), 0)"""
 
 
@@ -53,7 +53,7 @@ class Spool:
             )
             if version < FORMAT:
                 self._db.execute(f"PRAGMA user_version = {FORMAT}")
-            self.count = self._number(f"SELECT count(*) FROM letters WHERE {_SOUND}")
+            self.count = self._number(f"SELECT count(*) FROM letters WHERE {_VALID}")
             self.damaged = self._number("SELECT count(*) FROM letters") - self.count  # and now set aside
             self.last = self._number("SELECT max(id) FROM letters")
             first = self._number("SELECT min(id) FROM letters")
@@ -94,9 +94,9 @@ class Spool:
         self._db.executescript(
             f"""BEGIN;
             CREATE TABLE IF NOT EXISTS damaged (topic, payload);
-            INSERT INTO damaged SELECT topic, payload FROM letters WHERE NOT {_SOUND};
+            INSERT INTO damaged SELECT topic, payload FROM letters WHERE NOT {_VALID};
             CREATE TABLE sound {_COLUMNS};
-            INSERT INTO sound (topic, payload) SELECT topic, payload FROM letters WHERE {_SOUND} ORDER BY id;
+            INSERT INTO sound (topic, payload) SELECT topic, payload FROM letters WHERE {_VALID} ORDER BY id;
             DROP TABLE letters; ALTER TABLE sound RENAME TO letters;
             COMMIT;"""
         )

@@ -12,7 +12,7 @@ from fusewise.config.outputs import Mqtt
 from fusewise.errors import UserError
 from fusewise.publishing.client import make_client
 
-PATIENCE_S = 10
+TIMEOUT_S = 10
 
 
 class Heard(NamedTuple):
@@ -50,7 +50,7 @@ def subscribe(mqtt: Mqtt, hear: Callable[[Heard], object], device: str = "+") ->
     client.loop_start()
     try:
         try:
-            reason = outcome.get(timeout=PATIENCE_S)
+            reason = outcome.get(timeout=TIMEOUT_S)
         except Empty:
             raise UserError(
                 f"the broker {mqtt.url} does not answer. Check its port, TLS and certificates"

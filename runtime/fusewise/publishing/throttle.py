@@ -7,7 +7,7 @@ DOUBLING_S = 30.0
 
 
 class Throttle:
-    """No limit at first. Each stall at least halves the rate, which then creeps back up."""
+    """No limit at first. Each stall at least halves the rate, which then recovers exponentially."""
 
     def __init__(self) -> None:
         self._rate, self._since = math.inf, 0.0

@@ -1,1 +1,1 @@
-"""Putting a device to work, and finding out why it does not."""
+"""Installing a device as a service, on this machine or over ssh."""

@@ -38,21 +38,21 @@ def describe(release: Release, where: str, service: bool) -> str:
 
 def install(release: Release, target: Target, service: bool, wheels: Path | None) -> bool:
     facts = _check(target, release.home, service)
-    parcel = {f"release/{name}": data for name, data in release.files.items()}
-    parcel["release/unit.service"] = release.unit(facts.groups).encode()
+    payload = {f"release/{name}": data for name, data in release.files.items()}
+    payload["release/unit.service"] = release.unit(facts.groups).encode()
     log.info("Gathering wheels for %s, Python %d.%d", facts.machine, *facts.python)
     with tempfile.TemporaryDirectory() as folder:
         digest = gather_wheels(facts, Path(folder), wheels)
         if fresh := digest not in facts.environments:
-            parcel |= {f"wheels/{wheel.name}": wheel.read_bytes() for wheel in Path(folder).iterdir()}
+            payload |= {f"wheels/{wheel.name}": wheel.read_bytes() for wheel in Path(folder).iterdir()}
     needed = SPARE_MB + PACKAGES_MB * fresh + 3 * len(release.files["model.fusewise"]) // 10**6
     if facts.free < needed * 1e6:
         raise UserError(
             f"{target.name} has {facts.free // 10**6} MB free, and {needed} are needed. Make room"
         )
-    log.info("Sending %.1f MB", sum(map(len, parcel.values())) / 1e6)
+    log.info("Sending %.1f MB", sum(map(len, payload.values())) / 1e6)
     return _run(
-        target, facts, parcel, ["install", release.home, digest], release.service if service else None
+        target, facts, payload, ["install", release.home, digest], release.service if service else None
     )
 
 
@@ -73,13 +73,13 @@ def _check(target: Target, home: str, service: bool) -> Facts:
 
 
 def _run(
-    target: Target, facts: Facts, parcel: dict[str, bytes], arguments: list[str], service: str | None
+    target: Target, facts: Facts, payload: dict[str, bytes], arguments: list[str], service: str | None
 ) -> bool:
-    """Unpack the parcel in a private folder on the target, and run the installer from it."""
-    parcel = parcel | {"installer.py": (files("fusewise.tools.deploy") / "installer.py").read_bytes()}
+    """Unpack the payload in a private folder on the target, and run the installer from it."""
+    payload = payload | {"installer.py": (files("fusewise.tools.deploy") / "installer.py").read_bytes()}
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w") as tar:
-        for name, data in parcel.items():
+        for name, data in payload.items():
             member = tarfile.TarInfo(name)
             member.size, member.mode = len(data), 0o600
             tar.addfile(member, io.BytesIO(data))

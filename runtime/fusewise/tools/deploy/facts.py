@@ -1,4 +1,4 @@
-"""What a machine is. Run on the target, so it suits any Python 3 and imports nothing of ours."""
+"""The target's platform. Run on the target, so it suits any Python 3 and imports nothing of ours."""
 
 import json
 import os

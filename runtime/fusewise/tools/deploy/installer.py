@@ -22,7 +22,7 @@ from pathlib import Path
 
 PARCEL = Path(__file__).parent
 SETTLE_S = 3  # how long a started service must stay up
-SPURNED = ("refused the connection", "Its access rules must")  # in the log, of the broker
+REJECTIONS = ("refused the connection", "Its access rules must")  # log text that shows a broker's refusal
 SELF_TEST = """
 import sys
 import fusewise.daemon.loop, fusewise.publishing.publisher
@@ -139,13 +139,13 @@ def start(unit: str, how: str) -> None:
         time.sleep(SETTLE_S)
         if run(*status) != started or "ActiveState=active" not in started.split():
             raise Failed("the service started, then stopped")
-    finally:  # its first words tell of a missing port or broker, or of why it failed
+    finally:  # the start of its log names a missing port or broker, or why it failed
         with suppress(Failed, OSError):
             log = run(
                 "journalctl", f"--unit={unit}", "--boot", since, "--lines=20", "--output=cat", "--quiet"
             )
             say(textwrap.indent(log.rstrip(), "  | "))
-    if any(words in log for words in SPURNED):
+    if any(words in log for words in REJECTIONS):
         raise Failed("the service runs, but its broker will not take its messages")
 
 

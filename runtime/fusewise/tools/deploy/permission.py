@@ -7,41 +7,41 @@ from typing import Literal
 from fusewise.base.wakeup import Wakeup
 from fusewise.config.outputs import Mqtt
 from fusewise.publishing.client import make_client
-from fusewise.publishing.dialler import Dialler
 from fusewise.publishing.link import Link, dropped
+from fusewise.publishing.reconnector import Reconnector
 
 Verdict = Literal["passed", "refused", "unreached"]
 
 
 def try_publishing(mqtt: Mqtt, name: str) -> tuple[Verdict, str]:
     """Publish to a topic of the device's that nothing reads. The text follows "the broker"."""
-    topic, wakeup, complaints = f"fusewise/{name}/doctor", Wakeup(), list[str]()
+    topic, wakeup, problems = f"fusewise/{name}/doctor", Wakeup(), list[str]()
 
     def connect(mqtt5: bool) -> Link:
         client = make_client(mqtt, "", mqtt5)
         client.will_set(topic, b"", qos=1, retain=True)  # like the daemon's, but an empty one is never kept
         return Link(client, bool)
 
-    dialler, link = Dialler(connect, wakeup, complaints.append), None
-    while not complaints:
-        if link := dialler.poll(time.monotonic()):
+    reconnector, link = Reconnector(connect, wakeup, problems.append), None
+    while not problems:
+        if link := reconnector.poll(time.monotonic()):
             try:
                 if verdict := _try(link, topic):
                     return verdict
             finally:
                 link.client.disconnect()
                 link.close()
-            dialler.ended(link)
+            reconnector.ended(link)
         select.select([wakeup], [], [], 0.02)
         wakeup.clear()
-    return "refused" if link and link.spurned else "unreached", complaints[0]
+    return "refused" if link and link.rejected else "unreached", problems[0]
 
 
 def _try(link: Link, topic: str) -> tuple[Verdict, str] | None:
     """None if the connection ended first."""
     sent, alive = False, True
     while alive and not link.refused:
-        if sent and link.trusted and not link.flying:
+        if sent and link.trusted and not link.in_flight:
             return "passed", "takes this device's messages"
         if link.accepted and not sent:
             link.listen([topic])

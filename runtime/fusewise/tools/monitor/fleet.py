@@ -1,4 +1,4 @@
-"""What is known about every device, from what each has said."""
+"""What is known about every device, from its messages."""
 
 import threading
 from collections import deque
@@ -40,15 +40,14 @@ DECODERS["event"] = Decoder(
 class Device:
     def __init__(self, name: str) -> None:
         self.name = name
-        self.online = True  # until it says otherwise: it has just spoken
+        self.online = True  # a message has just come from it
         self.state: State | None = None
         self.info: Info | None = None
         self.health: Health | None = None
         self.architecture = ""
         self.sequence = Sequence()
-        self.decisions: deque[tuple[Decision, dict[str, str]]] = deque(
-            maxlen=DECISIONS
-        )  # with the faults then
+        # Each with the sensor faults at its time.
+        self.decisions: deque[tuple[Decision, dict[str, str]]] = deque(maxlen=DECISIONS)
         self.events: list[Event] = []
         self._faults: dict[str, str] = {}  # replaced, never changed: past decisions share it
 
@@ -58,7 +57,7 @@ class Device:
 
     @property
     def confidence(self) -> float | None:
-        """The last decision's, while that is what the state beside it names."""
+        """The last decision's confidence, if its label is the current state."""
         if not (self.online and self.decisions):
             return None
         last = self.decisions[-1][0]
@@ -68,9 +67,9 @@ class Device:
     def status(self) -> str:
         if not self.online:
             return "offline"
-        troubled = any(condition != "ok" for condition in self.sensors.values())
-        starved = self.state and self.state.reason == "no_data"
-        return "degraded" if troubled or starved or (self.health and self.health.warnings) else "ok"
+        faulty = any(condition != "ok" for condition in self.sensors.values())
+        no_data = self.state and self.state.reason == "no_data"
+        return "degraded" if faulty or no_data or (self.health and self.health.warnings) else "ok"
 
     def take(self, message: Message) -> None:
         match message:
@@ -105,7 +104,7 @@ class Device:
 
 
 class Fleet:
-    """Hold `lock` while reading it from another thread than the one that hears."""
+    """Hold `lock` while reading it from any thread but the subscription's."""
 
     def __init__(self) -> None:
         self.devices: dict[str, Device] = {}
@@ -132,8 +131,8 @@ class Fleet:
         statuses = [device.status for device in self.devices.values()]
         return {
             **{status: statuses.count(status) for status in ("ok", "degraded", "offline")},
-            "repeats": sum(device.sequence.repeats for device in self.devices.values()),
-            "holes": sum(device.sequence.holes for device in self.devices.values()),
+            "repeats": sum(device.sequence.duplicates for device in self.devices.values()),
+            "holes": sum(device.sequence.missing for device in self.devices.values()),
         }
 
 

@@ -51,8 +51,8 @@ def describe(message: Message) -> tuple[str, str] | None:
 
 
 def sentence(message: Message) -> str | None:
-    told = describe(message)
-    return told and (f"{told[0]} ({told[1]})" if told[1] else told[0])
+    parts = describe(message)
+    return parts and (f"{parts[0]} ({parts[1]})" if parts[1] else parts[0])
 
 
 def text_line(device: Device, message: Message, retained: bool) -> str | None:
@@ -64,5 +64,5 @@ def text_line(device: Device, message: Message, retained: bool) -> str | None:
 def json_line(device: Device, message: Message, _retained: bool) -> str:
     fields = {"device": device.name, "topic": message.topic, **msgspec.to_builtins(message)}
     if isinstance(message, Decision):
-        fields |= {"repeats": device.sequence.repeats, "holes": device.sequence.holes}
+        fields |= {"repeats": device.sequence.duplicates, "holes": device.sequence.missing}
     return msgspec.json.encode(fields).decode()

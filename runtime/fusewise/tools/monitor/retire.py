@@ -3,7 +3,7 @@
 from fusewise.config.outputs import Mqtt
 from fusewise.errors import UserError
 from fusewise.publishing.discovery import discovery_topic
-from fusewise.publishing.subscription import PATIENCE_S, subscribe
+from fusewise.publishing.subscription import TIMEOUT_S, subscribe
 from fusewise.tools.deploy.permission import try_publishing
 
 
@@ -16,6 +16,6 @@ def retire(mqtt: Mqtt, name: str) -> None:
     with subscribe(mqtt, lambda _: None, name) as client:
         for topic in [discovery_topic(mqtt.discovery_prefix, name), *topics]:
             sent = client.publish(topic, b"", qos=1, retain=True)
-            sent.wait_for_publish(PATIENCE_S)
+            sent.wait_for_publish(TIMEOUT_S)
             if not sent.is_published():
                 raise UserError(f"the broker {mqtt.url} did not acknowledge clearing {topic}; try again")

@@ -13,7 +13,8 @@ from fusewise.tools.monitor.fleet import Device, Fleet
 from fusewise.tools.monitor.lines import clock, printable, sentence
 
 COLOURS = {"ok": "green", "degraded": "yellow", "offline": "red"}
-HEADINGS = ("Device", "State", "Sure", "Architecture", "Sensors", "Repeats", "Holes")
+HEADINGS = ("Device", "State", "Confidence", "Architecture", "Sensors", "Duplicates", "Missing")
+WORDS = {"repeats": "duplicates", "holes": "missing"}  # what people read for these JSON keys
 RECENT = 6
 
 
@@ -28,7 +29,8 @@ def render(fleet: Fleet, height: int, connected: bool) -> Group:
             table.add_row(*_row(device))
         events = [(event, device.name) for device in devices for event in device.events]
     events = [(event, name) for event, name in events if not isinstance(event, StateChanged)]
-    summary = Text.assemble(("fusewise  ", "bold"), ", ".join(f"{n} {what}" for what, n in totals.items()))
+    counts = ", ".join(f"{n} {WORDS.get(key, key)}" for key, n in totals.items())
+    summary = Text.assemble(("fusewise  ", "bold"), counts)
     if len(shown) < len(devices):
         summary.append(f"; showing {len(shown)} of {len(devices)}", "dim")
     if not connected:
@@ -51,6 +53,6 @@ def _row(device: Device) -> list[Text]:
         Text("" if device.confidence is None else f"{device.confidence:4.0%}"),
         Text(printable(device.architecture)),
         Text(printable(faults), "yellow") if faults else Text(f"{len(device.sensors)} ok", "green"),
-        Text(str(device.sequence.repeats)),
-        Text(str(device.sequence.holes), "red" if device.sequence.holes else ""),
+        Text(str(device.sequence.duplicates)),
+        Text(str(device.sequence.missing), "red" if device.sequence.missing else ""),
     ]

@@ -32,7 +32,7 @@ def print_lines(mqtt: Mqtt, device: str, line: Callable[[Device, Message, bool],
                     print(end="", flush=True)
         finally:
             client.on_disconnect = None
-            log.info("%(repeats)d repeats, %(holes)d holes", fleet.totals())
+            log.info("%(repeats)d duplicates, %(holes)d missing", fleet.totals())
 
 
 def show_table(mqtt: Mqtt, device: str) -> None:

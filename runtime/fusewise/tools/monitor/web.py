@@ -69,8 +69,8 @@ def _detail(device: Device) -> dict[str, Any]:
     return _card(device) | {
         "health": device.health,
         "bundle": device.info and device.info.bundle,
-        "repeats": device.sequence.repeats,
-        "holes": device.sequence.holes,
+        "repeats": device.sequence.duplicates,
+        "holes": device.sequence.missing,
         "decisions": list(device.decisions),
         "events": [(event, *(describe(event) or ())) for event in device.events],
     }

@@ -1,6 +1,7 @@
 // Whatever a device says reaches the page as a text node, never as markup.
 
 const HUES = [222, 165, 275, 195, 325, 95, 248, 55, 300, 135]; // red and amber are kept for trouble
+const WORDS = { repeats: "duplicates", holes: "missing" }; // what people read for these JSON keys
 const byId = (id) => document.getElementById(id);
 const percent = (share) => (share == null ? "–" : `${Math.round(share * 100)}%`);
 const clock = (time) => new Date(time * 1000).toLocaleTimeString([], { hourCycle: "h23" });
@@ -136,8 +137,8 @@ function health(device) {
     "Bad lines": report?.bad_lines,
     "Backlog": report?.backlog,
     "Dropped": report?.dropped,
-    "Holes": device.holes,
-    "Repeats": device.repeats,
+    "Missing": device.holes,
+    "Duplicates": device.repeats,
     "Bundle": device.bundle?.slice(0, 8),
   };
   return [
@@ -149,7 +150,7 @@ function health(device) {
 
 function render({ totals, found, cards, detail }) {
   show(byId("totals"), Object.entries(totals).map(([what, count]) =>
-    make(`span.total.${what}${count ? "" : ".none"}`, make("b", count), ` ${what}`)));
+    make(`span.total.${what}${count ? "" : ".none"}`, make("b", count), ` ${WORDS[what] ?? what}`)));
   show(byId("cards"), cards.map((device) => card(device, device.name === detail.name)));
   byId("more").textContent = found > cards.length ? `${found - cards.length} more: search by name` : "";
   if (!found && byId("search").value) byId("more").textContent = "No device has that name.";
