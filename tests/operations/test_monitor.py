@@ -16,7 +16,7 @@ from fusewise.publishing.subscription import Heard
 from fusewise.tools.monitor.fleet import Availability, Device, Fleet
 from fusewise.tools.monitor.lines import text_line
 from fusewise.tools.monitor.sequence import Sequence
-from fusewise.tools.monitor.table import render
+from fusewise.tools.monitor.table import HEADINGS, render
 from fusewise.tools.monitor.web import web_monitor
 from support.broker import broker, free_port, listen, needs, program
 
@@ -182,3 +182,13 @@ def test_the_page_in_a_browser(tmp_path):
         assert not errors
         assert all(request.startswith(address) for request in requests)
         page.context.browser.close()
+
+
+def test_a_narrow_terminal_keeps_names_and_headings_whole():
+    fleet = Fleet()
+    fleet.devices["waist"] = device = Device("waist")
+    device.take(Health(1, "pool-without-gyro", False, {"gyro": "unlike_training"}, {}, 0, []))
+    console = Console(width=80, record=True)
+    console.print(render(fleet, 24, connected=True))
+    headings, _, row = console.export_text().strip().splitlines()[2:]
+    assert tuple(headings.split()) == HEADINGS and "● waist " in row

@@ -14,19 +14,20 @@ from fusewise.tools.monitor.lines import clock, printable, sentence
 
 COLOURS = {"ok": "green", "degraded": "yellow", "offline": "red"}
 HEADINGS = ("Device", "State", "Confidence", "Architecture", "Sensors", "Duplicates", "Missing")
+SHRINKING = ("Architecture", "Sensors")  # the columns that a narrow terminal cuts short first
 WORDS = {"repeats": "duplicates", "holes": "missing"}  # what people read for these JSON keys
 RECENT = 6
 
 
 def render(fleet: Fleet, height: int, connected: bool) -> Group:
     """As many devices as fit, those in trouble first, and the latest swaps and faults."""
-    columns = (Column(heading, no_wrap=True) for heading in HEADINGS)
-    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    columns = (Column(heading, no_wrap=heading not in SHRINKING) for heading in HEADINGS)
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     with fleet.lock:
         devices, totals = fleet.by_urgency(), fleet.totals()
         shown = devices[: max(1, height - RECENT - 7)]
         for device in shown:
-            table.add_row(*_row(device))
+            table.add_row(*map(_one_line, _row(device)))
         events = [(event, device.name) for device in devices for event in device.events]
     events = [(event, name) for event, name in events if not isinstance(event, StateChanged)]
     counts = ", ".join(f"{n} {WORDS.get(key, key)}" for key, n in totals.items())
@@ -39,7 +40,12 @@ def render(fleet: Fleet, height: int, connected: bool) -> Group:
         Text.assemble((clock(event.time), "dim"), printable(f" {name}  {sentence(event)}"), no_wrap=True)
         for event, name in heapq.nlargest(RECENT, events, key=lambda pair: pair[0].time)
     ]
-    return Group(summary, table, *recent)
+    return Group(summary, "", table, "", *recent)
+
+
+def _one_line(cell: Text) -> Text:
+    cell.no_wrap = True
+    return cell
 
 
 def _row(device: Device) -> list[Text]:
