@@ -13,6 +13,7 @@ class Kind(NamedTuple):
     units: tuple[str, ...] = ()  # those that boards usually send; the next two are in the first
     full_scale: float | None = None  # past this, a reading is a damaged number
     movement: float | None = None  # the change in 0.1 s that a gesture exceeds and a resting hand does not
+    spellings: tuple[str, ...] = ()  # what stands beside the axis in a name that can only be this kind's
     # For starter configs:
     heading: str = "(?!)"  # matches its columns' names, in lower case and without punctuation or axis
     short: str | None = None  # what to call it
@@ -28,10 +29,12 @@ class Kind(NamedTuple):
 
 ACCELEROMETER = Kind(
     "accelerometer", motion=True, gravity=True, units=("g", "m/s2", "mg"), full_scale=50, movement=0.15,
+    spellings=("a", "ac", "acc", "accel", "acceleration", "accelerometer"),
     heading=r"acc|gravity|gforce|^(a|ac|gf)\d?$", short="acc",
 )  # fmt: skip
 GYROSCOPE = Kind(
     "gyroscope", motion=True, angular=True, units=("deg/s", "rad/s", "mdps"), full_scale=4500, movement=30,
+    spellings=("g", "gy", "gyr", "gyro", "gyroscope", "rotation"),
     heading=r"gyr|rotation|anglvel|angular|^(g|gy|w)\d?$", short="gyro",
 )  # fmt: skip
 MAGNETOMETER = Kind(
@@ -39,6 +42,7 @@ MAGNETOMETER = Kind(
     motion=True,
     units=("uT",),
     full_scale=5000,
+    spellings=("m", "mag", "magnetometer"),
     heading=r"mag|compass|^[bmh]\d?$",
     short="mag",
 )

@@ -1,13 +1,15 @@
 """Column names as sketches, apps and people write them."""
 
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 from unicodedata import normalize
 
 from fusewise.config import units
 
 RECORDED_TIME = "time_s"  # the heading that `record` writes
 
-_BRACKETED = re.compile(r"(.{1,200}?) *[(\[]([^()\[\]]{0,40})[)\]]")
+_BRACKETED = re.compile(r"(.{1,200}?) *[(\[]((?:[^()\[\]]|\([^()]*\)){0,40})[)\]]")
 _TIME = re.compile(
     r"(?:(?:elapsed|unix|epoch|device|date|sample)?(?:time(?:stamp)?|ts|uptime|elapsed|epoch)(?:utc)?|t(?=.))"
     r"(?P<suffix>s|sec|seconds|ms|millis|us|micros|ns)?"
@@ -21,6 +23,29 @@ def split_unit(heading: str) -> tuple[str, str | None]:
     return (match[1], match[2]) if match else (heading.strip(), None)
 
 
+def with_units(names: Sequence[str], below: Sequence[str]) -> list[str] | None:
+    """Headings joined with the row below them, if that is a row of units."""
+    found = [cell.strip().removeprefix("[").removesuffix("]") for cell in below]
+    found = [cell[1:-1] if cell[:1] + cell[-1:] == "()" else cell for cell in found]
+    if not any(map(units.find, found)) or any(re.fullmatch(r"[-+.,\d]*\d|nan", cell) for cell in found):
+        return None
+    found += [""] * len(names)
+    return [f"{name} ({unit})" if unit else name for name, unit in zip(names, found, strict=False)]
+
+
+def axes(names: Sequence[str]) -> dict[str, tuple[str, str]]:
+    """The names that come in threes, differing only in an x, y or z: the rest of each, and its axis."""
+    spelt, found = {name.lower(): name for name in names}, dict[str, tuple[str, str]]()
+    for name in spelt:
+        for match in re.finditer("x", name):
+            before, after = name[: match.start()], name[match.end() :]
+            if all(before + axis + after in spelt for axis in "yz"):
+                subject = "_".join(filter(None, re.split(r"[\W_]+", f"{before} {after}")))
+                found |= {spelt[before + axis + after]: (subject, axis) for axis in "xyz"}
+    return found
+
+
+@lru_cache(maxsize=128)
 def key(name: str) -> str:
     """What is left of a name without its letter case, punctuation and unit. Names match by their keys."""
     return re.sub(r"[\W_]", "", normalize("NFKC", split_unit(name)[0])).casefold()
@@ -30,8 +55,9 @@ def is_time(name: str) -> bool:
     return bool(_TIME.fullmatch(key(name)))
 
 
-def time_unit(heading: str) -> float | None:
-    """The seconds in one tick, where the heading of a time column says."""
+def time_unit(heading: str, declared: str | None = None) -> float | None:
+    """The seconds in one tick, where the heading of a time column or its declared unit says."""
     match = _TIME.fullmatch(key(heading))
-    unit = units.find(split_unit(heading)[1] or (match["suffix"] or match["whole"] if match else None))
+    named = match["suffix"] or match["whole"] if match else None
+    unit = units.find(declared or split_unit(heading)[1]) or units.find(named)
     return unit.size if unit and unit.quantity == "time" else None

@@ -42,7 +42,7 @@ LARGEST = 1e12  # of any reading; its square still fits a float32
 
 
 def find(spelling: str | None) -> Unit | None:
-    return _UNITS.get(re.sub(r"[\s^*]", "", spelling or "").lower().replace("²", "2"))
+    return _UNITS.get(re.sub(r"[\s^*()]", "", spelling or "").lower().replace("²", "2"))
 
 
 def canonical(spelling: str | None) -> str | None:
@@ -55,6 +55,8 @@ def factor(declared: str | None, wanted: str | None) -> float:
     old, new = find(declared), find(wanted)
     if not old or not new:
         return 1.0
+    if (old.quantity, new.quantity) == ("acceleration", "field"):  # G and mG are gauss too
+        old = find(f"{old.name}auss") or old
     if old.quantity != new.quantity:
         raise ValueError(f"{declared} cannot be converted to {wanted}")
     return old.size / new.size
