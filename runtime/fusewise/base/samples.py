@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -15,6 +16,9 @@ class Block(NamedTuple):
     source: int  # index into the config's sources
     times: Array  # float64 [n], seconds
     values: Array  # float32 [n, that source's channels in the config's order]; NaN where missing
+
+
+END = Block(0, np.empty(0), np.empty((0, 0), np.float32))  # no more samples follow on from the last
 
 
 class Windows(NamedTuple):

@@ -10,8 +10,6 @@ from fusewise.errors import UserError
 if TYPE_CHECKING:
     from fusewise.tools.probe.survey import Survey
 
-ASSUMED_HZ = 50
-WARMUP_S = 180
 POSITIVE = click.FloatRange(0, 100_000, min_open=True)
 
 
@@ -20,6 +18,7 @@ POSITIVE = click.FloatRange(0, 100_000, min_open=True)
 @click.option("--baud", type=click.IntRange(1, 20_000_000), help="Use this baud rate instead of finding it.")
 @click.option("--seconds", type=POSITIVE, help="Listen for this long instead of until there is enough.")
 @click.option("--rate", type=POSITIVE, help="Samples a second, for a captured file with no times in it.")
+@click.option("--regex", help="A regular expression with a group for each value, for lines it cannot read.")
 @click.option("-o", "--output", type=Path, help="Where to write the starter config.  [default: device.toml]")
 @click.option("--json", "as_json", is_flag=True, help="Print columns, rows and skipped as JSON.")
 def probe(
@@ -27,6 +26,7 @@ def probe(
     baud: int | None,
     seconds: float | None,
     rate: float | None,
+    regex: str | None,
     output: Path | None,
     as_json: bool,
 ) -> None:
@@ -45,7 +45,7 @@ def probe(
     from fusewise.tools.probe.starter import tidy_rate
 
     try:
-        described = Source(source, baud=baud or 115200)
+        described = Source(source, baud=baud or 115200, regex=regex)
     except ValueError as error:
         raise UserError(str(error)) from error
     found, measured = listening.probe(described, baud is None, seconds)
@@ -106,20 +106,21 @@ def _write(found: "Survey", rate: float | None, path: Path) -> None:
     from fusewise.config.inputs import Window
     from fusewise.sources.paths import com_port, is_file
     from fusewise.tools.probe.guessing import guess_sensors, safe_name
-    from fusewise.tools.probe.starter import save, starter, usual_window
+    from fusewise.tools.probe.starter import save, starter, told_left_out, usual_window
 
-    source = found.source
-    kept = [index for index, name in enumerate(found.columns) if name != source.time] or [0]
+    source, left_out = found.source, dict(found.left_out)
+    kept = [index for index, name in enumerate(found.columns) if name not in left_out]
     guess = guess_sensors(
         [found.columns[i] for i in kept], [found.units[i] for i in kept], found.rows[:, kept]
     )
+    guess = guess._replace(left_out=left_out | guess.left_out)
     note = "measured" if rate else "ASSUMED, since a file does not say; correct it"
     note = (
         "how often the chip is polled; raise it for movement, up to the chip's own rate"
         if source.scheme == "iio"
         else note
     )
-    rate = rate or ASSUMED_HZ
+    rate = rate or min(sensor.traits.rate_hz for sensor in guess.sensors)
     window = (
         Window(round(found.burst / rate, 4), trigger="burst") if found.burst else usual_window(guess, rate)
     )
@@ -127,8 +128,13 @@ def _write(found: "Survey", rate: float | None, path: Path) -> None:
         source = replace(source, url=port)
     elif source.scheme == "path" and Path(source.url).exists():
         source = replace(source, url=str(Path(source.url).absolute()))
-    if any(sensor.kind == "gas" for sensor in guess.sensors) and not is_file(source):
-        source = replace(source, warmup_s=WARMUP_S)
-    save(starter(safe_name(path.stem, "device"), source, guess, rate, note, window), path)
+    if not is_file(source):
+        source = replace(source, warmup_s=max(sensor.traits.warmup_s for sensor in guess.sensors))
+    save(starter(safe_name(path.stem, "device"), [source], guess, rate, note, window), path)
     sensors = ", ".join(f"{one.name} ({one.kind}{f', {one.unit}' * bool(one.unit)})" for one in guess.sensors)
-    click.echo(f"Wrote {path}, with {sensors}.\nNext: fusewise record {path} --label NAME", err=True)
+    told = [
+        f"Wrote {path}, with {sensors}.",
+        *told_left_out(guess),
+        f"Next: fusewise record {path} --label NAME",
+    ]
+    click.echo("\n".join(told), err=True)

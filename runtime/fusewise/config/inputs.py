@@ -28,6 +28,7 @@ class Source(Section, frozen=True):
     rate_hz: Rate | None = None  # where it differs from the device's
     time: str | None = None  # the column of the board's own clock; "" to ignore one
     scan: str | None = None  # the column that numbers the steps of a heater scan
+    regex: str | None = None  # for lines that the grammar does not know: a group for each value
     warmup_s: Annotated[float, Meta(ge=0, lt=1e9)] = 0
     timeout_s: Positive | None = None
 
@@ -37,6 +38,11 @@ class Source(Section, frozen=True):
             raise ValueError(f"url {self.url!r} must be a port, a file, - or start with one of {choices}")
         if (form := _FORMS.get(self.scheme)) and not re.fullmatch(form[0], self.url.partition("://")[2]):
             raise ValueError(f"url must look like {self.scheme}://{form[1]}, with no login")
+        try:
+            if self.regex is not None and not re.compile(self.regex).groups:
+                raise ValueError("regex needs a group for each value, such as (?P<ax>\\S+)")
+        except re.error as error:
+            raise ValueError(f"regex is not a regular expression: {error}") from error
 
     @property
     def scheme(self) -> str:

@@ -5,26 +5,24 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import suppress
 
 from fusewise.base.wakeup import Wakeup
 from fusewise.errors import UserError
 from fusewise.sources import Port
+from fusewise.sources.reader import Reader
 
 log = logging.getLogger(__name__)
 
 RETRY_S = 0.5
 
 
-class Feed:
+class Feed(Reader):
     def __init__(
         self, name: str, open_port: Callable[[], Port], wakeup: Wakeup, report: Callable[[str], None]
     ):
         self.name, self._open, self._wakeup, self._report = name, open_port, wakeup, report
-        self.port: Port | None = None
-        self.ended = False
+        super().__init__()
         self.newly_lost = False  # it has ended or failed; the daemon clears this once it has published that
-        self._collected = b""
         self._retry_at = math.inf
         self._opening: Future[Port] | None = wakeup.after(open_port)
 
@@ -43,36 +41,15 @@ class Feed:
             try:
                 self.port = opening.result()
             except (OSError, UserError) as error:
-                self._lost(error)
+                self.fail(error)
             else:
                 log.info("Reading %s", self.name)
                 return True
         return False
 
-    def collect(self) -> int:
-        """Empty the port, and say how many bytes it held."""
-        chunk = b""
-        try:
-            chunk = self.port.read() if self.port else b""
-        except EOFError:
-            self.close()
-            self.ended = self.newly_lost = True
-        except Exception as error:  # whatever broke this source, the others go on
-            self.close()
-            self._lost(error)
-        self._collected += chunk
-        return len(chunk)
-
-    def take(self) -> bytes:
-        collected, self._collected = self._collected, b""
-        return collected
-
-    def close(self) -> None:
-        if self.port:
-            with suppress(OSError):
-                self.port.close()
-            self.port = None
-
-    def _lost(self, error: Exception) -> None:
-        self._report(f"waiting for {self.name}: {getattr(error, 'strerror', None) or error}")
-        self._retry_at, self.newly_lost = time.monotonic() + RETRY_S, True
+    def fail(self, error: Exception) -> None:
+        super().fail(error)
+        self.newly_lost = True
+        if self.problem:
+            self._report(f"waiting for {self.name}: {self.problem}")
+            self._retry_at = time.monotonic() + RETRY_S

@@ -12,6 +12,7 @@ from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 
+from fusewise.base.samples import END
 from fusewise.base.wakeup import Wakeup
 from fusewise.config import Config
 from fusewise.daemon.bundles import Bundles
@@ -28,6 +29,8 @@ from fusewise.pipeline import Pipeline
 from fusewise.publishing.outlet import open_outlet
 from fusewise.publishing.requests import Request
 from fusewise.sources import open_source
+from fusewise.sources.headers import HeaderMemory
+from fusewise.sources.reader import wait
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +56,7 @@ class Daemon:
         )
         if pin:
             self._pipeline.pin(pin)
+        self._headers = HeaderMemory(config, folder, self._pipeline.front_end.decoders)
         self._outlet = open_outlet(config, folder, self._problems.report, self._ask)
         self._feeds = [
             Feed(source.title, partial(open_source, source, config), self._wakeup, self._problems.report)
@@ -84,6 +88,8 @@ class Daemon:
             for feed in self._feeds:
                 feed.collect()
             self._decide()
+            if all(feed.ended for feed in self._feeds):  # what is held back for the samples that follow
+                self._publish(self._pipeline.push(END))
         finally:
             notify("STOPPING=1")
             for feed in self._feeds:
@@ -124,12 +130,11 @@ class Daemon:
                 return
 
     def _await_data(self) -> None:
-        ports = {feed.port.fileno(): feed for feed in self._feeds if feed.port}
-        for ready in select.select([self._wakeup.fileno(), *ports], [], [], TICK_S)[0]:
-            if ready in ports:
-                self._schedule.arrived(ports[ready].collect())
-            else:
+        for size in wait(self._feeds, TICK_S, [self._wakeup.fileno()]):
+            if size is None:
                 self._wakeup.clear()
+            else:
+                self._schedule.arrived(size)
 
     def _decide(self) -> float:
         """Pass what has been collected through the pipeline. Gives the time until which to sleep."""
@@ -145,6 +150,10 @@ class Daemon:
             self._latency_ms = round((time.monotonic() - now) * 1000, 2)
         if messages:
             self._publish(messages)
+        try:
+            self._headers.save()
+        except OSError as error:
+            self._problems.report(f"a header that contradicts `columns` cannot be kept: {error.strerror}")
         return (
             self._schedule.wake_at(now, size, decisions, self._pipeline.front_end.due(now)) if size else now
         )

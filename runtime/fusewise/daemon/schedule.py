@@ -2,7 +2,7 @@
 
 import math
 
-from fusewise.ingest.stream import Meter
+from fusewise.ingest.pacing import Meter
 
 SAFE_BYTES, FULL_BYTES = 2400, 4000  # a serial port buffers 4,095
 SHORTEST_S = 0.002  # at high rates, a few lines' latency is better than a wake for each

@@ -6,10 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from fusewise.base.samples import Array
+from fusewise.ingest.filters import LowPass
+from fusewise.ingest.pacing import LEAST_RATE
 
 FILLED = 5  # so many samples in a row may be missing before there is a gap
 HICCUP_S = 0.25  # or so long, if that is more and the window is four times as long
+TIE = 1.001  # moves a threshold off the round numbers that stamps have, where rounding would decide
 FINENESS = 64  # positions between two samples; a clock's rounding then changes no value
+FILTERED = 1.3  # times the grid's rate: a faster source is low-pass filtered
+NEAR = 0.1  # a source this close to the grid's rate is not interpolated, which would smooth its noise
 
 
 class Stretch(NamedTuple):
@@ -22,22 +27,39 @@ class Stretch(NamedTuple):
 
 def longest_step(period: float, window_s: float) -> float:
     """Samples further apart than this have a gap between them."""
-    return max((FILLED + 1.5) * period, min(HICCUP_S, window_s / 4))
+    return max((FILLED + 1.5) * period, min(HICCUP_S, window_s / 4)) * TIE
 
 
 class Track:
     """The samples of one source or file that the grid has not passed yet."""
 
-    def __init__(self, columns: Sequence[int], period: float) -> None:
+    def __init__(self, columns: Sequence[int], period: float, step: float) -> None:
+        """`period` is what the config says of its samples, and `step` of the grid."""
         self.columns = list(columns)
-        self.period = period
+        self.period = self.pace = period
         self.longest = 0.0  # a step up to this is no gap, however long
         self.times: Array = np.empty(0)
         self.values: Array = np.empty((0, len(columns)), np.float32)
         self.latest = -np.inf
+        self._step = step
+        self._filter: LowPass | None = None
 
-    def add(self, times: Array, values: Array) -> None:
-        if times[0] <= self.latest:
+    def add(self, times: Array, values: Array, pace: float = 0) -> None:
+        """With a `pace`, the seconds between them, these samples start a stretch."""
+        if pace:
+            self.pace = pace
+            self.flush()
+        self._keep(*(self._filter.push(times, values) if self._filter else (times, values)))
+
+    def flush(self) -> None:
+        """The stretch has ended, so the filter lets its last samples out."""
+        if self._filter:
+            self._keep(*self._filter.push(self.times[:0], self.values[:0], last=True))
+        ratio = self._step / self.pace if self.pace else 0
+        self._filter = LowPass(min(ratio, 2000)) if ratio > FILTERED else None
+
+    def _keep(self, times: Array, values: Array) -> None:
+        if len(times) and times[0] <= self.latest:
             fresh = times > self.latest
             times, values = times[fresh], values[fresh]
         if len(times):
@@ -49,22 +71,29 @@ class Track:
         keep = max(0, int(self.times.searchsorted(before, "right")) - 1)
         self.times, self.values = self.times[keep:], self.values[keep:]
 
-    def at(self, grid: Array, step: float) -> Array:
+    def at(self, grid: Array) -> Array:
         """Interpolated values; NaN where a sample is missing."""
+        step = self._step
         first = max(0, int(self.times.searchsorted(grid[0])) - 1)
         times = self.times[first : int(self.times.searchsorted(grid[-1])) + 1]
         values = self.values[first : first + len(times)]
         if len(times) - len(grid) in (0, 1):
-            close = np.abs(times[-len(grid) :] - grid).max() < step / FINENESS / 2
+            close = np.abs(times[-len(grid) :] - grid).max() < step / 10_000
             if close:
                 return values[-len(grid) :]
         position = np.rint(np.interp(grid, times, np.arange(len(times))) * FINENESS) / FINENESS
         left, right = np.floor(position).astype(int), np.ceil(position).astype(int)
-        weight = (position - left).astype(np.float32)[:, None]
-        result: Array = values[left] + weight * (values[right] - values[left])
+        weight, span = (position - left).astype(np.float32), times[right] - times[left]
+        if abs(self.pace / step - 1) < NEAR:
+            nearest, close = (position + 0.5).astype(int), span < 1.5 * step * TIE
+            left, right = np.where(close, nearest, left), np.where(close, nearest, right)
+        before = values.take(left, axis=0)
+        result: Array = before + weight[:, None] * (values.take(right, axis=0) - before)
         period = max(self.period, step)
         distance = np.minimum(np.abs(grid - times[left]), np.abs(times[right] - grid))
-        result[distance > 0.9 * period] = np.nan
+        lost = (span > period / LEAST_RATE) | (span == 0)  # or the grid is beyond the samples
+        usual = self.pace if period < self.pace <= period / LEAST_RATE else period
+        result[lost & (distance > 0.9 * usual * TIE)] = np.nan
         return result
 
 
@@ -77,6 +106,7 @@ class Aligner:
         self._width = sum(len(track.columns) for track in tracks)
         self._origin: float | None = None
         self._count = 0  # rows laid since the origin
+        self._laid = False  # any, ever
         self._reached = -np.inf
 
     def restart(self) -> None:
@@ -94,7 +124,7 @@ class Aligner:
             times.sort()
         times = times[times.searchsorted(self._reached, "right") : times.searchsorted(horizon, "right")]
         longest = max(self._longest, *(track.longest for track in self.tracks))
-        gaps = np.flatnonzero(np.diff(times, prepend=self._reached) > longest).tolist()
+        gaps = (times - np.concatenate([[self._reached], times[:-1]]) > longest).nonzero()[0].tolist()
         stretches = []
         for first, stop in zip([0, *gaps], [*gaps, len(times)], strict=True):
             if stop == first:
@@ -114,16 +144,17 @@ class Aligner:
         return float(max(start[0] for start in starts if len(start) and start[0] <= earliest + self._longest))
 
     def _lay(self, origin: float, end: float) -> list[Stretch]:
-        count = int(np.floor((end - origin) / self._step + 0.5 / FINENESS)) + 1
+        rounding = min(self._step, *(track.pace or self._step for track in self.tracks)) / FINENESS / 2
+        count = int((end - origin + rounding) // self._step) + 1
         if count <= self._count:
             return []
         grid = origin + np.arange(self._count, count) * self._step
         if len(self.tracks) == 1 and self.tracks[0].columns == list(range(self._width)):
-            values = self.tracks[0].at(grid, self._step)
+            values = self.tracks[0].at(grid)
         else:
             values = np.full((len(grid), self._width), np.nan, np.float32)
             for track in self.tracks:
                 if len(track.times):
-                    values[:, track.columns] = track.at(grid, self._step)
-        after_gap, self._count = self._count == 0, count
+                    values[:, track.columns] = track.at(grid)
+        after_gap, self._count, self._laid = self._count == 0 and self._laid, count, True
         return [Stretch(float(grid[0]), values, after_gap)]

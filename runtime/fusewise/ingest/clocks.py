@@ -1,177 +1,208 @@
 """A board's own clock, read through wrap-around, resets and damaged digits."""
 
 import math
-from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from fusewise.base.samples import Array
+from fusewise.ingest.aligning import FILLED, longest_step
+from fusewise.ingest.cells import DAY
+from fusewise.ingest.pacing import LEAST_RATE, Steps, find_tick, fits, measure_steps
+from fusewise.ingest.spacing import Spacing
 
-WRAPS = (2.0**16, 2.0**24, 2.0**31, 2.0**32)
+WRAPS = (2.0**16, DAY, 2.0**24, 2.0**31, 2.0**32)
 SLOWEST = 16  # times the longest usual step: beyond that, a slow loop is a run of gaps
 LONGEST_LEAP_S = 1e7  # a longer one would cost later times their precision
+LONGEST_BUNCH_S = 3.0
+AHEAD = 4  # rows that are looked at before a stamp is judged damaged, or the clock to have jumped
+ERRATIC = 4  # jumps in a row after which the stamps are no clock
 
 
-def likely_tick(step: float, period: float) -> float:
-    """Seconds, milli-, micro- or nanoseconds: whichever makes this step most like the period."""
-    return min((1, 1e-3, 1e-6, 1e-9), key=lambda tick: abs(math.log(step) + math.log(tick / period)))
-
-
-def is_count(step: float, tick: float, period: float) -> bool:
-    """Stamps that rise by one, where no unit of time would, only number the samples."""
-    return step == 1 and not 0.5 < tick / period < 2
-
-
-def live_tick(step: float, period: float) -> float:
-    tick = likely_tick(step, period)
-    return period if is_count(step, tick, period) else tick
+class Run(NamedTuple):
+    times: Array
+    rows: Array
+    pace: float  # if they start a stretch, the seconds between them; 0 if they follow on from the last
 
 
 class DeviceClock:
     """Turns stamps into seconds that only rise, whatever the board's clock does.
 
-    A row whose stamp does not follow from the last is held back. If a later stamp follows after all, the
-    held one was a damaged number. Otherwise the clock has jumped, which shows as a gap, and the held stamps
-    tell its unit and pace anew, since the board may have been reflashed. Rows are counted at `period` while
-    the clock stands still, or jumps all the time.
+    A stamp that does not follow from the last is damaged if a later one follows after all. Otherwise the
+    clock has jumped, which shows as a gap, and the next stamps tell its unit and pace anew. While it stands
+    still or jumps all the time, rows are counted. A row waits until enough have followed to judge it, so
+    the times do not depend on how the rows are split.
     """
 
-    HELD = 4  # rows; enough that one stamp, cut short when the port was opened, cannot mislead
-    ERRATIC = 4  # jumps in a row after which the stamps are no clock
-
-    def __init__(self, period: float, longest: float, tick: float | None) -> None:
-        self._period, self._usual_longest, self._tick = period, longest, tick
-        self.longest = longest  # the longest step that is no gap; more while the board's loop is slow
+    def __init__(self, period: float, window_s: float, fixed_tick: float | None = None) -> None:
+        """A file's clock has a `fixed_tick`, and nobody waits while it looks ahead."""
+        self._period, self._fixed_tick = period, fixed_tick
+        self.longest = longest_step(period, window_s)  # that is no gap; more while the board's loop is slow
+        self._usual_longest = self._slow_longest = self.longest
+        self._settling_s = min(16 * period, window_s / 4)  # of rows, from which a stretch's pace is measured
+        self._most_ahead = 1 << 20 if fixed_tick else max(AHEAD, round(LONGEST_BUNCH_S / period))
+        self._tick = 0.0  # until it is known
+        self.origin = math.nan  # what its stamps read at time zero, in seconds
         self._stamp = math.nan  # the last one believed
-        self._stamp_time = self._time = -2 * longest  # its time, and that of the last row
-        self._counted = 0  # rows since that stamp
-        self._held: list[tuple[float, Array]] = []
+        self._stamp_time = self._time = -period  # its time, and that of the last row
+        self._spacing = Spacing(period, period, 0, 1)
         self._jumps_in_a_row = 0
         self._distrust = 0  # orderly steps that must come before stamps are used again
-        self.jumps = 0
+        self._waiting: Array | None = None
 
     @property
     def erratic(self) -> bool:
         return self._distrust > 0
 
-    def read(self, stamps: Array, rows: Array) -> tuple[Array, Array]:
-        """The times of the rows, and the rows: less those held back now, plus those released."""
+    @property
+    def reached(self) -> float:
+        """About the time of the last row, though it may still be waiting."""
+        return self._time + (0 if self._waiting is None else len(self._waiting) * self._spacing.pace)
+
+    def read(self, rows: Array, declared: float | None, last: bool = False) -> list[Run]:
+        """Each row ends in its stamp, whose unit may be `declared`. With `last`, no row is left waiting."""
+        rows = rows if self._waiting is None else np.concatenate([self._waiting, rows])
+        self._declared, self._last = declared, last
+        stamps, times = np.ascontiguousarray(rows[:, -1]), np.empty(len(rows))
+        at, calm, paces, damaged = 0, AHEAD, {0: 0.0}, False
+        while at < len(rows):
+            spacing = self._spacing
+            if calm >= AHEAD and len(rows) - at > AHEAD:
+                count = self._orderly(stamps[at : at + 64 * calm], times[at:])
+                at, calm = at + count, min(count, 1024)
+                continue
+            if (time := self._one(float(stamps[at]), stamps[at:])) is None:
+                break
+            if spacing is not self._spacing:
+                paces[at] = self._spacing.pace
+            times[at], damaged = time, damaged or math.isnan(time)
+            at, calm = at + 1, 0 if spacing.uneven else calm + 1
+        self._waiting = rows[at:] if at < len(rows) else None
+        runs = [Run(times[a:b], rows[a:b], paces[a]) for a, b in pairwise([*paces, at])]
+        if damaged:
+            runs = [Run(own[own == own], timed[own == own], pace) for own, timed, pace in runs]
+        return [run for run in runs if len(run.times)]
+
+    def _orderly(self, stamps: Array, times: Array) -> int:
+        """Time the stamps that rise evenly from the start, all at once, and say how many those are."""
+        spacing = self._spacing
+        if spacing.anchor is None or spacing.uneven or self._distrust or self._time != self._stamp_time:
+            return 0
+        own = self._stamp_time + (stamps - self._stamp) * self._tick
+        steps = own - np.concatenate([[self._stamp_time], own[:-1]])
+        even = (steps >= spacing.least_step) & (steps <= min(self._usual_longest, spacing.pace / LEAST_RATE))
+        if count := len(even) if even.all() else int(even.argmin()):
+            times[:count], spacing.rows = own[:count], spacing.rows + count
+            self._believe(float(stamps[count - 1]), float(own[count - 1]))
+        return count
+
+    def _one(self, stamp: float, ahead: Array) -> float | None:
+        """The time of the first of these rows; NaN if its stamp is damaged, None if it must wait."""
+        spacing = self._spacing
+        if stamp == self._stamp or not math.isfinite(stamp):
+            if stamp == self._stamp:
+                spacing.expect_bunch()
+            self._time, spacing.rows = self._time + spacing.pace, spacing.rows + 1
+            return self._time
+        if self._distrust:
+            return self._count(stamp)
+        if not self._tick and stamp > self._stamp:  # it stood still until now
+            self._tick = self._find_tick((stamp - self._stamp) / (spacing.rows + 1), stamp)
+        step, follows = self._step_to(stamp)
+        if spacing.pace / LEAST_RATE < step < LONGEST_BUNCH_S and not (follows and spacing.uneven):
+            if (catches_up := self._catches_up(ahead, step)) is None:
+                return None
+            if catches_up:
+                follows = True
+                spacing.expect_bunch()
+        if not follows:
+            damaged = any(self._step_to(later)[1] for later in ahead[1:AHEAD].tolist())
+            return math.nan if damaged else self._jump(ahead)
+        endless_bunch = spacing.crowded * self._period > LONGEST_BUNCH_S
         if (
-            len(stamps) > 4
-            and self._tick
-            and not (self._held or self._distrust)
-            and self._time == self._stamp_time
-        ):
-            steps = np.diff(stamps, prepend=self._stamp) * self._tick
-            if steps.min() > 0 and steps.max() <= self._usual_longest:
-                times = self._stamp_time + (stamps - self._stamp) * self._tick
-                self._believe(float(stamps[-1]), float(times[-1]))
-                self.longest, self._jumps_in_a_row = self._usual_longest, 0
-                return times, rows
-        if len(stamps) > 16:  # halve until the odd stamp is found
-            half = len(stamps) // 2
-            first, second = self.read(stamps[:half], rows[:half]), self.read(stamps[half:], rows[half:])
-            return np.concatenate([first[0], second[0]]), np.concatenate([first[1], second[1]])
-        return _stacked(self._each(zip(stamps.tolist(), rows, strict=True)), rows)
+            endless_bunch and self._find_tick(step / self._tick, stamp) != self._tick
+        ):  # its unit was misjudged
+            return self._jump(ahead)
+        return self._follow(stamp, step)
 
-    def flush(self, rows: Array) -> tuple[Array, Array]:
-        """No more rows will come: release those held, unless a single one has nothing to back it up."""
-        return _stacked(self._jump() if len(self._held) > 1 else [], rows)
+    def _step_to(self, stamp: float) -> tuple[float, bool]:
+        """The seconds from the last stamp to this one, and whether it follows with no gap."""
+        most = max(self._time - self._stamp_time, self._spacing.bunch) + self.longest
+        rise = stamp - self._stamp
+        if rise < 0 and self._tick == self._period and 0 <= stamp <= FILLED:  # a counter may wrap anywhere
+            rise = 1
+        elif rise < 0:
+            rise = next((rise + wrap for wrap in WRAPS if 0 < (rise + wrap) * self._tick <= most), rise)
+        return rise * self._tick, 0 < rise * self._tick <= most
 
-    def _each(self, stamped: Iterable[tuple[float, Array]]) -> list[tuple[float, Array]]:
-        return [timed for stamp, row in stamped for timed in self._one(stamp, row)]
+    def _catches_up(self, ahead: Array, step: float) -> bool | None:
+        """Whether a late row opens a bunch that makes up for its delay; None if that cannot be told yet."""
+        needed = int(step / self._spacing.pace) + AHEAD
+        since = (ahead[:needed] - ahead[0]) * self._tick
+        first = np.diff(since[:AHEAD])
+        if not ((first >= 0) & (first < self._spacing.least_step)).any():
+            needed = AHEAD
+        elif (step + since - np.arange(len(since)) * self._spacing.pace <= self.longest).any():
+            return bool(first.min() >= 0)
+        return False if self._last or len(since) >= needed else None
 
-    def _one(self, stamp: float, row: Array) -> list[tuple[float, Array]]:
-        if not self._held and (stamp == self._stamp or not math.isfinite(stamp)):
-            self._time += self._period  # within a batch, or within one tick of a coarse or stopped clock
-            self._counted += 1
-            return [(self._time, row)]
-        if self.erratic:
-            self._count_erratic(stamp)
-            return [(self._time, row)]
-        if stamp > self._stamp and (self._counted or not self._tick):
-            self._learn_unit((stamp - self._stamp) / (self._counted + 1))
-        if step := self._step_to(stamp):
-            time = self._stamp_time + step
-            stopped = time < self._time - self.longest  # it stood still, and goes on from where it was
-            self._believe(stamp, self._time + self._period if stopped else time)
-            self._held, self._jumps_in_a_row = [], 0
-            self.longest = self._usual_longest if step <= self._usual_longest else self.longest
-            return [(self._time, row)]
-        self._held.append((stamp, row))
-        return self._jump() if len(self._held) >= self.HELD else []
+    def _follow(self, stamp: float, step: float) -> float:
+        stamp_time = self._stamp_time + step
+        if stamp_time < self._time - max(step, self._spacing.bunch) - self.longest:  # it had stood still
+            self._spacing.anchor = None
+            self._believe(stamp, self._time + self._spacing.pace)
+        else:
+            self._believe(stamp, stamp_time, self._spacing.place(stamp_time, step, self._time))
+        self.longest = self._slow_longest if step > self._usual_longest else self._usual_longest
+        return self._time
 
-    def _jump(self) -> list[tuple[float, Array]]:
-        (first, row), *rest = held = self._held
-        steps = np.sort(np.nan_to_num(np.diff([stamp for stamp, _ in held])))
-        step, tick, self.longest = float(steps[(len(steps) - 1) // 2]), self._tick, self._usual_longest
-        steady = steps[-1] - steps[0] < step / 2
-        if step > 0 and (steady or not tick):
-            seconds = step * self._learn_unit(step)
-            if steady and self.longest / 2 < seconds < SLOWEST * self.longest:
-                self.longest = 2 * seconds
-        leap = (first - self._stamp) * tick if tick and tick == self._tick and self.jumps else 0
-        self._believe(first, max(self._time + 2 * self.longest, self._stamp_time + min(LONGEST_LEAP_S, leap)))
-        self._held, self.jumps, self._jumps_in_a_row = [], self.jumps + 1, self._jumps_in_a_row + 1
-        self._distrust = self.HELD * (self._jumps_in_a_row >= self.ERRATIC)
-        return [(self._time, row), *self._each(rest)]
+    def _look_ahead(self, ahead: Array) -> tuple[Steps, float, Array] | None:
+        """A new stretch's steps and unit, and the stamps that tell them; None if too few have come."""
+        count = AHEAD
+        while count <= len(ahead) or self._last:
+            steps = measure_steps(ahead[:count])
+            tick = self._find_tick(steps.usual, float(ahead[0])) if steps.usual else self._tick
+            enough = steps.usual and steps.bunches != 1 and count * steps.usual * tick >= self._settling_s
+            if enough or count >= min(self._most_ahead, len(ahead) + 1):
+                return steps, tick, ahead[:count]
+            count = min(2 * count, self._most_ahead)
+        return None
 
-    def _count_erratic(self, stamp: float) -> None:
+    def _jump(self, ahead: Array) -> float | None:
+        if not (found := self._look_ahead(ahead)):
+            return None
+        steps, tick, stamps = found
+        if len(stamps) == 1 and self._tick:  # nothing backs this stamp up
+            return math.nan
+        first, jumps = float(stamps[0]), self._jumps_in_a_row + 1
+        self._distrust = AHEAD * (jumps >= ERRATIC)
+        pace = self._period if self._distrust else steps.usual * tick or self._period
+        steady = np.ptp(np.diff(stamps[:AHEAD], prepend=first - steps.usual)) < steps.usual / 2
+        slow = steady and self._usual_longest / 2 < pace < SLOWEST * self._usual_longest
+        self._slow_longest = 2 * pace if slow else self._usual_longest
+        bunch = steps.bunch * tick if np.isfinite(stamps).all() else 0  # a batch's one stamp is exact
+        rounded = tick == 1 and self._period % 1 > 0 and self._period < 4 and not (stamps % 1).any()
+        self._spacing = Spacing(self._period, pace, bunch, len(stamps), rounded)
+        leap = (first - self._stamp) * tick if tick == self._tick and first > self._stamp else 0
+        gap = self._period if math.isnan(self._stamp) else 2 * self._slow_longest
+        self._believe(first, max(self._time + gap, self._stamp_time + min(LONGEST_LEAP_S, leap)))
+        self._tick, self.longest, self._jumps_in_a_row = tick, self._slow_longest, jumps
+        self.origin = first * tick - self._time if math.isnan(self.origin) else self.origin
+        return self._time
+
+    def _count(self, stamp: float) -> float:
         step = stamp - self._stamp
-        orderly = step > 0 and _fits(step * live_tick(step, self._period), self._period)
-        self._distrust, self._jumps_in_a_row = self._distrust - 1 if orderly else self.HELD, 0
+        tick = self._find_tick(step, stamp) if step > 0 else 0
+        self._distrust = self._distrust - 1 if fits(step * tick, self._period) else AHEAD
+        self._tick = self._tick if self._distrust else tick
         self._believe(stamp, self._time + self._period)
-        if not self._distrust:
-            self._learn_unit(step)
+        return self._time
 
-    def _believe(self, stamp: float, time: float) -> None:
-        self._stamp, self._stamp_time, self._counted = stamp, time, 0
-        self._time = max(time, self._time + self._period / 100)
+    def _find_tick(self, step: float, stamp: float) -> float:
+        return self._fixed_tick or find_tick(step, stamp, self._period, self._tick or self._declared)
 
-    def _learn_unit(self, step: float) -> float:
-        """From the stamps' rise in one row. A known unit gives way only to one that fits the rate well."""
-        tick = live_tick(step, self._period)
-        if not self._tick or _fits(step * tick, self._period):
-            self._tick = tick
-        return self._tick
-
-    def _step_to(self, stamp: float) -> float | None:
-        """The seconds from the last stamp to this one, if it can follow with no gap."""
-        most = self._time - self._stamp_time + self.longest
-        steps = ((stamp + wrap - self._stamp) * (self._tick or 0) for wrap in (0, *WRAPS))
-        return next((step for step in steps if 0 < step <= most), None)
-
-
-def _fits(step: float, period: float) -> bool:
-    return period / 3 < step < period * 3
-
-
-def _stacked(timed: list[tuple[float, Array]], like: Array) -> tuple[Array, Array]:
-    return np.array([time for time, _ in timed]), np.array([row for _, row in timed]) if timed else like[:0]
-
-
-class HostClock:
-    """Moves a source's seconds onto the host's clock, and keeps them there as the two drift apart."""
-
-    SETTLING_S = 5.0
-    REPLAYED_S = 2.0  # a source this far ahead is being played faster than it was recorded
-
-    def __init__(self, slew: float, most_behind_s: float) -> None:
-        self._slew = slew  # the most by which time may be stretched
-        self._most_behind_s = most_behind_s  # a source too slow to keep up skips ahead, and holds up no other
-        self._offset: float | None = None
-        self._last = 0.0
-
-    def restart(self) -> None:
-        self._offset = None
-
-    def read(self, times: Array, now: float) -> Array:
-        if self._offset is None or now - times[-1] - self._offset > self._most_behind_s:
-            self._offset, self._last = now - times[-1], times[-1]
-            return times + self._offset  # type: ignore[no-any-return]
-        span, lag = times[-1] - self._last, now - times[-1] - self._offset
-        stretch = 0.0 if lag < -self.REPLAYED_S else lag / max(span, self.SETTLING_S)
-        stretch = min(max(stretch, -self._slew), self._slew)
-        moved: Array = times + self._offset + stretch * (times - self._last)
-        self._offset, self._last = self._offset + stretch * span, times[-1]
-        return moved
+    def _believe(self, stamp: float, stamp_time: float, time: float | None = None) -> None:
+        self._stamp, self._stamp_time, self._jumps_in_a_row = stamp, stamp_time, 0
+        self._time = max(stamp_time if time is None else time, self._time + self._spacing.pace / 100)
+        self.longest = self._usual_longest

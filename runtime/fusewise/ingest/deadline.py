@@ -2,7 +2,7 @@
 
 import math
 
-LEAST_RATE = 0.375  # of the config's: a board at half its rate still passes
+from fusewise.ingest.pacing import LEAST_RATE
 
 
 class Deadline:

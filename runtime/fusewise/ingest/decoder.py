@@ -1,20 +1,35 @@
 """What every decoder does: bytes in, rows out, however the bytes are split."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 from fusewise.base.samples import Array
 
 
 class Decoder(ABC):
     def __init__(self) -> None:
+        self.lines = 0  # read so far
         self.skipped = 0  # lines or frames that gave no values
-        self.complaint = ""  # about the last of them
+        self.complaint = self.first_complaint = ""  # about the last of them, and the first with its line
+        self.ambiguity = ""  # the same for the first that could be read in two ways
         self.breaks: list[int] = []  # the rows of the last result before which a blank line stood
+        self.tick: float | None = None  # the seconds in one unit of the timestamps, where anything says
+        self.contradiction: list[str] = []  # the last header, if it disagrees with the source's `columns`
 
     @abstractmethod
     def feed(self, chunk: bytes) -> Array:
-        """float64 [n, wanted + 1]: the wanted columns, then the board's timestamp. NaN where missing."""
+        """float64 [n, wanted + 1]: the wanted columns, then the timestamp. NaN where missing."""
 
     @abstractmethod
     def reset(self) -> None:
         """Drop whatever is half read."""
+
+    def obey(self, names: Sequence[str]) -> bool:
+        """Take these for the header. False if they are none."""
+        return False
+
+    def skip(self, complaint: str, ambiguous: bool = False) -> None:
+        self.skipped, self.complaint = self.skipped + 1, complaint
+        self.first_complaint = self.first_complaint or f"line {self.lines}: {complaint}"
+        if ambiguous:
+            self.ambiguity = self.ambiguity or f"line {self.lines}: {complaint}"

@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 
 from fusewise.config.inputs import Source
-from fusewise.config.names import key
 from fusewise.errors import UserError
+from fusewise.ingest.columns import Column
 from fusewise.ingest.decoder import Decoder
-from fusewise.ingest.scans import ScanDecoder, Scans
+from fusewise.ingest.scans import ScanDecoder
 from fusewise.ingest.text import TextDecoder
-from fusewise.ingest.witmotion import NAMES, WitMotionDecoder
+from fusewise.ingest.witmotion import WitMotionDecoder
 
 
-def make_decoder(source: Source, wanted: Sequence[str]) -> Decoder:
-    def text(names: Sequence[str]) -> Decoder:
-        return TextDecoder(names, source.columns, source.time)
+def text_decoder(source: Source, wanted: Sequence[Column]) -> TextDecoder:
+    return ScanDecoder(wanted, source) if source.scan else TextDecoder(wanted, source)
 
-    if source.format == "witmotion":
-        if unknown := [name for name in wanted if key(name) not in NAMES]:
-            raise UserError(f"{source.title}: WitMotion has no channel {unknown[0]}; use {', '.join(NAMES)}")
-        return WitMotionDecoder(wanted)
-    return ScanDecoder(Scans(wanted, source.scan), text) if source.scan else text(wanted)
+
+def make_decoder(source: Source, wanted: Sequence[Column]) -> Decoder:
+    try:
+        return WitMotionDecoder(wanted) if source.format == "witmotion" else text_decoder(source, wanted)
+    except ValueError as error:
+        raise UserError(f"{source.title}: {error}") from error

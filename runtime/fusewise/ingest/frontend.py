@@ -6,6 +6,7 @@ from fusewise.base.samples import MISSING, SILENT, Array, Block, Outage, Pause
 from fusewise.config import Config
 from fusewise.ingest.aligning import Aligner, Track
 from fusewise.ingest.deadline import Deadline
+from fusewise.ingest.decoder import Decoder
 from fusewise.ingest.stream import SILENCE_S, SampleStream
 from fusewise.windows.triggers import make_windower
 from fusewise.windows.windower import Cuts, Cutter
@@ -48,34 +49,38 @@ class FrontEnd:
     def warnings(self) -> list[str]:
         return [warning for stream in self._streams for warning in stream.warnings()]
 
+    @property
+    def decoders(self) -> list[Decoder]:
+        return [stream.decoder for stream in self._streams]
+
     def feed(self, source: int, chunk: bytes, now: float) -> Cuts:
         """Take bytes as they came from a source."""
         stream = self._streams[source]
         parts = stream.decode(chunk)
         count = sum(map(len, parts))
         cuts: Cuts = []
-        if count and (stream.hear(count, now) or self._reopened) and self._alone:
-            cuts += self._gap(self._quiet)
-            self._reopened = False
-            self._deadline.stop()
-        cuts += self._outages(now)
+        if count:
+            if late := stream.is_late(count, now):
+                cuts += self._drain(stream)
+                stream.interrupt()
+            stream.hear(count, now)
+            if (late or self._reopened) and self._alone:
+                cuts += self._gap(self._quiet)
+                self._reopened = False
+                self._deadline.stop()
+        if any(self._outage):
+            cuts += self._outages(now)
         for index, rows in enumerate(parts):
             if index and self._alone:
                 cuts += self._finish()
-            run = stream.admit(rows, now)
-            if run is None:
-                continue
-            if run.times is None:
-                cuts += self._cut(run.values, now)
-            else:
-                stream.track.add(run.times, run.values)
-                cuts += self._align(self._awaited(), now - run.times[-1] if self._alone else 0.0)
-        if count and all(other.warming or other.silent for other in self._streams):
+            if len(rows):
+                cuts += self._advance(stream, stream.admit(rows, now), now)
+        if count and stream.warming and all(other.warming or other.silent for other in self._streams):
             self._deadline.cancel()
             cuts += self._pause(now, "warming_up")
         elif count and self._steady:
             was_missed = self._deadline.missed
-            self._deadline.renew(now, max(SILENCE_S, *(other.patience for other in self._streams)))
+            self._deadline.renew(now, max([SILENCE_S] + [other.patience for other in self._streams]))
             if was_missed and not self._deadline.missed:
                 cuts += self._finish()  # no window may mix the trickle with the stream
         return cuts + self._outages(now)
@@ -83,7 +88,8 @@ class FrontEnd:
     def push(self, block: Block) -> Cuts:
         """Take samples that have their times already. An empty block ends a recording."""
         if not len(block.times):
-            cuts = self._align([]) + self._finish()
+            cuts = [cut for stream in self._streams for cut in self._drain(stream)]
+            cuts += self._align([]) + self._finish()
             self._aligner.restart()
             return cuts
         stream, times, values = self._streams[block.source], block.times, np.array(block.values, np.float32)
@@ -129,13 +135,19 @@ class FrontEnd:
 
     def _silence(self, stream: SampleStream, now: float) -> Cuts:
         stream.silent = True
+        cuts = self._drain(stream)
         stream.interrupt()
-        cuts = [] if self._alone else self._align(self._awaited())
         if all(other.silent for other in self._streams):
             self._deadline.cancel()
             absent = all(other.absent for other in self._streams)
             cuts += self._finish() + self._pause(now, "no_data" if absent else "idle")
         return cuts
+
+    def _drain(self, stream: SampleStream) -> Cuts:
+        return [] if stream.heard is None else self._advance(stream, stream.drain(), stream.heard)
+
+    def _advance(self, stream: SampleStream, counted: Array | None, now: float) -> Cuts:
+        return self._align(self._awaited(), stream.shift) if counted is None else self._cut(counted, now)
 
     def _outages(self, now: float) -> Cuts:
         slow = MISSING if self._deadline.missed else None
@@ -143,6 +155,8 @@ class FrontEnd:
         return [] if self._outage == before else [Outage(now, self._outage)]
 
     def _awaited(self) -> list[Track]:
+        if self._alone:
+            return []
         newest = max(stream.track.latest for stream in self._streams)
         return [
             stream.track

@@ -1,185 +1,176 @@
-"""What one line of text says: bare values, named values or JSON."""
+"""The grammar of one line: a logger's prefix, and then delimited cells or a template with numeric slots."""
 
-import json
+import csv
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
-from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from fusewise.config.names import is_time
+from fusewise.config import units
+from fusewise.ingest.cells import seconds
 
+TOPIC_ENDS = "\x1f"  # a source puts this between a message's topic and its text
 LABEL = 256  # characters of a label that are looked at
-_MISSING = {"", "ovf", "-ovf", "null", "none", "na", "n/a"}
-_CONSOLE = re.compile(r"(?:\d\d:\d\d:\d\d\.\d{3} ->|[IDW] \(\d+\) [\w-]+:) ")  # a logger's prefix
-_BRACKET = re.compile(r"(?<=[a-z]) ?\[(?= *-?\d[^\]]{0,40},)")  # Gyro [1, 2, 3]
-_DATE = re.compile(r"\[?(?:\d+[-/.]\d+[-/.]\d+[T ])?\d\d?:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:\d\d)?\]? ?")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_PREFIX = re.compile(
+    r"""(?: (?P<open>\[)? (?:(?P<date>\d+[-/.]\w+[-/.]\d+)[T ,;\t]+)?
+            (?P<clock>\d\d?:\d\d:\d\d (?:[.:]\d+|,\d{3}(?=[ \]]))? (?:\ ?[AP]M|Z|[-+]\d\d:\d\d)?)
+            (?P<close>(?:,\d+)?\]:?|\ ?-?>|:|\ -(?=\ ))? \ * )?
+        (?: [VDIWE]\ \((?P<millis>\d+)\)\ [^:]{1,40}:\ +     # ESP-IDF's log
+          | \[\ *(?P<uptime>\d+\.\d+|\d{3,})\ ?m?s?\]:?\ *(?=.*\d)
+          | (?P<plot>>[^:]+:)(?P<plotted>\d+):               # Teleplot
+          | (?:\[[A-Z]\]\[[^\]]*\]+:\ ))?                    # ESPHome's log""",
+    re.VERBOSE,
+)
+_WRAPPED = re.compile(r"[\[\ufeff]|\d+[:/-]|\d+\.\d+\.|. \(|>[^:]*:\d+:")  # a quick look for a prefix
 _NUMBER = re.compile(
-    r"(?<![\w.^/#+-])([-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?+|(?:nan|inf|ovf)\b))(?![\d.x+-]| ?[:=])",
+    r"(?<![\w.^/#+-])([-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?+|(?:nan|inf|ovf)\b))"
+    r"(?![\d.x+-]|(?<=[ (\[]\d)[)\]]? ?[:=])",  # the 3 in "Sensor 3:" is part of a label
     re.IGNORECASE,
 )
-_JSON_MISSING = re.compile(r"(?<=[:,\[ ])-?(?:nan|inf|ovf)\b")
-_BETWEEN = " \t,;|>[]()"
+_BETWEEN = " \t,;|>[]()<$"
+_FILLER = {"the", "of", "is", "are", "value", "values", "level", "concentration", "info", "sending", "state"}
+
+
+class Line(NamedTuple):
+    text: str  # without its prefix
+    table: str  # the same, but with a leading date that may be a column
+    stamp: float = math.nan
+    tick: float | None = None  # the seconds in one unit of the stamp, if known
+    topic: str = ""
 
 
 class Reading(NamedTuple):
     """Some or all of the values of one sample."""
 
-    names: tuple[str, ...]  # empty for bare values
-    values: list[float | None]  # NaN where the board says that one is missing; None where it is not a number
+    names: tuple[str, ...]  # none, if nothing says what the values are
+    values: list[float]  # NaN where the board says that one is missing
     units: tuple[str, ...] = ()
+    style: str | None = None  # where only their order tells the values apart: the text around them
+    tag: str = ""  # the sensor or node that they are said to be from
     stamp: float = math.nan  # of the batch that this sample opens
-    tag: str = ""  # the sensor that a JSON object says it is from
 
 
-def number(cell: str) -> float | None:
-    try:
-        return None if "_" in cell else float(cell)
-    except ValueError:
-        return math.nan if cell.strip().lower() in _MISSING else None
+def unwrap(line: str) -> Line:
+    if not _WRAPPED.match(line) and TOPIC_ENDS not in line and "\x1b" not in line:
+        return Line(line, line)
+    topic, _, line = line.rpartition(TOPIC_ENDS)
+    line = (COLOUR.sub("", line) if "\x1b" in line else line).lstrip("\ufeff")
+    found = _PREFIX.match(line)
+    if not found or not found.end():
+        return Line(line, line, topic=topic)
+    text, stamp, tick = (found["plot"] or "") + line[found.end() :], math.nan, None
+    if own := found["millis"] or found["plotted"] or found["uptime"]:
+        stamp, tick = float(own), 1 if "." in own else None if found["uptime"] else 1e-3
+    elif found["clock"]:
+        with suppress(ValueError):
+            stamp, tick = seconds(found["clock"]), 1
+    plain = found["clock"] and not (own or found["open"] or found["close"])
+    is_column = plain and (text[:1] in ",;|\t" or not re.search("[,;|\t]", text))
+    return Line(text.lstrip(",;|\t"), line if is_column else text, stamp, tick, topic)
 
 
-def uncoloured(text: str) -> str:
-    return _COLOUR.sub("", text) if "\x1b" in text else text
+def split(text: str, delimiter: str) -> list[str]:
+    """An empty delimiter stands for any of them. A line at a time, so a stray quote swallows no others."""
+    if delimiter == " ":
+        text = " ".join(text.split())
+    if text[:1] in "[(<|" and text.rstrip()[-1:] in "])>|":
+        text = text.rstrip()[1:-1]
+    if not delimiter:
+        return re.split(r"\s*[,;|]\s*|\t+", text.strip())
+    if '"' in text:
+        with suppress(csv.Error):
+            return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
+    return text.split(delimiter)
 
 
-def cells(line: str) -> list[str]:
-    """Split at whichever delimiter the line uses."""
-    line = line.strip(" \t|[]()<>")
-    if ";" in line.rstrip(";"):
-        return line.replace(",", ".").split(";")
-    if "," in line or "|" in line:
-        return [
-            cell
-            for part in re.split("[,|]", line.removesuffix(";"))
-            for cell in re.split(r"\t+", part.strip())
-        ]
-    return line.split("\t") if "\t" in line else line.removesuffix(";").split()
+def headings(text: str, delimiter: str) -> list[str]:
+    """The cells of a line that may be a header."""
+    names = [name.strip("\ufeff# \t\xa0") for name in split(text, delimiter)]
+    while names and not names[-1]:
+        names.pop()
+    return names
 
 
-def parse(line: str) -> list[Reading]:
-    line = uncoloured(line)
-    if match := _CONSOLE.match(line):
-        line = line[match.end() :]
-    if match := _DATE.match(line):  # it keeps its place among bare values, but is no number
-        line = line[match.end() :]
-        line = f"date{line}" if re.fullmatch(r"[,;\t][^:={]*", line) else line.lstrip(",;\t")
-    if line.lstrip().startswith(("{", "[{", "[[")):
-        return _from_json(line)
-    line = _BRACKET.sub(": ", line) if "[" in line else line
-    if ":" in line or "=" in line:
-        parts = _NUMBER.split(line)
-        texts = tuple(parts[::2])
-        names, units = (
-            _labels(texts) if len(line) < LABEL else _labels.__wrapped__(tuple(t[-LABEL:] for t in texts))
-        )
-        if names:
-            return [Reading(names, [number(part) for part in parts[1::2]], units)]
-    return [Reading((), [number(cell.strip('"')) for cell in cells(line)])]
+def delimiters(text: str) -> Iterator[str]:
+    """Those that a line may use, likeliest first."""
+    present = [mark for mark in ";\t,|" if mark in text]
+    if len(present) > 1:
+        present.insert(len(present) - ("|" in present), "")
+    yield from present or [" " if " " in text.strip() else ","]
+    if present == [","] and " " in text:  # decimal commas
+        yield " "
 
 
 def words(label: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"\(.*?\)|\[.*?\]", "", label[:LABEL]).lower())
+    return re.findall(r"[^\W_]+", re.sub(r"\(.*?\)|\[.*?\]|<\w+>", "", label[:LABEL]).lower())
 
 
 def numbered(name: str, count: int) -> list[str]:
     return [name] if count == 1 else [f"{name}_{end}" for end in ("xyz" if count == 3 else range(count))]
 
 
+def read_template(text: str) -> list[Reading]:
+    """The numbers in a line, named by the text around them."""
+    parts = _NUMBER.split(text)
+    texts = tuple(parts[::2])
+    found = _template(texts) if len(text) < LABEL else _template.__wrapped__(tuple(t[-LABEL:] for t in texts))
+    if not found:
+        return []
+    values = [math.nan if part[-2:] in ("vf", "VF") else float(part) for part in parts[1::2]]
+    return [Reading(found[0], values, found[1], found[2])]
+
+
 @lru_cache(maxsize=64)
-def _labels(texts: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The names and units of a line's numbers, from the text around them; none if it is not of that kind."""
-    groups: list[list[Any]] = []  # name, how many numbers follow it, unit
-    subject = ""
+def _template(texts: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...], str | None] | None:
+    """Names, units and style from the text around a line's numbers. None if a number may have been lost."""
+    if len(texts) < 2 or any(re.search(r"\d\.\d*\.|\d-\d|^\s*[,;]\s*[,;]", text) for text in texts):
+        return None
+    labels, found, subject = list[str](), list[str](), ""
     for index, text in enumerate(texts):
-        unit, label = text.strip(_BETWEEN), ""
-        if index < len(texts) - 1 and unit.endswith((":", "=")):
-            unit, label = _unit_and_label(text.rstrip(_BETWEEN)[:-1]) if index else ("", unit[:-1])
-        if groups:
-            groups[-1][2] = unit or groups[-1][2]
+        unit, label = _unit_and_label(text) if 0 < index < len(texts) - 1 else ("", text)
         if index == len(texts) - 1:
-            break
-        if label := label.strip():
-            said = words(label)
-            if said and said[-1] in ("x", "y", "z"):  # "Acceleration X: 1, Y: 2" says the subject once
-                subject = "_".join(said[:-1]) or subject
-                said = [*filter(None, [subject]), said[-1]]
-            bracketed = re.search(r"[(\[](.*?)[)\]]", label)
-            groups.append(["_".join(said), 1, bracketed[1] if bracketed else ""])
-        elif groups and not re.search(r"\d\.|\.\d|\d-", unit):
-            groups[-1][1] += 1
-        else:
-            return (), ()
-    for group, following in zip(groups[-2::-1], groups[:0:-1], strict=True):  # and the unit once, at the end
-        if not group[2] and group[0][:-1] == following[0][:-1]:
-            group[2] = following[2]
-    names = tuple(name for label, count, _ in groups for name in numbered(label, count))
-    return names, tuple(unit for _, count, unit in groups for _ in range(count))
+            unit, label = text.strip(_BETWEEN + "§"), ""
+        if index and not (labels[-1] and found[-1]):
+            found[-1] = unit or found[-1]
+        said = words(label)
+        if not label.rstrip(_BETWEEN).endswith((":", "=")):
+            said = [word for word in said if word not in _FILLER] or said
+        if said and said[-1] in ("x", "y", "z"):  # "Acceleration X: 1, Y: 2" says the subject once
+            subject = "_".join(said[:-1]) or subject
+            said = [*filter(None, [subject]), said[-1]]
+        elif index and not said and label.strip() == "=":  # "CO: 314 ppm = 1.01 V"
+            said = [labels[-1], "equals"]
+        bracketed = re.findall(r"[(\[]([^()\[\]]*[^\W\d][^()\[\]]*)[)\]]", label)
+        labels.append("_".join(said))
+        found.append(bracketed[-1] if bracketed else "")
+    return _grouped(labels[:-1], found[:-1], texts)
+
+
+def _grouped(
+    labels: list[str], found: list[str], texts: tuple[str, ...]
+) -> tuple[tuple[str, ...], tuple[str, ...], str | None]:
+    """A label stands for all the numbers up to the next one, and a unit for all the axes of its sensor."""
+    starts = [index for index, label in enumerate(labels) if label]
+    if not labels[0]:
+        style = "#".join(text.strip() for text in texts)
+        return (), tuple(found), style if words(style) else ""
+    ends = [*starts[1:], len(labels)]
+    names = [name for a, b in zip(starts, ends, strict=True) for name in numbered(labels[a], b - a)]
+    sensors = [re.sub(r"_\d+$|[xyz]$", "", name) for name in names]
+    shared = {sensor: unit for sensor, unit in zip(sensors, found, strict=True) if unit}
+    each = tuple(unit or shared.get(sensor, "") for sensor, unit in zip(sensors, found, strict=True))
+    return tuple(names), each, labels[0] if len(starts) == 1 else None
 
 
 def _unit_and_label(text: str) -> tuple[str, str]:
     """Between two numbers stand the unit of the first, if any, and the label of the second."""
-    if match := re.fullmatch(r"(.*)[,;|\t](.*\S.*)", text):
+    if match := re.fullmatch(r"([^:=]*)[,;|\t]([^,;|\t]*\S.*|\s*)", text):
         return match[1].strip(_BETWEEN), match[2]
     first, _, rest = text.strip().partition(" ")
-    is_unit = not text.startswith(" ") or re.search(
-        r"[^\w]|^(g|c|f|m?v|[hk]?pa|pp[mb]|dps|ut|k?ohms?|ms)$", first.lower()
-    )
-    return (first, rest) if rest and is_unit else ("", text)
-
-
-def _from_json(line: str) -> list[Reading]:
-    line = line if '"' in line else line.replace("'", '"')  # as MicroPython prints a dict
-    try:
-        return list(_samples(json.loads(_JSON_MISSING.sub("null", line), parse_int=float)))
-    except (ValueError, RecursionError):
-        return []
-
-
-def _samples(item: Any) -> Iterator[Reading]:
-    """An object or a list of numbers is a sample. A batch is a list of those, or an object of long lists."""
-    if isinstance(item, list):
-        if item and isinstance(item[0], list | dict):
-            for sample in item:
-                yield from _samples(sample)
-        else:
-            yield Reading((), [_scalar(value) for value in item])
-    elif isinstance(item, dict):
-        lists = {name: value for name, value in item.items() if isinstance(value, list) and value}
-        batch = next((value for value in lists.values() if isinstance(value[0], list | dict)), None)
-        if batch or (len(lists) > 1 and _are_columns(lists)):
-            rows = zip(*lists.values(), strict=True)
-            samples = (
-                _samples(batch) if batch else (Reading(tuple(lists), [*map(_scalar, row)]) for row in rows)
-            )
-            stamps = (
-                v for name, v in item.items() if isinstance(v, float) and (is_time(name) or name == "t")
-            )
-            yield from (sample._replace(stamp=next(stamps, math.nan)) for sample in islice(samples, 1))
-            yield from samples
-        else:
-            flat = dict(_flatten("", item))
-            tag = item.get("sensor") or item.get("type") or item.get("name")
-            yield Reading(tuple(flat), list(flat.values()), tag=tag if isinstance(tag, str) else "")
-
-
-def _are_columns(lists: dict[str, list[Any]]) -> bool:
-    lengths = set(map(len, lists.values()))
-    return len(lengths) == 1 and (lengths.pop() > 4 or all(name[-1:] in "xyzXYZt" for name in lists))
-
-
-def _scalar(value: Any) -> float | None:
-    return math.nan if value is None else value if isinstance(value, float) else number(str(value))
-
-
-def _flatten(name: str, item: Any) -> Iterator[tuple[str, float]]:
-    if isinstance(item, dict):
-        for inner, value in item.items():
-            yield from _flatten(f"{name}_{inner}" if name else inner, value)
-    elif isinstance(item, list):
-        for inner, value in zip(numbered(name, len(item)), item, strict=True):
-            yield from _flatten(inner, value)
-    elif item != "" and (value := _scalar(item)) is not None:
-        yield name, value
+    known = units.find(first.strip(_BETWEEN)) or re.search(r"[^\w:=\[(]|^[cfk]$", first, re.IGNORECASE)
+    if re.search("[:=]", first) or not (known or (rest and not text.startswith(" "))):
+        return "", text
+    return first.strip(_BETWEEN), rest

@@ -1,65 +1,51 @@
 """Heater scans: a BME688 prints a row for each step, and all the steps together are one sample."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from fusewise.base.samples import Array
-from fusewise.ingest.decoder import Decoder
+from fusewise.config.inputs import Source
+from fusewise.ingest.columns import Column
+from fusewise.ingest.text import TextDecoder
 
 
-def split_step(channel: str) -> tuple[str, int | None]:
-    """The channel `gas_3` is the column gas at step 3. One with no number takes the last step's value."""
+def split_step(channel: str) -> tuple[str, int]:
+    """The channel `gas_3` is the column gas at step 3. One with no number, -1, takes the last step's."""
     match = re.fullmatch(r"(.+)_(\d{1,3})", channel)
-    return (match[1], int(match[2])) if match else (channel, None)
+    return (match[1], int(match[2])) if match else (channel, -1)
 
 
-class Scans:
-    """Folds rows of `columns`, then a timestamp, into rows of the wanted channels, then a timestamp."""
-
-    def __init__(self, wanted: Sequence[str], step_column: str) -> None:
-        parts = [split_step(name) for name in wanted]
-        self.columns = [*dict.fromkeys(column for column, _ in parts), step_column]
-        self._picks = np.array([self.columns.index(column) for column, _ in parts] + [len(self.columns)])
-        self._steps = np.array([-1 if step is None else step for _, step in parts] + [-1])
-        self.reset()
+class ScanDecoder(TextDecoder):
+    def __init__(self, wanted: Sequence[Column], source: Source) -> None:
+        names, steps = zip(*(split_step(column.name) for column in wanted), strict=True)
+        columns = {name: column._replace(name=name) for name, column in zip(names, wanted, strict=True)}
+        self._places = np.array([*map(list(columns).index, names), -1])
+        self._steps = np.array([*steps, -1])
+        super().__init__([*columns.values(), Column(source.scan or "")], source)
 
     def reset(self) -> None:
+        super().reset()
         self._scan: Array | None = None
-        self._step = -1.0
-        self._started = False
+        self._step, self._started = -1.0, False
 
-    def fold(self, rows: Array) -> Array:
+    def read(self, lines: list[str]) -> Array:
         scans: list[Array] = []
-        for row in rows:
+        for row in super().read(lines):
             step = row[-2]
             if step <= self._step:
                 self._flush(scans)
             if 0 <= step <= self._steps.max():
-                self._scan = np.full(len(self._picks), np.nan) if self._scan is None else self._scan
+                self._scan = np.full(len(self._places), np.nan) if self._scan is None else self._scan
                 now = (self._steps == step) | (self._steps < 0)
-                self._scan[now], self._step = row[self._picks[now]], step
+                self._scan[now], self._step = row[self._places[now]], step
             if step == self._steps.max():
                 self._flush(scans)
-        return np.array(scans).reshape(-1, len(self._picks))
+        self.breaks = []
+        return np.array(scans).reshape(-1, len(self._places))
 
     def _flush(self, scans: list[Array]) -> None:
         if self._scan is not None and (self._started or not np.isnan(self._scan[:-1]).any()):
             scans.append(self._scan)
         self._scan, self._step, self._started = None, -1, True
-
-
-class ScanDecoder(Decoder):
-    def __init__(self, scans: Scans, make: Callable[[Sequence[str]], Decoder]) -> None:
-        super().__init__()
-        self._scans, self._rows = scans, make(scans.columns)
-
-    def feed(self, chunk: bytes) -> Array:
-        rows = self._rows.feed(chunk)
-        self.skipped, self.complaint = self._rows.skipped, self._rows.complaint
-        return self._scans.fold(rows)
-
-    def reset(self) -> None:
-        self._rows.reset()
-        self._scans.reset()

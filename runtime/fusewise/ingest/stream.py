@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,40 +9,18 @@ from fusewise.base.samples import Array
 from fusewise.config import Config
 from fusewise.config.names import time_unit
 from fusewise.ingest.aligning import Track, longest_step
-from fusewise.ingest.clocks import DeviceClock, HostClock
+from fusewise.ingest.clocks import DeviceClock, Run
+from fusewise.ingest.columns import wanted_from
+from fusewise.ingest.filters import SlowChannels
 from fusewise.ingest.formats import make_decoder
+from fusewise.ingest.host_clock import HostClock
+from fusewise.ingest.pacing import LEAST_RATE, ArrivalPace, Meter
 from fusewise.ingest.screening import DAMAGED_RUN, Screen
 
 SILENCE_S = 2.0  # or SILENCE_SAMPLES, if longer
 SILENCE_SAMPLES = 3.5
 FIRST_SILENCE_S = 30.0  # for a source with no rate, until it has shown its pace
-
-
-class Run(NamedTuple):
-    """Rows that arrived together, with no blank line among them."""
-
-    times: Array | None  # on the source's own clock; None where the rows are simply counted
-    values: Array
-
-
-class Meter:
-    """Amounts per second, over the last `memory` seconds or so."""
-
-    def __init__(self, memory: float) -> None:
-        self._memory = memory
-        self._amount = self.seconds = 0.0
-
-    def add(self, amount: float, seconds: float) -> None:
-        kept = math.exp(-seconds / self._memory)
-        self._amount, self.seconds = self._amount * kept + amount, self.seconds * kept + seconds
-
-    @property
-    def rate(self) -> float:
-        return self._amount / self.seconds if self.seconds > 0 else 0.0
-
-    @property
-    def settled(self) -> bool:
-        return self.seconds > self._memory / 3
+BACKLOG = 1 << 15  # bytes in one read from standard input: it is a file that is being poured in
 
 
 class SampleStream:
@@ -52,9 +29,9 @@ class SampleStream:
         columns = config.columns_of(index)
         self.rate_hz = source.rate_hz or config.rate_hz
         self.period = 1 / self.rate_hz if self.rate_hz else 0.0
-        self.decoder = make_decoder(source, list(columns.values()))
+        self.decoder = make_decoder(source, wanted_from(config, index))
         self.screen = Screen(config, columns)
-        self.track = Track(list(columns), self.period)
+        self.track = Track(list(columns), self.period, config.signal.period)
         self.dropped = 0  # rows with an impossible value
         self.heard: float | None = None  # when a row last came, or the wait for the first began
         self.silent = False
@@ -69,12 +46,19 @@ class SampleStream:
         self._gridded = bool(config.window) or not self._alone
         self._counted = self._alone and self.rate_hz == config.rate_hz
         self._longest = longest_step(self.period, config.signal.window_s)
+        self._window_s = config.signal.window_s
+        self._slow = SlowChannels(len(columns) if config.window else 0)
         self._clock: DeviceClock | None = None
+        self._may_have_clock, self._tick = self._gridded and not self._bursts, time_unit(source.time or "")
+        self._arrivals = ArrivalPace(self.period) if config.window and not self._bursts else None
+        self._held: list[Array] = []  # rows with no stamps, while their pace is in doubt
+        self._pace = 0.0  # at which those are counted; 0 at the start of a stretch
+        self.shift = 0.0  # from the times on its track to the host's
         self._host = HostClock(0.1, max(SILENCE_S, self._longest))
         self._counter = 0.0  # the time of the last row, where rows carry none
         self._flowing = False
         self._skipped_at_last_row = 0
-        self._cold = self._warmup = round(source.warmup_s * (self.rate_hz or 1))
+        self._cold = self._warmup = round(source.warmup_s * (self.rate_hz or config.signal.rate_hz))
 
     @property
     def warming(self) -> bool:
@@ -94,32 +78,37 @@ class SampleStream:
     def interrupt(self) -> None:
         """What comes next does not follow on from what came before."""
         self._flowing = False
-        self._counter += 2 * self._longest
+        self._counter, self._pace = self._counter + 2 * self._longest, 0
         self._host.restart()
 
     def decode(self, chunk: bytes) -> list[Array]:
         """Rows with their stamps. There are several parts only where blank lines end bursts."""
         rows = self.decoder.feed(chunk)
+        if len(chunk) >= BACKLOG and self.source.scheme == "stdin":
+            self._arrivals = None
         if len(rows):
             self._skipped_at_last_row = self.decoder.skipped
         return np.split(rows, self.decoder.breaks) if self._bursts and self.decoder.breaks else [rows]
 
-    def hear(self, count: int, now: float) -> bool:
-        """Note that rows came. True if they are too few to account for the time since the last."""
-        elapsed = 0.0 if self.heard is None else now - self.heard
-        covered = count * self.period
-        if self.silent and 0.8 * elapsed < covered < 1.25 * elapsed:  # it sends in batches, this far apart
-            self.patience = max(self.patience, 1.5 * elapsed)
+    def is_late(self, count: int, now: float) -> bool:
+        """Whether these rows are too few to account for the time since the last."""
         allowed = min(self.patience, max(0.5, self._longest)) if self._bursts else self.patience
-        late = self._flowing and bool(self.period) and elapsed - covered > allowed
-        if late:
-            self.interrupt()
-        elif self._flowing:
+        return self._flowing and bool(self.period) and now - (self.heard or 0) - count * self.period > allowed
+
+    def hear(self, count: int, now: float) -> None:
+        """Note that rows came."""
+        elapsed = 0.0 if self.heard is None else now - self.heard
+        if (
+            self.silent and 0.8 * elapsed < count * self.period < 1.25 * elapsed
+        ):  # batches come this far apart
+            self.patience = max(self.patience, 1.5 * elapsed)
+        if self._flowing:
             self.meter.add(count, elapsed)
+            if self._arrivals and not self._clock:
+                self._arrivals.add(count, elapsed)
         if not self.period and not self.source.timeout_s and elapsed:
             self._learn_patience(elapsed)
         self.heard, self.silent, self.closed, self._flowing = now, False, False, True
-        return late
 
     def _learn_patience(self, interval: float) -> None:
         """The second longest interval counts, so that one outage does not hide the next."""
@@ -129,33 +118,55 @@ class SampleStream:
         else:
             self.patience = max(self.patience, SILENCE_SAMPLES * interval)
 
-    def admit(self, rows: Array, now: float) -> Run | None:
-        """Screen and time decoded rows. None if none are left."""
+    def admit(self, rows: Array, now: float, last: bool = False) -> Array | None:
+        """Screen and time decoded rows. They go to the track, or come back if they need no resampling.
+
+        Some may be held back until more have come, or until `last`.
+        """
         if self._cold:
             rows, self._cold = rows[self._cold :], max(0, self._cold - len(rows))
-        if len(rows) and (keep := self.screen.keep(rows[:, :-1])) is not None:
-            self.dropped += int((~keep).sum())
-            rows = rows[keep]
-        if not len(rows):
-            return None
-        stamps, values = rows[:, -1], rows[:, :-1]
-        if not self._clock and self._gridded and not self._bursts and math.isfinite(stamps[0]):
-            self._clock = DeviceClock(self.period, self._longest, time_unit(self.source.time or ""))
+        if len(rows):
+            if self._slow.undecided:
+                self._slow.fill(rows)
+            if (keep := self.screen.keep(rows[:, :-1])) is not None:
+                self.dropped += int((~keep).sum())
+                rows = rows[keep]
+        if self._may_have_clock and len(rows) and math.isfinite(rows[0, -1]):
+            self._may_have_clock = False
+            self._clock = DeviceClock(self.period, self._window_s)
             self._host = HostClock(0.005, max(SILENCE_S, self._longest))
         if self._clock:
-            jumps = self._clock.jumps
-            times, values = self._clock.read(stamps, values)
+            runs = self._clock.read(rows, self.decoder.tick or self._tick, last)
             self.track.longest = self._clock.longest
-            if not len(times):
-                return None
-            if self._clock.jumps > jumps:
-                self._host.restart()
-        elif self._counted or not self._gridded:
-            return Run(None, values)
         else:
-            times = self._counter + np.arange(1, len(values) + 1) * self.period
-            self._counter = times[-1]
-        return Run(times if self._alone else self._host.read(times, now), values)
+            if self._arrivals and self._arrivals.in_doubt and not last:
+                self._held.append(rows)
+                return None
+            rows, self._held = np.concatenate([*self._held, rows]) if self._held else rows, []
+            pace = self._arrivals.period if self._arrivals else self.period
+            self._counted &= pace == self.period
+            if self._counted or not self._gridded or not len(rows):
+                return rows[:, :-1] if len(rows) else None
+            times = self._counter + np.arange(1, len(rows) + 1) * pace
+            runs = [Run(times, rows, pace if abs(self._pace / pace - 1) > 0.1 else 0)]
+            self._counter, self._pace = times[-1], runs[0].pace or self._pace
+        for times, timed, pace in runs:
+            if pace and self._clock:
+                self._host.restart()
+            self.track.add(times if self._alone else self._host.read(times, now), timed[:, :-1], pace)
+            self.shift = now - times[-1] if self._alone else 0.0
+        return None
+
+    def drain(self) -> Array | None:
+        """As `admit`, for all that is held back. No more is expected soon."""
+        rows = self.admit(np.empty((0, len(self.track.columns) + 1)), self.heard or 0.0, last=True)
+        self.track.flush()
+        return rows
+
+    @property
+    def resampled(self) -> bool:
+        """Its true rate is known, so windows are right even if that is not the config's."""
+        return bool(self._clock or (self._arrivals and self._arrivals.period != self.period))
 
     def longest_nap(self, samples: float) -> float:
         """The seconds in which at most so many samples arrive."""
@@ -167,6 +178,10 @@ class SampleStream:
             found.append(
                 f"no line is usable: {self.decoder.complaint}; check baud and columns with `fusewise probe`"
             )
+        if header := self.decoder.contradiction:
+            found.append(
+                f"its header has {', '.join(header[:12])}, which `columns` contradicts; correct that"
+            )
         if self.screen.run > max(DAMAGED_RUN, 20):
             found.append("values are impossible for their sensor; check its unit, or set its limits")
         measured = self.meter.rate
@@ -176,5 +191,6 @@ class SampleStream:
             and not self._bursts
             and abs(measured / self.rate_hz - 1) > 0.1
         ):
-            found.append(f"samples arrive at {measured:.3g} Hz, but rate_hz is {self.rate_hz:g}")
+            resampled = "; they are resampled" * bool(self.resampled and measured > LEAST_RATE * self.rate_hz)
+            found.append(f"samples arrive at {measured:.3g} Hz, but rate_hz is {self.rate_hz:g}{resampled}")
         return [f"{self.source.title}: {warning}" for warning in found]

@@ -1,182 +1,221 @@
-"""Lines of text, in any of the forms of `lines`, gathered into rows."""
+"""Lines of text, in any form that the grammar knows, decoded into rows. Streams and files both come here."""
 
 import math
+import re
+from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
 
 from fusewise.base.samples import Array
-from fusewise.config.names import is_time, key
+from fusewise.config.inputs import Source
+from fusewise.config.names import key, with_units
+from fusewise.ingest.cells import Ambiguous
+from fusewise.ingest.columns import Column, Slots
 from fusewise.ingest.decoder import Decoder
-from fusewise.ingest.lines import Reading, cells, parse
-from fusewise.ingest.subjects import Subjects
+from fusewise.ingest.gathering import Gatherer, Subjects
+from fusewise.ingest.lines import Line, Reading, delimiters, headings, unwrap, words
+from fusewise.ingest.readings import read_line
+from fusewise.ingest.table import Table
 
 MAX_LINE = 65_536  # bytes
-_MANY = 8  # lines, from which one numpy call is quicker than a loop
-_PLAIN = b"0123456789+-.eE,\t \n"
+_MANY, _BLOCK = 8, 8192  # lines: from so many, one numpy call is quicker than a loop; and the most in one
+_UNCLEAR = "cannot tell which value is which in {!r}; name the channels as it does, or set a regex"
 
 
 class TextDecoder(Decoder):
-    """`columns` names bare values. `time` names the timestamp: None for any usual name, "" for none."""
-
-    def __init__(self, wanted: Sequence[str], columns: Sequence[str] = (), time: str | None = None) -> None:
+    def __init__(self, wanted: Sequence[Column], source: Source) -> None:
         super().__init__()
-        self._slots = {key(name): slot for slot, name in enumerate(wanted)}
-        self._time = time
+        self._slots, self._regex = Slots(wanted, source.time), source.regex
         self._size = len(wanted) + 1
-        self._opener = next((slot for slot in map(self._slot, columns) if slot is not None), None)
-        self._known: dict[tuple[str, ...], list[int | None]] = {}
-        self._name_columns(columns or [*filter(None, [time]), *wanted])
-        self._style: tuple[str, ...] | None = None  # the names in the last good line
-        self._refused: tuple[str, ...] | None = None
+        names = source.columns or [*filter(None, [source.time]), *(column.name for column in wanted)]
+        self.table = Table(self._slots, names)
+        self._configured = self.table.picks, len(self.table.names)
+        self._gatherer = Gatherer(self._slots, source.columns)
+        self._styles: deque[str | None] = deque(maxlen=8)  # of the last lines: "" for plain, None for named
+        self._held: list[list[float]] = []  # the rows of the very first line, if its style is not plain
+        self._blocks: list[Array] = []  # the result so far, and then the rows that follow those
+        self._rows: list[list[float]] = []
+        self._flowing = False  # the last line was a plain row, so the next is likely to be one
+        self._header_at = -2  # the number of the line that held the header
         self.reset()
 
+    def expect(self, mark: str | None, header: bool) -> None:
+        """What looking ahead has shown: the decimal mark, and whether `columns` are from a header."""
+        self.table.numbers.mark, self.table.trusted = mark, header
+
     def reset(self) -> None:
-        self._tail = b""
-        self._after_return = False
-        self._partial: dict[int, float] = {}
-        self._started = False
-        self._subjects = Subjects()
+        self._tail, self._after_return, self._subjects = b"", False, Subjects()
+        self._gatherer.reset()
 
     def feed(self, chunk: bytes) -> Array:
-        self.breaks = []
         if chunk:
             ends_in_return = chunk.endswith(b"\r")
             chunk = chunk.removeprefix(b"\n") if self._after_return else chunk
             self._after_return = ends_in_return
-        if b"\r" in chunk:
-            chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        whole, newline, tail = (self._tail + chunk).rpartition(b"\n")
-        self._tail = tail[: MAX_LINE + 1]
-        if not newline:
-            return np.empty((0, self._size))
-        lines = whole.decode(errors="replace").split("\n")
-        table = self._plain(whole, lines)
-        if table is not None:
-            return table
-        rows: list[list[float]] = []
-        for line in lines:
-            self._line(line, rows)
-        return np.array(rows).reshape(-1, self._size)
+        data = self._tail + chunk
+        end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+        whole, self._tail = data[:end], data[end : end + MAX_LINE + 1]
+        if end > MAX_LINE and max(map(len, lines := whole.splitlines())) > MAX_LINE:
+            whole = b"".join(line + b"\n" for line in lines if len(line) <= MAX_LINE)
+            for _ in range(sum(len(line) > MAX_LINE for line in lines)):
+                self.skip(f"a line is longer than the limit of {MAX_LINE} bytes")
+        return self.read(whole.decode(errors="replace").splitlines())
 
-    def _plain(self, whole: bytes, lines: list[str]) -> Array | None:
-        """The quick way, for nothing but full lines of bare numbers."""
-        if whole.translate(None, _PLAIN) or not lines[0].strip() or self._partial or self._subjects.title:
-            return None
-        if len(whole) > MAX_LINE and max(map(len, lines)) > MAX_LINE:
-            return None
-        delimiter = "," if b"," in whole else "\t" if b"\t" in whole else " "
+    def read(self, lines: list[str]) -> Array:
+        """As `feed`, for whole lines."""
+        self.breaks, self._blocks, self._done = [], [], 0
+        at, retry_at, most = 0, 0, _BLOCK
+        while at < len(lines):
+            if at >= retry_at and len(lines) - at >= _MANY and self._flowing:
+                count = self._add_block(self.table.block(lines[at : at + most]))
+                at += count
+                retry_at = at + (0 if count == most else 1 if count >= _MANY else 2 * _MANY)
+                most = min(_BLOCK, 4 * count + 32 * _MANY)
+                continue
+            self.lines += 1
+            try:
+                if not self._line(lines[at]):
+                    self.breaks.append(self._done + len(self._rows))
+            except ValueError as error:
+                self.skip(str(error), isinstance(error, Ambiguous))
+            at += 1
+        self.tick = self._slots.tick
+        blocks, rows, self._blocks, self._rows = self._blocks, self._rows, [], []
+        blocks += [np.array(rows)] if rows else []
+        return blocks[0] if len(blocks) == 1 else np.concatenate([np.empty((0, self._size)), *blocks])
+
+    def _add_block(self, block: Array) -> int:
+        if count := len(block):
+            self._blocks += [np.array(self._rows), block] if self._rows else [block]
+            self._done, self.lines, self._rows = self._done + len(self._rows) + count, self.lines + count, []
+            self._styles += [""] * min(count, _MANY)
+        return count
+
+    def _line(self, text: str) -> bool:
+        """False for a blank line. ValueError, worded for the user, for one that is of no use."""
+        if not text.strip(' \t,;|"\ufeff'):
+            self._gatherer.blank(self._rows)
+            return False
+        line, flowing, self._flowing = unwrap(text), self._flowing, False
+        if flowing:
+            try:
+                return self._row(line, [self.table.delimiter or ""])
+            except ValueError:
+                pass
+        readings, title, named = read_line(line, self._regex), self._subjects.title, False
+        for reading in readings:
+            named |= self._named(reading, line)
+        if named:
+            self._styles.append(None)
+            return True
+        if self._regex and not readings:
+            raise ValueError(f"the regex does not match {line.text[:60]!r}")
+        if not readings:
+            self._subjects.entitle(line.text)
         try:
-            if len(lines) < _MANY:
-                table = np.array([[*map(float, line.split(delimiter))] for line in lines])
-            else:
-                table = np.loadtxt(lines, delimiter=delimiter, comments=None, ndmin=2)
+            if title and None in self._styles:
+                raise ValueError(_UNCLEAR.format(line.text[:60]))
+            return self._row(line, [] if self._regex else list(delimiters(line.table)))
         except ValueError:
-            return None
-        if table.shape != (len(lines), self._width):
-            return None
-        self._style, self._refused = (), None
-        rows = table.take(self._picks, axis=1)
-        if self._picks[-1] < 0:
-            rows[:, -1] = np.nan
-        return rows
+            if not (self._tagged(readings, line) or self._header(line) or self._harmless(readings, line)):
+                raise
+        return True
 
-    def _line(self, line: str, rows: list[list[float]]) -> None:
-        if len(line) > MAX_LINE or (len(line) > MAX_LINE // 4 and len(line.encode()) > MAX_LINE):
-            return self._skip(f"a line is longer than the limit of {MAX_LINE} bytes")
-        line = line.lstrip("\ufeff")
-        if not line.strip():
-            if self._opener is None and not self._started:  # nothing else shows where the first sample ends
-                self._flush(rows)
-            return self.breaks.append(len(rows))
-        readings = parse(line)
-        qualified = self._subjects.qualify(line, readings)
-        if qualified and not {*self._slots_of(qualified.names)} <= {None, self._size - 1}:
-            readings = [qualified]
-        first = len(rows)
-        used = [self._named(reading, rows) or self._bare(reading, rows) for reading in readings]
-        if len(rows) > first and self._time != "" and math.isnan(rows[first][-1]):
-            rows[first][-1] = readings[0].stamp
-        if not any(used) and not self._header(line) and not self._titles_a_channel():
-            count = len(readings[0].values) if readings else 0
-            self._skip(f"expected {self._width} values ({self._listed}), got {count} in {line[:60]!r}")
-        return None
+    def _row(self, line: Line, tried: list[str]) -> bool:
+        errors = []
+        for delimiter in tried:
+            try:
+                row, dates = self.table.row(line.table, delimiter)
+            except ValueError as error:
+                errors.append(error)
+            else:
+                self._subjects.title, self._flowing = "", not (dates or line.topic)
+                return self._by_position([row], line, line.topic + "date " * dates)
+        raise errors[0] if errors else ValueError("the regex's groups are not the channels")
 
-    def _bare(self, reading: Reading, rows: list[list[float]]) -> bool:
-        values = reading.values
-        if len(values) == self._width + 1 and not reading.names:
-            if values[0] is None:  # a tag, as in IMU,1,2,3
-                values = values[1:]
-            elif values[-1] != values[-1]:  # a delimiter after the last value
-                values = values[:-1]
-        if len(values) != self._width:
+    def _tagged(self, readings: list[Reading], line: Line) -> bool:
+        """Values after one tag, as in `imu: 1 2 3`, go by their order. Values with a name each never do."""
+        if not readings or any(len(one.values) != len(self.table.names) for one in readings):
             return False
-        if reading.names and reading.names not in (self._style, self._refused):
-            # Labels that the config does not know: a status line, unless they are all that the board prints.
-            self._refused = reading.names
-            if self._style is not None or self._width == 1:
+        if self.table.trusted and not readings[0].names and readings[0].style != "[]":  # a damaged row
+            return False
+        if readings[0].style is None:
+            raise ValueError(_UNCLEAR.format(line.text[:60]))
+        if not readings[0].style or line.text.startswith("#"):
+            return False
+        rows = [[math.nan] * (self._size - 1) + [one.stamp] for one in readings]
+        for row, one in zip(rows, readings, strict=True):
+            for place, slot, factor in self._slots.picks(self.table.names, one.units):
+                row[slot] = one.values[place] * factor
+        return self._by_position(rows, line, readings[0].tag + readings[0].style.removeprefix("[]"))
+
+    def _by_position(self, rows: list[list[float]], line: Line, style: str) -> bool:
+        """Anything but a plain row may be a status line, so it counts only if most lines are like it."""
+        if math.isnan(rows[0][-1]):
+            rows[0][-1] = self._stamp(line)
+        self._styles.append(style)
+        if style and len(self._styles) == 1:
+            self._held = rows
+        elif style and 3 * self._styles.count(style) <= 2 * len(self._styles):
+            raise ValueError(_UNCLEAR.format(line.text[:60]))
+        else:
+            self._rows += self._held + rows if style and len(self._styles) == 2 else rows
+        return True
+
+    def _stamp(self, line: Line) -> float:
+        if self._slots.time is not None or math.isnan(line.stamp):
+            return math.nan
+        self._slots.tick = line.tick
+        return line.stamp
+
+    def _named(self, reading: Reading, line: Line) -> bool:
+        qualified = self._subjects.qualify(reading)
+        picks = self._slots.picks(qualified.names, reading.units) if qualified else []
+        if not picks or picks[-1].slot == self._slots.stamp:
+            picks = self._slots.picks(reading.names, reading.units) if reading.names else []
+            if not picks or (picks[-1].slot == self._slots.stamp and len(reading.names) > 1):
                 return False
-        row = [values[pick] if pick >= 0 else math.nan for pick in self._picks]
-        if None in row[:-1]:
-            return False
-        self._style, self._refused = reading.names, None
-        rows.append([math.nan if value is None else value for value in row])
+            if qualified and picks[-1].slot < self._slots.stamp:
+                self._gatherer.check_turns(picks[-1].slot, qualified.tag, 200 if reading.tag else 2)
+        stamp = reading.stamp
+        if math.isnan(stamp) and picks[0].slot < self._slots.stamp not in self._gatherer.partial:
+            stamp = self._stamp(line)
+        self._gatherer.add(picks, reading.values, stamp, self._rows)
         return True
 
-    def _named(self, reading: Reading, rows: list[list[float]]) -> bool:
-        slots = self._slots_of(reading.names)
-        found = [
-            (slot, value) for slot, value in zip(slots, reading.values, strict=False) if slot is not None
-        ]
-        if not found:
+    def _harmless(self, readings: list[Reading], line: Line) -> bool:
+        """A comment, a rule, the title of a sensor, or values that are listed and not used."""
+        if line.text.startswith("#") or re.fullmatch(r"[-=_*~+| ]+", line.text):
+            return True
+        if readings:
+            return any(key(name) in self._gatherer.listed for name in readings[0].names)
+        return bool(words(line.text) and self._slots.picks((f"{self._subjects.title}_x",)))
+
+    def _header(self, line: Line) -> bool:
+        for delimiter in delimiters(line.table):
+            names = headings(line.table, delimiter)
+            if self.lines == self._header_at + 1 and (joined := with_units(self.table.names, names)):
+                names = joined
+            if self.obey(names):
+                self._header_at, self._subjects.title = self.lines, ""
+                return True
+        return False
+
+    def obey(self, names: Sequence[str]) -> bool:
+        """Take these for the header, if they name every channel or put some in other places."""
+        try:
+            picks = self._slots.picks(tuple(names), table=True)
+        except ValueError as error:
+            self.table.problem = str(error)
+            raise
+        configured, width = self._configured
+        moved = len(names) == width and not {pick[:2] for pick in picks} <= {pick[:2] for pick in configured}
+        if len({pick.slot for pick in picks} - {self._slots.stamp}) == self._slots.stamp:
+            self.table.rename(names, trusted=True)
+        elif moved and len(picks) > 1:
+            self.table.problem = f"its header has {', '.join(names[:12])}, which are not the channels"
+        else:
             return False
-        if found[0][0] == self._opener or any(slot in self._partial for slot, _ in found):
-            self._flush(rows)
-        self._style = reading.names
-        for slot, value in found:
-            if slot in self._partial:
-                self._flush(rows)
-            self._partial[slot] = math.nan if value is None else value
-        if len(self._partial) - (self._size - 1 in self._partial) == self._size - 1:
-            self._started = True
-            self._flush(rows)
+        self.contradiction = list(names) if len(names) == width and set(picks) != set(configured) else []
         return True
-
-    def _flush(self, rows: list[list[float]]) -> None:
-        """End the sample that is being gathered. The first is dropped if the port was opened within it."""
-        if self._partial.keys() - {self._size - 1}:
-            if self._started:
-                rows.append([self._partial.get(slot, math.nan) for slot in range(self._size)])
-            self._started = True
-        self._partial = {}
-
-    def _header(self, line: str) -> bool:
-        names = [name.strip('" #') for name in cells(line)]
-        if not self._slots.keys() <= set(map(key, names)):
-            return False
-        self._name_columns(names)
-        return True
-
-    def _titles_a_channel(self) -> bool:
-        return bool(self._subjects.title) and self._slot(f"{self._subjects.title}_x") is not None
-
-    def _name_columns(self, names: Sequence[str]) -> None:
-        slots = [self._slot(name) for name in names]
-        self._picks = [slots.index(slot) if slot in slots else -1 for slot in range(self._size)]
-        self._width, self._listed = len(names), ", ".join(names[:12])
-
-    def _slots_of(self, names: tuple[str, ...]) -> list[int | None]:
-        if names not in self._known:
-            if len(self._known) > 32:
-                self._known.clear()
-            self._known[names] = [self._slot(name) for name in names]
-        return self._known[names]
-
-    def _slot(self, name: str) -> int | None:
-        slot = self._slots.get(key(name))
-        timed = is_time(name) if self._time is None else bool(self._time) and key(name) == key(self._time)
-        return self._size - 1 if slot is None and timed else slot
-
-    def _skip(self, complaint: str) -> None:
-        self.skipped += 1
-        self.complaint = complaint

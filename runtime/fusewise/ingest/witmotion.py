@@ -1,4 +1,8 @@
-"""WitMotion's binary frames: 0x55, a type, four little-endian int16 and a sum."""
+"""WitMotion's binary frames: 0x55, a type, and little-endian int16.
+
+Wired modules send 11 bytes for each sensor, ending in a sum. Bluetooth ones send 20 bytes of type 0x61, with
+acceleration, rotation and angles, and no sum.
+"""
 
 import math
 import struct
@@ -7,27 +11,36 @@ from collections.abc import Sequence
 import numpy as np
 
 from fusewise.base.samples import Array
-from fusewise.config.names import key
+from fusewise.ingest.columns import Column, Slots
 from fusewise.ingest.decoder import Decoder
 
-FRAME = 11
-FRAMES = {  # for each type of frame: names, scale, unit
+SHORT, LONG = 11, 20
+COMBINED, REGISTERS = 0x61, 0x71  # the types of long frames
+FRAMES = {  # for each type of short frame: names, scale, unit
     0x51: (("ax", "ay", "az"), 16 / 32768, "g"),
     0x52: (("gx", "gy", "gz"), 2000 / 32768, "deg/s"),
     0x53: (("roll", "pitch", "yaw"), 180 / 32768, "deg"),
     0x54: (("mx", "my", "mz"), 1.0, ""),
 }
-NAMES = [name for names, _, _ in FRAMES.values() for name in names]
+NAMES = tuple(name for names, _, _ in FRAMES.values() for name in names)
+UNITS = tuple(unit for names, _, unit in FRAMES.values() for _ in names)
 RUBBISH = 0
 
 
 def frames(data: bytes) -> tuple[list[tuple[int, tuple[int, ...]]], bytes]:
-    """Each frame's type and counts, RUBBISH for bytes that are none, and the bytes left over."""
+    """Each sensor's type and counts, RUBBISH for bytes that are no frame, and the bytes left over."""
     found, at = [], 0
-    while at + FRAME <= len(data):
-        if data[at] == 0x55 and data[at + 1] >> 4 == 5 and sum(data[at : at + 10]) & 255 == data[at + 10]:
-            found.append((data[at + 1], struct.unpack_from("<3h", data, at + 2)))
-            at += FRAME
+    while at + SHORT <= len(data):
+        kind = data[at + 1] if data[at] == 0x55 else RUBBISH
+        if kind >> 4 == 5 and sum(data[at : at + 10]) & 255 == data[at + 10]:
+            found.append((kind, struct.unpack_from("<3h", data, at + 2)))
+            at += SHORT
+        elif kind in (COMBINED, REGISTERS) and at + LONG > len(data):
+            break
+        elif kind in (COMBINED, REGISTERS) and _is_whole(data[at : at + LONG + 1]):
+            counts = struct.iter_unpack("<3h", data[at + 2 : at + LONG])
+            found += zip(FRAMES, counts, strict=False) if kind == COMBINED else []
+            at += LONG
         else:
             found.append((RUBBISH, ()))
             following = data.find(0x55, at + 1)
@@ -35,21 +48,29 @@ def frames(data: bytes) -> tuple[list[tuple[int, tuple[int, ...]]], bytes]:
     return found, data[at:]
 
 
-class WitMotionDecoder(Decoder):
-    """A sample is one round of frames, which come in order of type."""
+def _is_whole(frame: bytes) -> bool:
+    """With no sum, a long frame that lost bytes shows only by where the next one starts."""
+    return frame[LONG] == 0x55 if len(frame) > LONG else bytes([0x55, COMBINED]) not in frame[2:]
 
-    def __init__(self, wanted: Sequence[str]) -> None:
+
+class WitMotionDecoder(Decoder):
+    """A sample is one round of sensors, which come in order of type."""
+
+    def __init__(self, wanted: Sequence[Column]) -> None:
         super().__init__()
-        self._picks = [NAMES.index(key(name)) for name in wanted] + [len(NAMES)]
-        self._last_type = min(FRAMES) + max(self._picks[:-1]) // 3
-        self._types = {min(FRAMES) + pick // 3 for pick in self._picks[:-1]}
+        picks = {pick.slot: pick for pick in Slots(wanted, "").picks(NAMES, UNITS)}
+        if lacking := [column.name for slot, column in enumerate(wanted) if slot not in picks]:
+            raise ValueError(f"WitMotion has no channel {lacking[0]}; use {', '.join(NAMES)}")
+        self._places = [picks[slot].place for slot in range(len(wanted))] + [len(NAMES)]
+        self._factors = np.array([picks[slot].factor for slot in range(len(wanted))] + [1])
+        self._types = {min(FRAMES) + place // 3 for place in self._places[:-1]}
+        self._last_type = max(self._types)
         self.reset()
 
     def reset(self) -> None:
         self._tail = b""
         self._round: dict[int, list[float]] = {}
-        self._started = False
-        self._lost = False
+        self._started = self._lost = False
 
     def feed(self, chunk: bytes) -> Array:
         found, self._tail = frames(self._tail + chunk)
@@ -58,14 +79,16 @@ class WitMotionDecoder(Decoder):
             if kind in self._types:
                 self._frame(kind, counts, rows)
             elif kind == RUBBISH and not self._lost:
-                self.skipped, self.complaint = self.skipped + 1, "bytes that are no WitMotion frame"
+                self.skip("bytes that are no WitMotion frame")
             self._lost = kind == RUBBISH
-        return np.array(rows).reshape(-1, len(NAMES) + 1).take(self._picks, axis=1)
+        table: Array = np.array(rows).reshape(-1, len(NAMES) + 1).take(self._places, axis=1) * self._factors
+        return table
 
     def _frame(self, kind: int, counts: tuple[int, ...], rows: list[list[float]]) -> None:
         if self._round and kind <= max(self._round):
             self._flush(rows)
-        self._round[kind] = [count * FRAMES[kind][1] for count in counts]
+        scale = FRAMES[kind][1]
+        self._round[kind] = [count * scale for count in counts]
         if kind == self._last_type:
             self._flush(rows)
 

@@ -1,22 +1,30 @@
-"""The files of one take, converted to the config's units and laid on its grid."""
+"""The files of one take, screened, timed and laid on the config's grid as a live source's samples are."""
 
 import logging
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fusewise.base.samples import Array
-from fusewise.config import Config, units
-from fusewise.config.names import RECORDED_TIME, is_time, key, split_unit, time_unit
+from fusewise.config import Config
+from fusewise.config.names import key
 from fusewise.errors import UserError
 from fusewise.ingest.aligning import Aligner, Track
+from fusewise.ingest.clocks import DeviceClock, Run
+from fusewise.ingest.columns import Column
+from fusewise.ingest.filters import SlowChannels
+from fusewise.ingest.pacing import LEAST_RATE, find_tick, is_since_1970, measure_steps
 from fusewise.ingest.screening import Screen
-from fusewise.recordings.sheets import TOLERATED, Sheet
-from fusewise.recordings.takes import Part, Take
-from fusewise.recordings.timing import Timeline, timeline
+from fusewise.recordings.matching import Part
+from fusewise.recordings.sheets import TOLERATED, warn_once
+from fusewise.recordings.takes import Take
 
 log = logging.getLogger(__name__)
+
+CREDIBLE = 8  # a rate further than this factor from the config's needs its unit declared
+SPARSEST = 100  # and one this much slower is refused even then
+MEASURED = 20_000  # rows, from which a file's rate is measured
 
 
 class Piece(NamedTuple):
@@ -26,161 +34,139 @@ class Piece(NamedTuple):
     values: Array  # float32 [n, C]; NaN where missing
     texts: dict[str, Array]  # for each text column that was asked for and found, its cell in each row
     rate_hz: float | None  # by the file's own time column
+    origin: float = 0.0  # when the take began, in seconds of its own clock
 
 
 class _Samples(NamedTuple):
-    values: Array
-    texts: dict[str, Array]
-    line: Timeline | None
-    breaks: list[int]
+    runs: list[Run]  # each row has the channels, the labels' indices, and the stamp
+    origin: float  # of the runs' times
+    period: float  # what the config says of the rows, unless they are much slower
+    longest: float
+    rate_hz: float | None
+    labels: dict[str, Array]  # for each text column, what its indices stand for
 
 
 def load(config: Config, take: Take, texts: tuple[str, ...] = (), strict: bool = False) -> list[Piece]:
     """`strict` refuses a file of mostly impossible values; else they count as a broken sensor."""
     parts = [_samples(config, part, texts, strict) for part in take]
-    rates = {config.sources[config.source_of(sensor)].rate_hz or config.rate_hz for sensor in config.sensors}
-    if len(parts) == 1 and not parts[0].line and (len(config.sources) > 1 or rates == {config.rate_hz}):
-        return _counted(config, parts[0])
-    lines = [
-        samples.line or _numbered(config, part, samples) for part, samples in zip(take, parts, strict=True)
-    ]
-    origin = min(line.times[0] for line in lines)
-    if max(line.times[0] for line in lines) > min(line.times[-1] for line in lines):
+    step, width = config.signal.period, len(config.channels)
+    if len(parts) == 1 and not parts[0].longest and (len(config.sources) > 1 or parts[0].period == step):
+        return [
+            Piece(times[0], rows[:, :width].astype(np.float32), _labels(parts[0], rows, width), None)
+            for times, rows, _ in parts[0].runs
+        ]
+    starts, ends = ([part.origin + part.runs[at].times[at] for part in parts] for at in (0, -1))
+    if max(starts) > min(ends):
         names = " and ".join(part.sheet.path.name for part in take)
         raise UserError(
             f"{take[0].sheet.path.parent}: the times of {names} do not overlap; give them one clock"
         )
-    end = min(line.times[-1] for line in lines)
-    end = (
-        np.inf if max(line.times[-1] for line in lines) - end > 1 + 2 * max(x.period for x in lines) else end
-    )
-    tracks = []
-    for part, samples, line in zip(take, parts, lines, strict=True):
-        tracks += _tracks(config, part, line.times - origin, samples.values[line.rows], line.period)
-    rate = config.signal.rate_hz
+    end = np.inf if max(ends) - min(ends) > 1 + 2 * max(part.period for part in parts) else min(ends)
+    tracks = [
+        Track(list(part.wanted), samples.period, step) for part, samples in zip(take, parts, strict=True)
+    ]
+    for track, samples in zip(tracks, parts, strict=True):
+        for times, rows, pace in samples.runs:
+            track.add(times + (samples.origin - min(starts)), rows[:, : len(track.columns)], pace)
+        track.flush()
+        track.longest = samples.longest
+    labelled = [
+        (one, len(t.columns), *_joined(one.runs)) for t, one in zip(tracks, parts, strict=True) if one.labels
+    ]
     pieces = []
-    for start, values, _ in Aligner(tracks, rate, config.signal.window_s).drain():
-        grid = origin + start + np.arange(len(values)) / rate
-        grid = grid[grid <= end + 0.5 / rate]
+    for start, values, _ in Aligner(tracks, 1 / step, config.signal.window_s).drain():
+        values = values[: int(max(0, min(len(values), (end - min(starts) - start) / step + 1.5)))]
         words: dict[str, Array] = {}
-        for samples, line in zip(parts, lines, strict=True):
-            if samples.texts:
-                nearest = line.rows[np.maximum(line.times.searchsorted(grid + 0.25 / rate) - 1, 0)]
-                words |= {name: cells[nearest] for name, cells in samples.texts.items()}
-        pieces.append(
-            Piece(start, values[: len(grid)], words, 1 / lines[0].period if parts[0].line else None)
-        )
+        for samples, first, times, rows in labelled:
+            grid = min(starts) - samples.origin + start + (np.arange(len(values)) + 0.25) * step
+            nearest = np.maximum(times.searchsorted(grid) - 1, 0)
+            words |= _labels(samples, rows[nearest, first:], 0)
+        pieces.append(Piece(start, values, words, parts[0].rate_hz, min(starts)))
     return [piece for piece in pieces if len(piece.values)]
 
 
-def time_column(sheet: Sheet, declared: str | None = None, taken: frozenset[int] = frozenset()) -> int | None:
-    free = [(column, heading) for column, heading in enumerate(sheet.headings) if column not in taken]
-    named = [column for column, heading in free if declared and key(heading) == key(declared)]
-    usual = [column for column, heading in free if is_time(heading)]
-    terse = [column for column, heading in free if split_unit(heading)[0] == "t"]
-    return next(iter(named + usual + terse), None)
+def _joined(runs: list[Run]) -> tuple[Array, Array]:
+    return np.concatenate([run.times for run in runs]), np.concatenate([run.rows for run in runs])
+
+
+def _labels(samples: _Samples, rows: Array, first: int) -> dict[str, Array]:
+    codes = np.nan_to_num(rows[:, first:-1], nan=-1).astype(int)
+    return {name: texts[codes[:, place]] for place, (name, texts) in enumerate(samples.labels.items())}
 
 
 def _samples(config: Config, part: Part, texts: tuple[str, ...], strict: bool) -> _Samples:
-    sheet, bursts = part.sheet, config.trigger == "burst"
-    owners = config.signal.channel_sensors
-    source = config.sources[config.source_of(owners[min(part.columns)])]
-    taken = frozenset(part.columns.values())
-    timed = config.window or len(part.columns) < len(owners)
-    timed = timed and (source.time != "" or RECORDED_TIME in sheet.headings)
-    time = time_column(sheet, source.time, taken) if timed else None
-    found = {
-        key(h): column for column, h in enumerate(sheet.headings) if key(h) in texts and column not in taken
-    }
-    read = sheet.read(list(part.columns.values()), time, list(found.values()), blanks=bursts)
-    values, stamps, words = read.numbers, read.stamps, dict(zip(found, read.texts, strict=True))
-    for place, (channel, column) in enumerate(part.columns.items()):
-        try:
-            factor = units.factor(split_unit(sheet.headings[column])[1], owners[channel].unit)
-        except ValueError as error:
-            raise UserError(
-                f"{sheet.path}: column {sheet.headings[column]}: {error}; correct either"
-            ) from error
-        if factor != 1:
-            values[:, place] *= factor
-        if len(values) and np.isnan(values[0, place]) and np.isnan(values[:, place]).all():
-            log.warning("%s: the column %s is empty", sheet.path, sheet.headings[column])
-    breaks = read.breaks if bursts else []
-    if (keep := _screen(config, part, values, strict)) is not None:
-        values, words = values[keep], {name: cells[keep] for name, cells in words.items()}
-        stamps, breaks = None if stamps is None else stamps[keep], [int(keep[:row].sum()) for row in breaks]
-    if not len(values):
+    sheet, width = part.sheet, len(part.wanted)
+    found = [name for name in texts if name in map(key, part.unused) and sheet.layout.form == "delimited"]
+    rows, tick, words, breaks = sheet.read(
+        part.source, [*part.wanted.values(), *(Column(n, text=True) for n in found)]
+    )
+    labels = dict.fromkeys(found, np.array([*words, ""], object))
+    for column, values in zip(part.wanted.values(), rows.T, strict=False):
+        if len(rows) and np.isnan(values[0]) and np.isnan(values).all():
+            warn_once(f"{sheet.path}: the column {column.name} is empty")
+    if config.window:
+        SlowChannels(width).fill(rows)
+    breaks = breaks if config.trigger == "burst" else []
+    if (keep := _screen(config, part, rows[:, :width], strict)) is not None:
+        rows, breaks = rows[keep], [int(keep[:row].sum()) for row in breaks]
+    if not len(rows):
         raise UserError(f"{sheet.path}: holds no usable row; remove it")
-    if stamps is None or time is None or any(0 < row < len(values) for row in breaks):
-        return _Samples(values, words, None, breaks)
-    try:
-        tick = 1 if read.dated else time_unit(sheet.headings[time])
-        period = 1 / rate if (rate := source.rate_hz or config.rate_hz) else None
-        line = timeline(stamps, tick, period, config.signal.window_s)
-    except ValueError as error:
-        raise UserError(f"{sheet.path}: {error}") from error
-    return _Samples(values, words, line, breaks)
+    rate = part.source.rate_hz or config.rate_hz
+    if (config.window or width < len(config.channels)) and not any(0 < row < len(rows) for row in breaks):
+        try:
+            if timed := _timed(rows, tick, rate and 1 / rate, config.signal.window_s):
+                return timed._replace(labels=labels)
+        except ValueError as error:
+            raise UserError(f"{sheet.path}: {error}") from error
+    if rate and sheet.stated_hz and abs(sheet.stated_hz / rate - 1) > 0.1:
+        warn_once(
+            f"{sheet.path}: it says {sheet.stated_hz:g} Hz, but has no times and is read at {rate:g} Hz"
+        )
+    period = 1 / rate if rate else config.signal.period
+    edges = pairwise(sorted({0, *breaks, len(rows)}))
+    return _Samples(
+        [Run(np.arange(a, b) * period, rows[a:b], period) for a, b in edges], 0, period, 0, None, labels
+    )
+
+
+def _timed(rows: Array, declared: float | None, period: float | None, window_s: float) -> _Samples | None:
+    """None if the stamps never rise. `period` is the config's. Raises ValueError for the user."""
+    stamps = rows[:MEASURED, -1]
+    if not (known := stamps[np.isfinite(stamps)]).size:
+        return None
+    if (np.diff(known) < 0).sum() > 2 * (np.diff(known) > 0).sum():  # newest first
+        rows, stamps = rows[::-1], stamps[::-1]
+    if not (step := measure_steps(stamps).usual):
+        return None
+    tick = declared or find_tick(step, known[0], period, None)
+    own, period = step * tick, period or step * tick
+    if not (declared or is_since_1970(known[0] * tick) or 1 / CREDIBLE < own / period < CREDIBLE):
+        raise ValueError(
+            f"its time column rises by {step:g} a row, which does not suit {1 / period:g} Hz; "
+            'put the unit in its heading, as in "time (ms)", or correct rate_hz'
+        )
+    if own > SPARSEST * period:
+        raise ValueError(f"its rows are {own:.3g} s apart, too far for {1 / period:g} Hz; correct rate_hz")
+    rate_hz, period = None if tick == period != 1 else 1 / own, own if own > period / LEAST_RATE else period
+    clock = DeviceClock(period, window_s, fixed_tick=tick)
+    if not (runs := clock.read(rows, tick, last=True)) or clock.erratic:
+        raise ValueError("its time column does not rise steadily; sort the rows by time")
+    return _Samples(runs, clock.origin, period, clock.longest, rate_hz, {})
 
 
 def _screen(config: Config, part: Part, values: Array, strict: bool) -> Array | None:
-    screen = Screen(config, part.columns)
+    screen = Screen(config, part.wanted)
     if not len(values) or screen.all_possible(values):
         return None
     wrong = np.argwhere(screen.impossible(values) & np.isfinite(values))
     if len(wrong):
         row, place = wrong[0]
-        heading = part.sheet.headings[list(part.columns.values())[place]]
+        heading = list(part.wanted.values())[place].name
         first = f"{part.sheet.path}: data row {row + 1}: {heading} cannot be {values[row, place]:g}"
         count = len(set(wrong[:, 0].tolist()))
         if strict and count > max(5, TOLERATED * len(values)):
             raise UserError(
                 f"{first}, and {count} rows are like it; correct the sensor's unit, or set its limits"
             )
-        log.warning("%s; left out %d such", first, count)
+        warn_once(f"{first}; left out {count} such")
     return screen.keep(values)
-
-
-def _counted(config: Config, samples: _Samples) -> list[Piece]:
-    edges = sorted({0, *samples.breaks, len(samples.values)})
-    return [
-        Piece(
-            a / config.signal.rate_hz,
-            samples.values[a:b],
-            {k: v[a:b] for k, v in samples.texts.items()},
-            None,
-        )
-        for a, b in pairwise(edges)
-    ]
-
-
-def _numbered(config: Config, part: Part, samples: _Samples) -> Timeline:
-    owners = config.signal.channel_sensors
-    period = 1 / (
-        config.sources[config.source_of(owners[min(part.columns)])].rate_hz or config.signal.rate_hz
-    )
-    rows = np.arange(len(samples.values))
-    return Timeline(rows, rows * period, period)
-
-
-def _tracks(config: Config, part: Part, times: Array, values: Array, period: float) -> list[Track]:
-    """One track; or one for each sensor, where sensors take turns and leave each other's cells empty."""
-    channels = list(part.columns)
-    owners = np.array([index for index, sensor in enumerate(config.sensors) for _ in sensor.channels])[
-        channels
-    ]
-    shares: list[tuple[Array, Array, float]] = [
-        (np.ones(len(times), bool), np.ones(len(channels), bool), period)
-    ]
-    if np.isnan(values.min()):
-        filled: list[tuple[Any, Array]] = [
-            (~np.isnan(values[:, owners == owner]).all(axis=1), owners == owner) for owner in set(owners)
-        ]
-        steps = [float(np.median(np.diff(times[rows]))) if rows.sum() > 2 else period for rows, _ in filled]
-        if max(steps) > 1.5 * period:
-            shares = [(rows, places, step) for (rows, places), step in zip(filled, steps, strict=True)]
-    tracks = []
-    for rows, places, step in shares:
-        tracks.append(Track(np.array(channels)[places].tolist(), step))
-        if rows.any():
-            tracks[-1].add(times[rows], values if len(shares) == 1 else values[np.ix_(rows, places)])
-    return tracks

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from fusewise.config import Config
 from fusewise.errors import UserError
 from fusewise.recordings.takes import Take
 
@@ -68,12 +69,16 @@ def matching(files: list[Path], root: Path, pattern: str) -> list[Path]:
     return found
 
 
-def origins(takes: list[Take], root: Path, pattern: str | None) -> list[Origin]:
+def origins(config: Config, takes: list[Take], root: Path, pattern: str | None) -> list[Origin]:
     paths = [_relative(take[0].sheet.path, root) for take in takes]
     folders = {part for path in paths for part in path.parts[:-1]}
     prefix = "(.*[-_ ])?" if any(re.fullmatch(f".*[-_ ]{_TRAIN}", name, re.I) for name in folders) else ""
     tests = {name for name in folders if re.fullmatch(prefix + _TEST, name, re.I)}
     splits = tests | {name for name in folders if re.fullmatch(prefix + _TRAIN, name, re.I)}
+    devices = (
+        "|".join(source.name for source in config.sources if source.name and config.sources[1:]) or "(?!)"
+    )
+    splits |= {name for name in folders if re.fullmatch(devices, name, re.I)}
     classes = [_class_folder([part for part in path.parts[:-1] if part not in splits]) for path in paths]
     by_folder = len(set(classes)) > 1 or _is_one_class(classes[0] or "", [path.name for path in paths])
     listed = _listings(root)
@@ -81,6 +86,8 @@ def origins(takes: list[Take], root: Path, pattern: str | None) -> list[Origin]:
     for take, path, folder in zip(takes, paths, classes, strict=True):
         name = (path.parent if take[1:] and _own_folder(path, paths) else path).as_posix()
         label, by = path.name.partition(".")[0], "file name"
+        if take[1:]:  # the files' names differ in their source, or end in the time at which they were made
+            label = re.sub(rf"(?i)^({devices})[-_ ]|[-_ ]({devices})$|_\d+-\d\d-\d\dT\d\d$", "", label)
         if folder and (by_folder or take[1:]):
             label, by = folder, "folder"
         entry = listed.get(take[0].sheet.path.absolute())

@@ -1,19 +1,20 @@
 """Recordings as `train`, `inspect` and `replay` read them."""
 
 import logging
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from fusewise.base.samples import Array, Block
+from fusewise.base.samples import END, Array, Block
 from fusewise.config import Config
+from fusewise.config.names import key
 from fusewise.errors import UserError
+from fusewise.ingest.pacing import is_counter, is_since_1970
 from fusewise.messages import UNKNOWN
-from fusewise.recordings.cells import identity, tidy
+from fusewise.recordings.labels import commonest, identity, tidy, usual_spellings
 from fusewise.recordings.loading import Piece, load
 from fusewise.recordings.origins import GroupedBy, Origin, differ_only_in_numbers, matching, origins
 from fusewise.recordings.takes import find_takes, list_files
@@ -40,6 +41,7 @@ class Recording:
     whole: bool = False  # it is all of its file
     stretches: tuple[Array, ...] = field(default=(), repr=False)  # all its file's rows, parted at the gaps
     place: tuple[int, int] = (0, 0)  # which of those it is in, and its first row there
+    unused: tuple[str, ...] = ()  # its file's columns that were left out
 
 
 def read_recordings(config: Config, path: Path | str, pattern: str | None = None) -> list[Recording]:
@@ -47,8 +49,8 @@ def read_recordings(config: Config, path: Path | str, pattern: str | None = None
     root = Path(path)
     files = list_files(root)
     takes = find_takes(config, matching(files, root, pattern) if pattern else files)
-    recordings = []
-    for take, origin in zip(takes, origins(takes, root, pattern), strict=True):
+    recordings, spans = [], []
+    for take, origin in zip(takes, origins(config, takes, root, pattern), strict=True):
         columns = ("label",) * (origin.labelled_by != "pattern") + ("group",) * (
             origin.grouped_by != "pattern"
         )
@@ -59,21 +61,52 @@ def read_recordings(config: Config, path: Path | str, pattern: str | None = None
             rows = sum(len(recording.values) for recording in unnamed)
             log.warning("%s: left out %d rows whose label or group is empty", take[0].sheet.path, rows)
         named = [recording for recording in found if recording.label and recording.group]
-        recordings += [replace(one, whole=len(found) == 1, stretches=stretches) for one in named]
+        unused = tuple(name for part in take for name in part.unused if key(name) not in ("label", "group"))
+        recordings += [
+            replace(one, whole=len(found) == 1, stretches=stretches, unused=unused) for one in named
+        ]
+        if pieces and is_since_1970(start := pieces[0].origin):
+            spans.append(
+                (start, start + pieces[-1].start + len(pieces[-1].values) * config.signal.period, origin.name)
+            )
+    longest = max(recordings, key=lambda one: len(one.values), default=None)
+    for channel, values in zip(config.channels, longest.values.T if longest else (), strict=False):
+        if len(values) > 30 and is_counter(values[:2000]):
+            log.warning(
+                "%s only counts, so a model would learn when each class was recorded; remove it", channel
+            )
+    if both := simultaneous(spans):
+        log.warning(
+            "%s and %s were recorded at the same time, but are taken to be of one device in turn; "
+            "if they are two, `fusewise inspect` writes a config with a source for each",
+            *both[0],
+        )
     if not recordings:
         raise UserError(f"{root}: no row has a label; fill in the label column")
-    labels = _usual_spellings([one.label for one in recordings if identity(one.label) != UNKNOWN])
-    groups = _usual_spellings([one.group for one in recordings if one.grouped_by != "file"])
+    labels = usual_spellings([one.label for one in recordings if identity(one.label) != UNKNOWN])
+    groups = usual_spellings([one.group for one in recordings if one.grouped_by != "file"])
     return [
         replace(one, label=labels.get(one.label, UNKNOWN), group=groups.get(one.group, one.group))
         for one in recordings
     ]
 
 
+def simultaneous(spans: list[tuple[float, float, str]]) -> list[tuple[str, str]]:
+    """Of recordings that each have a start, an end and a name, the pairs that cover much the same time.
+
+    Those that start at the very same instant had their times made up.
+    """
+    return [
+        (first, second)
+        for (start, end, first), (later, until, second) in pairwise(sorted(spans))
+        if later > start and min(end, until) - later > 0.5 * (max(end, until) - start)
+    ]
+
+
 def _split(config: Config, piece: Piece, index: int, origin: Origin) -> Iterator[Recording]:
     for rows in _runs(piece, ordered=bool(config.window)):
         first = rows.start if isinstance(rows, slice) else rows[0]
-        said = {name: _commonest(cells[rows][:99]) for name, cells in piece.texts.items()}
+        said = {name: commonest(cells[rows][:99]) for name, cells in piece.texts.items()}
         yield Recording(
             name=origin.name,
             label=tidy(said.get("label", origin.label)),
@@ -107,22 +140,7 @@ def _runs(piece: Piece, ordered: bool) -> list[slice] | list[Array]:
     return [slice(*pair) for pair in pairwise([*edges, len(changes)])]
 
 
-def _commonest(texts: Iterable[str]) -> str:
-    return tidy(Counter(texts).most_common(1)[0][0])
-
-
-def _usual_spellings(names: list[str]) -> dict[str, str]:
-    spellings = defaultdict(list)
-    for name in names:
-        spellings[identity(name)].append(name)
-    usual = {name: best for alike in spellings.values() for best in [_commonest(alike)] for name in alike}
-    for name, best in usual.items():
-        if name != best:
-            log.warning("%r is taken to be %r", name, best)
-    return usual
-
-
-def describe(recordings: list[Recording]) -> list[str]:
+def describe(recordings: list[Recording], unused: bool = True) -> list[str]:
     """What each thing was taken to be."""
 
     def listed(names: set[str]) -> str:
@@ -143,6 +161,8 @@ def describe(recordings: list[Recording]) -> list[str]:
         lines.append(
             f"by their time columns they are at {listed(rates)} Hz; all are brought to the config's rate"
         )
+    if unused and (names := {name for one in recordings for name in one.unused}):
+        lines.append(f"columns left out: {', '.join(sorted(names))!s:.600}")
     if gaps := sum(one.after_gap for one in recordings):
         lines.append(f"{gaps} gaps, which no window spans")
     if held_out := {one.name for one in recordings if one.held_out}:
@@ -164,6 +184,6 @@ def stream(config: Config, path: Path | str) -> Iterator[Block]:
                 times = start + np.arange(first, first + len(values)) * step
                 for source, own in enumerate(columns):
                     yield Block(source, times, values[:, own] if columns[1:] else values)
-            yield Block(0, np.empty(0), piece.values[:0])
+            yield END
             end = start + len(piece.values) * step
         offset = end

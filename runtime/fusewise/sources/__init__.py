@@ -19,7 +19,7 @@ class Port(Protocol):
 
 
 def open_source(source: Source, config: Config | None = None) -> Port:
-    """Raises OSError where trying again later may help. With no config, a file is read at full speed."""
+    """Raises OSError where trying again later may help. A file needs the config, to be played at its pace."""
     if source.scheme in ("mqtt", "mqtts"):
         from fusewise.sources.mqtt import MqttPort
 
@@ -35,7 +35,7 @@ def open_source(source: Source, config: Config | None = None) -> Port:
     if source.scheme == "stdin":
         return streams.standard_input() if POSIX else relay.RelayedInput()
     path = Path(source.url.removeprefix("file://"))
-    if is_file(source):
+    if config and is_file(source):
         from fusewise.sources.files import FilePort
 
         return FilePort(path, source, config)

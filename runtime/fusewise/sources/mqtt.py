@@ -1,14 +1,20 @@
-"""A node's topic on a broker: mqtt://host:1883/topic. A message is one sample or a batch."""
+"""A node's topic on a broker: mqtt://host:1883/topic. A message is one sample, part of one, or a batch.
+
+What a wildcard matched goes before the message, and says whose values they are.
+"""
 
 import errno
+import re
 import select
 import time
+from itertools import zip_longest
 from typing import Any
 from urllib.parse import unquote
 
 from fusewise.config.inputs import Source
 from fusewise.config.outputs import Mqtt
 from fusewise.errors import UserError
+from fusewise.ingest.lines import TOPIC_ENDS
 from fusewise.publishing.client import make_client
 from fusewise.sources.relay import Relay
 
@@ -78,4 +84,8 @@ class MqttPort(Relay):
         payload = message.payload.strip() if len(message.payload) <= LARGEST else b"a message past the limit"
         if payload.startswith((b"{\n", b"{\r", b"[\n", b"[\r")):  # indented JSON
             payload = b" ".join(payload.splitlines())
+        levels = zip_longest(message.topic.split("/"), self._topic.split("/"), fillvalue="#")
+        if subject := "_".join(level for level, asked in levels if asked in ("+", "#") and level != "#"):
+            prefix = (re.sub(r"\W+", "_", subject)[:200] + TOPIC_ENDS).encode()
+            payload = b"\n".join(prefix + line for line in payload.splitlines())
         self._send(payload + b"\n")

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import select
 import shutil
 import time
 from collections.abc import Iterator
@@ -17,9 +16,10 @@ from fusewise.config.outputs import Mqtt
 from fusewise.errors import UserError
 from fusewise.ingest.frontend import FrontEnd
 from fusewise.publishing.client import make_client
-from fusewise.sources import Port, open_source
+from fusewise.sources import open_source
 from fusewise.sources.iio import IioPort
 from fusewise.sources.paths import POSIX
+from fusewise.sources.reader import Reader, listen
 from fusewise.tools import chips
 from fusewise.tools.deploy import access
 from fusewise.tools.deploy.facts import gather
@@ -27,7 +27,6 @@ from fusewise.tools.deploy.permission import try_publishing
 from fusewise.tools.deploy.target import Facts
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
-WAKE_S = 0.5  # on Windows, Ctrl-C waits for `select` to return
 
 
 class Finding(NamedTuple):
@@ -86,10 +85,10 @@ def _storage(config: Config, unit: Path | None) -> Finding:
 
 def _sources(config: Config, seconds: float, unit: Path | None) -> Iterator[Finding]:
     with ExitStack() as stack:
-        ports = {}
+        ports, readers = {}, [stack.enter_context(closing(Reader())) for _ in config.sources]
         for index, source in enumerate(config.sources):
             try:
-                ports[index] = stack.enter_context(closing(open_source(source, config)))
+                ports[index] = readers[index].port = open_source(source, config)
             except (OSError, UserError) as error:
                 yield Finding("FAIL", "port", f"{source.title}: {_explain(error, unit)}")
             else:
@@ -97,8 +96,9 @@ def _sources(config: Config, seconds: float, unit: Path | None) -> Iterator[Find
         if not ports:
             return
         front_end = FrontEnd(config)
-        slowest = min(source.rate_hz or config.rate_hz or 1 for source in config.sources)
-        heard, ended = _listen(ports, front_end, max(seconds, min(60, 5 / slowest)))
+        slowest = min(source.rate_hz or config.signal.rate_hz for source in config.sources)
+        for index, chunk in listen(readers, max(seconds, min(60, 5 / slowest))):
+            front_end.feed(index, chunk, time.monotonic())
     rates, warnings = front_end.rates(), front_end.warnings()
     for index, port in ports.items():
         source = config.sources[index]
@@ -107,15 +107,15 @@ def _sources(config: Config, seconds: float, unit: Path | None) -> Iterator[Find
             if settings := chips.settings(port):
                 yield Finding("ok", "chip", f"{source.title}: {settings}")
             yield from (Finding("warn", "chip", f"{source.title}: {text}") for text in chips.warnings(port))
-        if isinstance(loss := ended.get(index), OSError):
-            yield Finding("FAIL", "rate", f"{source.title} was lost: {loss.strerror or loss}")
-        elif not heard[index]:
+        if problem := readers[index].problem:
+            yield Finding("FAIL", "rate", f"{source.title} was lost: {problem}")
+        elif not readers[index].total:
             mqtt = source.scheme in ("mqtt", "mqtts")
             suspects = (
                 "the node, and the broker's access rules" if mqtt else "the board's sketch and its cable"
             )
             yield Finding("FAIL", "rate", f"{source.title} sends nothing. Check {suspects}")
-        elif index in ended:
+        elif readers[index].ended:
             yield Finding(
                 "warn", "rate", f"{source.title} ended, so its rate is unknown. A live source goes on"
             )
@@ -128,25 +128,6 @@ def _sources(config: Config, seconds: float, unit: Path | None) -> Iterator[Find
         else:
             yield Finding("ok", "rate", f"{source.title} sends {rate:.4g} Hz")
     yield from (Finding("FAIL", "samples", warning) for warning in warnings if "rate_hz" not in warning)
-
-
-def _listen(
-    ports: dict[int, Port], front_end: FrontEnd, seconds: float
-) -> tuple[dict[int, int], dict[int, Exception]]:
-    """How many bytes each source sent, and what ended those that ended."""
-    heard, ended = dict.fromkeys(ports, 0), dict[int, Exception]()
-    until = time.monotonic() + seconds
-    while len(ended) < len(ports) and (left := until - time.monotonic()) > 0:
-        live = {port.fileno(): index for index, port in ports.items() if index not in ended}
-        for index in map(live.__getitem__, select.select(live, [], [], min(left, WAKE_S))[0]):
-            try:
-                chunk = ports[index].read()
-            except (OSError, EOFError) as error:
-                ended[index] = error
-            else:
-                heard[index] += len(chunk)
-                front_end.feed(index, chunk, time.monotonic())
-    return heard, ended
 
 
 def _service(config: Config, unit: Path | None, facts: Facts) -> Iterator[Finding]:

@@ -42,16 +42,15 @@ def inspect(
         raise UserError(f"{output} exists and is kept; remove it, or choose another name with --output")
     if config_path:
         config = load_config(config_path)
-        recordings = read_recordings(config, root, pattern)
+        recordings, notes = read_recordings(config, root, pattern), list[str]()
     else:
-        text, recordings = propose(root, safe_name((output or root.absolute()).stem, "device"), pattern, rate)
+        name = safe_name((output or root.absolute()).stem, "device")
+        text, recordings, notes = propose(root, name, pattern, rate)
         config = parse_config(text, Path.cwd())
         if output:
             write(output, text.encode())
     sensors = ", ".join(f"{sensor.name} ({sensor.kind})" for sensor in config.sensors)
-    click.echo("\n".join([*describe(recordings), f"sensors: {sensors}"]))
-    if not config_path and not rate and config.rate_hz and not any(one.rate_hz for one in recordings):
-        click.echo(f"no file has a time column, so {config.rate_hz:g} Hz is assumed; --rate corrects it")
+    click.echo("\n".join([*describe(recordings, unused=bool(config_path)), f"sensors: {sensors}", *notes]))
     Console().print("", summary.table(config, recordings), "")
     for line in summary.advice(recordings):
         click.echo(line)

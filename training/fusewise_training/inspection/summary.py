@@ -86,20 +86,20 @@ def plot(config: Config, recordings: list[Recording], path: Path) -> None:
         (columns,) = figure.subplots(1, len(sensors), squeeze=False, gridspec_kw=edges | {"wspace": 0.08})
         for axes, sensor in zip(columns, sensors, strict=True):
             channels = [config.channels.index(channel) for channel in sensor.channels[:10]]
-            _lanes(axes, sensor, [example[:, channels] for example in examples], config.rate_hz)
+            _lanes(axes, sensor, [example[:, channels] for example in examples], config)
         columns[0].set_yticks(0.5 - np.arange(len(classes)), [label[:18] for label in classes], weight="bold")
         figure.savefig(picture := BytesIO(), format=path.suffix[1:] or "png", dpi=100)
     write(path, picture.getvalue())
 
 
-def _lanes(axes: "Axes", sensor: Sensor, examples: list[Array], rate_hz: float | None) -> None:
+def _lanes(axes: "Axes", sensor: Sensor, examples: list[Array], config: Config) -> None:
     everything = np.concatenate(examples)
     low, high = np.fmin.reduce(everything, axis=None), np.fmax.reduce(everything, axis=None)
     for lane, example in enumerate(examples):
         rows = np.arange(0, len(example), -(-len(example) // MOST_POINTS))
         axes.set_prop_cycle(None)
         axes.plot(
-            rows / (rate_hz or 1), 0.05 + 0.9 * (example[rows] - low) / (high - low or 1) - lane, lw=0.8
+            rows * config.signal.period, 0.05 + 0.9 * (example[rows] - low) / (high - low or 1) - lane, lw=0.8
         )
     axes.legend(
         sensor.channels[:3],
@@ -114,7 +114,9 @@ def _lanes(axes: "Axes", sensor: Sensor, examples: list[Array], rate_hz: float |
     )
     axes.set_title(f"{sensor.name}: {low:.4g} to {high:.4g} {sensor.unit or ''}", pad=24, weight="bold")
     axes.hlines(-np.arange(len(examples) - 1), 0, 1, "0.8", lw=0.6, transform=axes.get_yaxis_transform())
-    axes.set(ylim=(1 - len(examples), 1), yticks=[], xlabel="seconds" if rate_hz else "rows", xmargin=0)
+    axes.set(
+        ylim=(1 - len(examples), 1), yticks=[], xlabel="seconds" if config.rate_hz else "rows", xmargin=0
+    )
 
 
 def _middle(values: Array, rows: int) -> Array:

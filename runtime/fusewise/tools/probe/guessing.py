@@ -10,21 +10,20 @@ from msgspec.structs import replace
 from fusewise.base.samples import Array
 from fusewise.config import units
 from fusewise.config.inputs import Sensor
-from fusewise.config.kinds import KINDS
-from fusewise.config.names import key
+from fusewise.config.kinds import ACCELEROMETER, GENERIC, GYROSCOPE, KINDS, Kind
+from fusewise.config.names import axes, is_time, key
+from fusewise.ingest.lines import words
+from fusewise.ingest.pacing import is_counter
 
-_KINDS: dict[str, str] = {
-    "accelerometer": r"acc|gravity|^a\d?$",
-    "gyroscope": r"gyr|rotation|anglvel|angular|^[gw]\d?$",
-    "magnetometer": r"mag|^[mh]\d?$",
-}
-_SHORT = {"accelerometer": "acc", "gyroscope": "gyro", "magnetometer": "mag"}
-_GAS = re.compile(
-    r"^(mq|tgs|mics|gm)\d|gas|voc|resistance|^e?(co2?|no2|nh[34]|h2s?|ch4|o3|so2|c2h5oh|lpg)(ppm)?$"
-    r"|alcohol|ethanol|benzene|smoke|toluen|aceton|methane|ammonia"
+_SURROUNDINGS = re.compile(
+    r"temp|press|humid|altitude|latitude|longitude|degc|^(rh|lat|lon|humd?|pres|tmp)$|dewpoint|heatindex"
 )
-_SURROUNDINGS = re.compile(r"temp|press|humid|altitude|batt|rssi|latitude|longitude|^(rh|lat|lon|hum)$")
-_BOOKKEEPING = re.compile(r"^(id|seq|sequence|index|idx|n|count|counter|sample|status|subject|user|person)$")
+_SURROUNDINGS_UNITS = re.compile(r"(deg|°|\*|º)? ?[cf]|%rh|celsius", re.IGNORECASE)
+_BOOKKEEPING = re.compile(
+    r"^(id|seq|index|idx|n|count|sample|subject|user|person|version|mode|labeltag)$|(node|sensor|device|message)id$"
+    r"|sequence|counter|status|errorcode|address|format|batt|rssi|linkquality|txpower|outage|heap|accuracy|hz$|rate$"
+)
+_DERIVED = re.compile(r"^absolute|magnitude|equals$")
 _GRAVITY = {"g": (0.7, 2.5), "m/s2": (7, 25), "mg": (800, 1300), "counts": (1800, 20_000)}
 
 
@@ -32,6 +31,26 @@ class Guess(NamedTuple):
     sensors: list[Sensor]
     notes: dict[str, str]  # by sensor: what the user should check
     left_out: dict[str, str]  # by column: why
+
+
+def is_clock(name: str, unit: str, values: Array) -> bool:
+    """Whether a column counts, or tells the time, whatever it is called."""
+    known = values[np.isfinite(values)]
+    steps = np.diff(known)
+    if is_time(name) or re.search("time|stamp|clock|tick", key(name)):
+        return len(steps) > 0 and bool(np.mean(steps >= 0) > 0.9 and steps.max() > 0)
+    if units.find(unit) and not units.same_quantity(unit, "s"):
+        return False
+    if is_counter(values) and (len(steps) > 30 or _kind(name, [name], None) is GENERIC):
+        return True
+    if len(steps) < 3 or _kind(name, [name], None) is not GENERIC or np.mean(steps < 0) > 0.03:
+        return False
+    rises = np.where((steps < 0) | (steps > 50 * np.mean(np.abs(steps))), 0, steps)  # not resets and gaps
+    if np.count_nonzero(rises) < 3 or (np.count_nonzero(rises) < len(steps) / 2 and (known % 1).any()):
+        return False
+    return bool(
+        np.corrcoef(rises.cumsum(), np.arange(len(rises)))[0, 1] > (0.999 if (known % 1).any() else 0.97)
+    )
 
 
 def name_bare_columns(rows: Array) -> list[str]:
@@ -46,72 +65,99 @@ def name_bare_columns(rows: Array) -> list[str]:
     return [f"c{index + 1}" for index in range(width)]
 
 
-def _gravity_unit(axes: Array) -> str | None:
-    axes = axes[np.isfinite(axes).all(axis=1)]
-    size = np.median(np.linalg.norm(axes, axis=1)) if len(axes) else 0
-    return next((unit for unit, (low, high) in _GRAVITY.items() if low <= size <= high), None)
+def _gravity_unit(vectors: Array) -> str | None:
+    vectors = vectors[np.isfinite(vectors).all(axis=1)]
+    size = np.median(np.linalg.norm(vectors, axis=1)) if len(vectors) else 0
+    return next((unit for unit, (least, most) in _GRAVITY.items() if least <= size <= most), None)
 
 
 def guess_sensors(columns: list[str], declared: list[str], rows: Array) -> Guess:
-    left_out = {name: "it is bookkeeping" for name in columns if _BOOKKEEPING.search(key(name))}
-    ambient = [name for name in columns if _SURROUNDINGS.search(key(name))]
-    if len(ambient) + len(left_out) < len(columns):
-        left_out |= dict.fromkeys(ambient, "it tells when and where a recording was made, not what happened")
-    if len(left_out) == len(columns):
-        left_out = {}
+    left_out = _left_out(columns, declared, rows)
     sensors: list[Sensor] = []
     notes, partner, moving = {}, None, True
     for subject, names in _groups([name for name in columns if name not in left_out]).items():
         places = [columns.index(name) for name in names]
-        unit = units.canonical(declared[places[0]]) or None
-        kind = _kind(subject, names, unit, rows[:, places])
-        name = _unique(_SHORT.get(kind) or subject, sensors)
-        sensor = Sensor(name, kind, tuple(names), unit if kind not in _SHORT or _fits(kind, unit) else None)
-        if not sensor.unit and kind in ("accelerometer", "gyroscope"):
+        unit, values = units.canonical(declared[places[0]]) or None, rows[:, places]
+        kind = _kind(subject, names, unit)
+        if subject in ("xyz", "axis", "values") and len(names) == 3 and not unit and _gravity_unit(values):
+            kind = ACCELEROMETER
+        name = _unique(kind.short or subject, sensors)
+        sensor = Sensor(name, kind.name, tuple(names), unit if not kind.motion or _fits(kind, unit) else None)
+        if not sensor.unit and kind in (ACCELEROMETER, GYROSCOPE):
             notes[name] = "guessed from the values; check it"
-        if kind == "accelerometer":
-            sensor = sensor if sensor.unit else _accelerometer(sensor, rows[:, places])
-            partner, moving = sensor.unit, _moves(rows[:, places])
-        elif kind == "gyroscope" and not sensor.unit:
-            sensor = _gyroscope(sensor, rows[:, places], partner, moving)
+        if kind is ACCELEROMETER:
+            sensor = sensor if sensor.unit else _accelerometer(sensor, values, second=bool(partner))
+            partner, moving = partner or sensor.unit, _moves(values)
+        elif kind is GYROSCOPE and not sensor.unit:
+            sensor = _gyroscope(sensor, values, partner, moving)
         sensors.append(sensor)
     return Guess(sensors, notes, left_out)
 
 
-def _fits(kind: str, spelling: str | None) -> bool:
-    return bool((unit := units.find(spelling)) and units.same_quantity(unit.name, KINDS[kind].units[0]))
+def _left_out(columns: list[str], declared: list[str], rows: Array) -> dict[str, str]:
+    """Each reason applies only if it leaves something."""
+    vectors, left_out = axes(columns), dict[str, str]()
+    single = [one for one in zip(columns, declared, rows.T, strict=True) if one[0] not in vectors]
+    has_gas = any(_kind(name, [name], unit) is not GENERIC for name, unit, _ in single)
+    reasons = {
+        "it is empty": [name for name, _, values in single if np.isnan(values).all()],
+        "it is bookkeeping": [name for name, _, _ in single if _BOOKKEEPING.search(key(name))],
+        "it follows from other columns": [name for name, _, _ in single if _DERIVED.search(key(name))],
+        "it tells when and where a recording was made, not what happened": [
+            name
+            for name, unit, _ in single
+            if _SURROUNDINGS.search(key(name))
+            or _SURROUNDINGS_UNITS.fullmatch(unit)
+            or units.same_quantity(unit, "Pa")
+        ],
+        "it does not change": [
+            name
+            for name, unit, values in single
+            if (vectors or has_gas)
+            and len(values) > 7
+            and (values == values[0]).all()
+            and _kind(name, [name], unit) is GENERIC
+        ],
+    }
+    for why, names in reasons.items():
+        if len({*left_out, *names}) < len(columns):
+            left_out = dict.fromkeys(names, why) | left_out
+    return left_out
+
+
+def _fits(kind: Kind, spelling: str | None) -> bool:
+    return any(units.same_quantity(spelling, unit) for unit in kind.units)
 
 
 def _groups(columns: list[str]) -> dict[str, list[str]]:
     """Axes go together, as do the steps of a scan. Other columns are a sensor each, unless they are many."""
-    shared: dict[str, list[str]] = defaultdict(list)
+    vectors, shared = axes(columns), defaultdict[str, list[str]](list)
     for name in columns:
-        axis = re.fullmatch(r"(.*?)[\W_]*[xyz]|[xyz][\W_]+(.*)", name, re.IGNORECASE)
         series = re.fullmatch(r"(.+)_\d+" if len(columns) <= 16 else r"(.+?)[\W_]*\d+", name)
-        match = axis or series
-        shared[(match[1] or match[match.lastindex or 1] or "xyz") if match else name].append(name)
+        shared[vectors[name][0] or "xyz" if name in vectors else series[1] if series else name].append(name)
     groups: dict[str, list[str]] = {}
     for subject, names in shared.items():
-        by_axis = len(names) == 3 and {key(name)[-1] for name in names} == set("xyz")
         whole = len(names) > 1 and not (subject.lower() in ("mq", "tgs") and len(columns) <= 16)
-        groups |= (
-            {subject: sorted(names, key=key) if by_axis else names} if whole else {n: [n] for n in names}
-        )
+        ordered = sorted(names, key=lambda name: vectors[name][1] if name in vectors else "")
+        groups |= {subject: ordered} if whole else {name: [name] for name in names}
     return groups if len(groups) <= 32 else {"values": columns}
 
 
-def _kind(subject: str, names: list[str], unit: str | None, values: Array) -> str:
-    if len(names) == 3:
-        for kind, pattern in _KINDS.items():
-            if _fits(kind, unit) or (not units.find(unit) and re.search(pattern, key(subject))):
-                return kind
-        if subject == "xyz" and not unit and _gravity_unit(values):
-            return "accelerometer"
-    return "gas" if _GAS.search(key(subject)) else "generic"
+def _kind(subject: str, names: list[str], unit: str | None) -> Kind:
+    """By the unit, or else by the name or any word of it."""
+    kinds = [kind for kind in KINDS.values() if len(names) == 3 or not kind.motion]
+    spellings = [key(subject), *(word for word in words(subject) if len(word) > 1)]
+    named = [kind for kind in kinds if any(re.search(kind.heading, word) for word in spellings)]
+    return next((kind for kind in kinds if _fits(kind, unit)), named[0] if named else GENERIC)
 
 
-def _accelerometer(sensor: Sensor, values: Array) -> Sensor:
+def _accelerometer(sensor: Sensor, values: Array, second: bool) -> Sensor:
+    """Gravity tells the unit, unless it was taken out. The vector then points nowhere on average."""
     unit = _gravity_unit(values)
+    if unit == "g":
+        low, size, high = np.nanquantile(np.linalg.norm(values, axis=1), [0.25, 0.5, 0.75])
+        linear = np.linalg.norm(np.nanmean(values, axis=0)) < size / 5 and (second or high - low > size / 5)
+        unit = None if linear else unit
     fits = np.nanmax(np.abs(values), initial=0) <= replace(sensor, unit=unit).possible[1]
     return replace(sensor, unit=unit if fits else None)
 
@@ -127,9 +173,9 @@ def _gyroscope(sensor: Sensor, values: Array, partner: str | None, moving: bool)
     return replace(sensor, unit="rad/s", limits=(-4500, 4500))
 
 
-def _moves(axes: Array) -> bool:
-    axes = axes[np.isfinite(axes).all(axis=1)]
-    return bool(len(axes) and axes.std(axis=0).max() > 0.05 * np.linalg.norm(axes, axis=1).mean())
+def _moves(vectors: Array) -> bool:
+    vectors = vectors[np.isfinite(vectors).all(axis=1)]
+    return bool(len(vectors) and vectors.std(axis=0).max() > 0.05 * np.linalg.norm(vectors, axis=1).mean())
 
 
 def _unique(wanted: str, sensors: list[Sensor]) -> str:

@@ -12,29 +12,9 @@ from fusewise.errors import UserError
 from fusewise.tools.probe.guessing import Guess
 
 USUAL_RATES = (
-    0.1,
-    0.2,
-    0.5,
-    1,
-    2,
-    5,
-    10,
-    12.5,
-    20,
-    25,
-    26,
-    50,
-    52,
-    62.5,
-    100,
-    104,
-    119,
-    200,
-    250,
-    500,
-    1000,
-    2000,
-)
+    0.1, 0.2, 0.5, 1, 2, 5, 10, 12.5, 20, 25, 26, 50, 52, 62.5, 100, 102.4, 104, 119, 200,
+    250, 500, 1000, 2000,
+)  # fmt: skip
 _CUTTING = {
     "burst": "the board sends one window for each gesture, then a blank line",
     "motion": "one window for each movement; remove this line to classify all the time",
@@ -48,23 +28,33 @@ def tidy_rate(measured: float) -> float:
 
 def usual_window(guess: Guess, rate_hz: float, most_s: float = float("inf")) -> Window:
     """Two seconds of movement or a minute of gas, but enough samples, and no longer than `most_s`."""
-    length = 60.0 if any(sensor.kind == "gas" for sensor in guess.sensors) else 2
+    length = max(sensor.traits.window_s for sensor in guess.sensors)
     length = min(max(length, 8 / rate_hz), 4096 / rate_hz, most_s)
     length = float(f"{max(length, MIN_WINDOW_SAMPLES / rate_hz):.3g}")
     return Window(length, length / 4)
 
 
+def told_left_out(guess: Guess) -> list[str]:
+    """A line for each reason."""
+    reasons = dict.fromkeys(guess.left_out.values())
+    names = {why: ", ".join(name for name, own in guess.left_out.items() if own == why) for why in reasons}
+    return ["".join(filter(str.isprintable, f"Left out {names[why]}: {why}.")) for why in reasons]
+
+
 def starter(
-    name: str, source: Source, guess: Guess, rate_hz: float, rate_note: str, window: Window | None
+    name: str, sources: list[Source], guess: Guess, rate_hz: float, rate_note: str, window: Window | None
 ) -> str:
     top: dict[str, object] = {"name": name, "bundle": f"{name}.fusewise"}
     notes = {"name": "the device's id in MQTT topics", "rate_hz": rate_note}
     sections = [_section("", top | ({"rate_hz": rate_hz} if window else {}), notes)]
     notes = {"time": "the board's own clock", "warmup_s": "the heater's; see the sensor's data sheet"}
-    settings = {
-        k: v for k, v in msgspec.to_builtins(source).items() if k != "baud" or source.scheme == "path"
-    }
-    sections.append(_section("[[sources]]", settings, notes))
+    for source in sources:
+        settings = msgspec.to_builtins(source).items()
+        sections.append(
+            _section(
+                "[[sources]]", {k: v for k, v in settings if k != "baud" or source.scheme == "path"}, notes
+            )
+        )
     for sensor in guess.sensors:
         notes = {"unit": guess.notes.get(sensor.name, ""), "limits": "wide enough for either unit"}
         sections.append(_section("[[sensors]]", msgspec.to_builtins(sensor), notes))

@@ -1,4 +1,4 @@
-"""What some bytes from a source hold: the format, the columns and the rows."""
+"""What some bytes from a source or a file hold: the format, the columns, the rows and their clock."""
 
 import re
 from typing import NamedTuple
@@ -9,11 +9,16 @@ from msgspec.structs import replace
 from fusewise.base.samples import Array
 from fusewise.config import MAX_CHANNELS
 from fusewise.config.inputs import Source
-from fusewise.config.names import is_time, key
+from fusewise.config.names import is_time, key, split_unit, time_unit
 from fusewise.errors import UserError
+from fusewise.ingest.columns import Column
 from fusewise.ingest.formats import make_decoder
-from fusewise.tools.probe.guessing import name_bare_columns
-from fusewise.tools.probe.layouts import find_layout
+from fusewise.ingest.layout import Layout, find_layout
+from fusewise.ingest.pacing import find_tick, is_counter, is_since_1970, measure_steps
+from fusewise.ingest.text import MAX_LINE, TextDecoder
+from fusewise.ingest.witmotion import FRAMES, frames
+from fusewise.recordings.sheets import stated_rate
+from fusewise.tools.probe.guessing import is_clock, name_bare_columns
 
 STUDIED = 1 << 18  # bytes, from which the layout is worked out
 BOSCH = ("time_ms", "temperature", "pressure", "humidity", "gas", "status", "step")
@@ -22,42 +27,104 @@ BOSCH = ("time_ms", "temperature", "pressure", "humidity", "gas", "status", "ste
 class Survey(NamedTuple):
     form: str
     source: Source  # with the settings that decode it
-    columns: list[str]
+    columns: list[str]  # those that hold numbers
     units: list[str]  # as the source declares them
     rows: Array  # float64 [n, columns]; NaN where missing
     skipped: int
     burst: int | None  # the rows in each burst, where blank lines part bursts of one length
+    stamps: Array  # of each row; NaN where nothing tells the time
+    tick: float | None  # their unit, where anything says
+    labels: Array | None  # a number for each row's label, where a column has them
+    named: bool = True  # the names are the source's own
+    stated_hz: float | None = None  # by a title
+    left_out: tuple[tuple[str, str], ...] = ()  # the columns that are no sensor's whatever they hold, and why
+
+    def rate_hz(self, expected: float | None = None) -> float | None:
+        """By its clock. The rate that is `expected` settles what that counts in."""
+        if not (step := measure_steps(self.stamps).usual if len(self.stamps) > 1 else 0):
+            return None
+        first = float(self.stamps[np.isfinite(self.stamps)][0])
+        period = 1 / expected if expected else None
+        tick = self.tick or find_tick(step, first, period, None)
+        counted = (
+            not self.tick and 1 <= step < 1.5 and (tick == period or not is_time(self.source.time or "time"))
+        )
+        return None if counted else 1 / (step * tick)
 
 
 def survey(data: bytes, source: Source) -> Survey | None:
     """None if there are no rows in it."""
-    layout = find_layout(data[:STUDIED])
-    if not layout:
+    head = data[:STUDIED]
+    whole = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1].decode(errors="replace")
+    lines = [line for line in whole.splitlines() if len(line) <= MAX_LINE]
+    if not (layout := witmotion_layout(head) or find_layout(lines, source.regex)):
         return None
-    if len(layout.names) > MAX_CHANNELS:
-        raise UserError(f"{source.title}: {len(layout.names)} values a sample; the limit is {MAX_CHANNELS}")
-    binary = layout.form == "WitMotion"
-    source = replace(source, format="witmotion" if binary else "text", columns=tuple(layout.names), time="")
-    kept = np.flatnonzero(layout.numeric).tolist()
-    found = _decode(
-        data, layout.form, source, [layout.names[i] for i in kept], [layout.units[i] for i in kept]
+    if len(layout.headings) > MAX_CHANNELS + 3:
+        raise UserError(
+            f"{source.title}: {len(layout.headings)} values a sample; the limit is {MAX_CHANNELS}"
+        )
+    names, units = zip(*map(split_unit, layout.headings), strict=True)
+    keys = list(map(key, names))
+    names = tuple(
+        name if keys[i] and keys[i] not in keys[:i] else f"unused{i}" for i, name in enumerate(names)
     )
-    if not len(found.rows):
+    source = replace(
+        source, format="witmotion" if layout.form == "WitMotion" else "text", columns=names, time=None
+    )
+    gathered = (
+        layout.form != "delimited" and layout.named
+    )  # from several lines, each of which may tell the time
+    wanted = {
+        name: unit or ""
+        for name, unit, own, numeric in zip(names, units, keys, layout.numeric, strict=True)
+        if (numeric or (gathered and is_time(name))) and key(name) == own not in ("label", "group")
+    }
+    found = _decode(data, layout, source, wanted) if wanted else None
+    if not found or not len(found.rows):
         return None
-    if not layout.named:
-        found = _christen(found)
-    time = next(
-        (n for n, values in zip(found.columns, found.rows.T, strict=True) if _is_clock(n, values)), None
-    )
-    return _fold_scans(data, found._replace(source=replace(found.source, time=time)))
+    found = _fold_scans(data, layout, found if layout.named else _christen(found))
+    why = "it is on several lines of a sample" if gathered else "it holds text, or has no name of its own"
+    unread = [new for old, new in zip(names, found.source.columns, strict=True) if old not in wanted]
+    left_out = found.left_out + tuple((name, why) for name in unread if key(name) not in ("label", "group"))
+    title = "\n".join(lines[: layout.first])
+    return _find_clock(found._replace(left_out=left_out, stated_hz=stated_rate(title)))
 
 
-def _decode(data: bytes, form: str, source: Source, columns: list[str], units: list[str]) -> Survey:
-    decoder = make_decoder(source, columns)
-    rows = decoder.feed(data)[:, :-1]
-    rows[np.isinf(rows)] = np.nan
-    burst = burst_length(decoder.breaks, len(rows)) if form == "delimited" else None
-    return Survey(form, source, columns, units, rows, decoder.skipped, burst)
+def witmotion_layout(data: bytes) -> Layout | None:
+    is_text = data.isascii() and b"\0" not in data
+    kinds = [] if is_text else [kind for kind, _ in frames(data)[0] if kind in FRAMES]
+    counts = {kind: kinds.count(kind) for kind in sorted(set(kinds))}
+    if len(kinds) < max(4, len(data) / 100):
+        return None
+    found = [FRAMES[kind] for kind, count in counts.items() if count > max(counts.values()) / 2]
+    headings = [f"{name} ({unit})" for triple, _, unit in found for name in triple]
+    return Layout("WitMotion", headings, [True] * len(headings))
+
+
+def _decode(data: bytes, layout: Layout, source: Source, units: dict[str, str]) -> Survey:
+    """Where values come by name, a time is the stamp: as a value, it would end each sample early."""
+    tabular = layout.form == "delimited"
+    timed = [] if tabular or not layout.named or len(units) == 1 else list(filter(is_time, units))
+    wanted = [name for name in units if name not in timed]
+    labels = [Column("label", text=True)] * (tabular and "label" in map(key, source.columns))
+    decoder = make_decoder(source, [*map(Column, wanted), *labels])
+    if isinstance(decoder, TextDecoder):
+        decoder.expect(layout.mark, header=tabular and layout.named)
+    table = decoder.feed(data)
+    table[np.isinf(table)] = np.nan
+    return Survey(
+        form="heater scans" if source.scan else layout.form,
+        source=source,
+        columns=[*units],
+        units=[*units.values()],
+        rows=table[:, [wanted.index(name) if name in wanted else -1 for name in units]],
+        skipped=decoder.skipped,
+        burst=burst_length(decoder.breaks, len(table)) if tabular else None,
+        stamps=table[:, -1],
+        tick=decoder.tick,
+        labels=table[:, -2] if labels else None,
+        named=layout.named,
+    )
 
 
 def burst_length(breaks: list[int], rows: int) -> int | None:
@@ -71,51 +138,85 @@ def burst_length(breaks: list[int], rows: int) -> int | None:
 def _christen(found: Survey) -> Survey:
     """Names for columns that came with none, from what their values look like."""
     everything, rows = found.source.columns, found.rows
-    timed = rows.shape[1] > 1 and _is_clock("t", rows[:, 0])
-    if timed and len(everything) == len(BOSCH) and _steps(rows[:, -1]):
+    several = rows.shape[1] > 1
+    counting = [several and is_counter(values) and np.nanmedian(np.diff(values)) == 1 for values in rows.T]
+    timing = [
+        several and not count and is_clock("", "", values)
+        for values, count in zip(rows.T, counting, strict=True)
+    ]
+    rises = (
+        np.mean(np.diff(rows[:, 0]) > 0) > 0.9 and np.mean(np.diff(rows[:, -1]) == 1) > 0.4
+        if rows[1:].size
+        else False
+    )
+    if len(everything) == len(BOSCH) and rises and np.nanmax(rows[:, -1]) < 10:
         names = dict(zip(everything, BOSCH, strict=True))
     else:
-        first = ["time"] if timed else ["count"] if rows.shape[1] > 1 and _is_count(rows[:, 0]) else []
-        guessed = first + name_bare_columns(rows[:, len(first) :])
-        names = dict(zip(found.columns, guessed, strict=True))
+        plain = (
+            ~np.logical_or(counting, timing)
+            if not all(np.logical_or(counting, timing))
+            else np.arange(len(timing)) > 0
+        )
+        guessed, roles = iter(name_bare_columns(rows[:, plain])), []
+        for sensor, count in zip(plain, counting, strict=True):
+            roles.append(next(guessed) if sensor else "count" if count else "time")
+        roles = [role + (str(at) if role in roles[:at] else "") for at, role in enumerate(roles)]
+        names = dict(zip(found.columns, roles, strict=True))
     columns = tuple(names.get(name, f"unused{index}") for index, name in enumerate(everything))
     return found._replace(
         source=replace(found.source, columns=columns), columns=[names[n] for n in found.columns]
     )
 
 
-def _is_clock(name: str, values: Array) -> bool:
-    """Named like a time, and rising. A `t` may be a temperature, so it must rise steadily."""
-    steps = np.diff(values[np.isfinite(values)])
-    if is_time(name):
-        return len(steps) > 0 and bool(np.mean(steps >= 0) > 0.9 and steps.max() > 0)
-    if name != "t" or len(steps) < 3 or _is_count(values):
-        return False
-    if len(steps) > 100 and np.isin(steps, (0, 1)).all():  # milliseconds, at over 1 kHz
-        return bool(steps.mean() > 0.2)
-    usual = np.median(steps)
-    return bool(np.mean(np.abs(steps - usual) < (0.05 if len(steps) < 20 else 0.6) * usual) > 0.9)
+def _find_clock(found: Survey) -> Survey:
+    """Of the columns that count or tell the time, the best is the clock. None of them is a sensor."""
+    columns = list(zip(found.columns, found.units, found.rows.T, strict=True))
+    rising = [one for one in columns if is_clock(*one) or is_time(one[0])] if columns[1:] else []
+    rising = rising[:1] if len(rising) == len(columns) else rising
+    usable = [one for one in rising if is_clock(*one) and (is_time(one[0]) or _is_fine(one[2]))]
+    dated = bool(measure_steps(found.stamps).usual)
+    timing = [one for one in usable if is_time(one[0]) or np.nanmedian(np.diff(one[2])) != 1]
+    best = max(timing or ([] if dated else usable), key=lambda one: is_time(one[0]), default=None)
+    why = {name: "it counts or tells the time" for name, _, _ in rising}
+    if best:
+        why[best[0]] = "it is the clock"
+        found = found._replace(stamps=best[2], tick=time_unit(*best[:2]))
+    time = best[0] if best else "" if not dated and any(is_time(name) for name in why) else None
+    return found._replace(source=replace(found.source, time=time), left_out=(*why.items(), *found.left_out))
 
 
-def _is_count(values: Array) -> bool:
-    return len(values) > 3 and bool(np.mean(np.diff(values) == 1) > 0.9)
+def _is_fine(values: Array) -> bool:
+    """It tells the rows apart, or at least the second."""
+    return bool(np.mean(np.diff(values) > 0) > 0.5 or is_since_1970(values[0]))
 
 
-def _steps(values: Array) -> int:
-    """How many steps a column counts through, again and again; 0 if it does not."""
-    count = np.nanmax(values, initial=0) + 1
-    cycles = 3 <= count <= 32 and len(values) > count and np.mean(np.diff(values) % count == 1) > 0.7
-    return int(count) if cycles else 0
+def step_column(found: Survey) -> str | None:
+    """The column that numbers the steps of a heater scan, if rows have not been folded into scans by it."""
+    for name, values in zip(found.columns, found.rows.T, strict=True):
+        cycles = np.nanmin(np.diff(values), initial=0) < 0
+        named = re.search("step|(gas|heater)index" + "|index" * bool(cycles), key(name))
+        small = 0 < np.nanmax(values, initial=0) < 32 and not np.nan_to_num(values % 1).any()
+        if named and small and _gas_column(found, name) and np.mean(np.diff(values) == 1) > 0.4:
+            return name
+    return None
 
 
-def _fold_scans(data: bytes, found: Survey) -> Survey:
-    step = next((name for name in found.columns if re.search("step|index", key(name))), None)
-    gas = next((name for name in found.columns if re.search("gas|resist", key(name)) and name != step), None)
-    if not step or not gas or not (count := _steps(found.rows[:, found.columns.index(step)])):
+def _gas_column(found: Survey, step: str) -> str | None:
+    return next((name for name in found.columns if re.search("gas|resist", key(name)) and name != step), None)
+
+
+def _fold_scans(data: bytes, layout: Layout, found: Survey) -> Survey:
+    if not (step := step_column(found)) or not (gas := _gas_column(found, step)):
+        return found
+    steps = found.rows[:, found.columns.index(step)]
+    if not (np.diff(steps) < 0).any():  # the last step may not have come yet
         return found
     units = dict(zip(found.columns, found.units, strict=True))
-    others = [name for name in found.columns if name not in (step, gas) and key(name) != "status"]
-    columns = [*others, *(f"{gas}_{index}" for index in range(count))]
-    source = replace(found.source, scan=step)
-    declared = [*(units[name] for name in others), *[units[gas]] * count]
-    return _decode(data, "heater scans", replace(source, time=""), columns, declared)._replace(source=source)
+    others = {name: unit for name, unit in units.items() if name not in (step, gas) and key(name) != "status"}
+    others |= {f"{gas}_{index}": units[gas] for index in range(int(np.nanmax(steps)) + 1)}
+    folded = _decode(data, layout, replace(found.source, scan=step), others)
+    left_out = (
+        (step, "it numbers the heater's steps"),
+        *((n, "it is bookkeeping") for n in units if key(n) == "status"),
+    )
+    return folded._replace(left_out=left_out) if len(folded.rows) else found

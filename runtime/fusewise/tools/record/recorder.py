@@ -1,20 +1,21 @@
 """Reading every source onto a writer, with the signal and the time left on show."""
 
-import select
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import numpy as np
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from fusewise.base.samples import Array, Block, Pause
+from fusewise.base.samples import END, Array, Pause
 from fusewise.config import Config
 from fusewise.errors import UserError
 from fusewise.ingest.frontend import FrontEnd
-from fusewise.sources import Port, open_source
+from fusewise.sources import open_source
+from fusewise.sources.headers import HeaderMemory
 from fusewise.sources.iio import IioPort
+from fusewise.sources.reader import Reader, wait
 from fusewise.tools import chips
 from fusewise.tools.record.writer import CsvWriter
 
@@ -29,6 +30,7 @@ class Recorder:
         self, config: Config, writer: CsvWriter, seconds: float, countdown: float, console: Console
     ) -> None:
         self.front_end = FrontEnd(config, writer)
+        self._headers = HeaderMemory(config, config.bundle.with_suffix(".state"), self.front_end.decoders)
         self._config, self._writer, self._console = config, writer, console
         self._seconds, self._countdown = seconds, countdown
         self._bursts = config.trigger == "burst"
@@ -41,42 +43,39 @@ class Recorder:
     def run(self) -> str | None:
         """Returns what cut the recording short, if a source did."""
         with ExitStack() as stack:
-            ports: dict[Port, int] = {}
-            for index, source in enumerate(self._config.sources):
+            readers = []
+            for source in self._config.sources:
                 try:
-                    port = stack.enter_context(closing(open_source(source, self._config)))
+                    port = open_source(source, self._config)
                 except OSError as error:
                     reason = error.strerror or error
                     raise UserError(f"{source.title}: {reason}. `fusewise probe` lists the ports") from error
-                ports[port] = index
+                readers.append(stack.enter_context(closing(Reader(port))))
                 if isinstance(port, IioPort):
                     self._chips[source.title] = port
             live = stack.enter_context(Live(console=self._console, auto_refresh=False, transient=True))
-            trouble = self._listen(ports, live)
-        self.front_end.push(Block(0, np.empty(0), np.empty(0)))
+            trouble = self._listen(readers, live)
+        with suppress(OSError):  # the contradiction is warned of all the same
+            self._headers.save()
+        self.front_end.push(END)
         return trouble
 
     def warnings(self) -> list[str]:
         of_chips = [f"{name}: {text}" for name, port in self._chips.items() for text in chips.warnings(port)]
         return self.front_end.warnings() + of_chips
 
-    def _listen(self, ports: dict[Port, int], live: Live) -> str | None:
+    def _listen(self, readers: list[Reader], live: Live) -> str | None:
         slowest = min(source.rate_hz or self._config.rate_hz or 0.01 for source in self._config.sources)
         patience = max(GIVE_UP_S, 5 / slowest)
         heard = drawn = time.monotonic()
-        while ports and not self.stopped and self._left(time.monotonic()) > 0:
-            recent, size = self._writer.recent, 0
-            for port in select.select(list(ports), [], [], REDRAW_S)[0]:
-                try:
-                    chunk = port.read()
-                except EOFError:
-                    self.front_end.feed(ports.pop(port), b"\n", time.monotonic())
-                    continue
-                except OSError as error:
-                    return f"{self._config.sources[ports[port]].title}: {error.strerror or error}"
-                size += len(chunk)
-                cuts = self.front_end.feed(ports[port], chunk, time.monotonic())
+        while any(one.port for one in readers) and not self.stopped and self._left(time.monotonic()) > 0:
+            recent, size = self._writer.recent, sum(filter(None, wait(readers, REDRAW_S)))
+            for index, reader in enumerate(readers):
+                unended = b"\n" * (reader.ended and not any(one.port for one in readers))
+                cuts = self.front_end.feed(index, reader.take() + unended, time.monotonic())
                 self._warming |= any(isinstance(cut, Pause) and cut.reason == "warming_up" for cut in cuts)
+                if reader.problem:
+                    return f"{self._config.sources[index].title}: {reader.problem}"
             now = time.monotonic()
             self.front_end.tick(now)
             if self._writer.recent is not recent or (self._bursts and not self.front_end.warnings()):

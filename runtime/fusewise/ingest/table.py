@@ -1,0 +1,129 @@
+"""Rows of delimited values, which only their place tells apart."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import count
+from operator import length_hint
+from typing import Any
+
+import numpy as np
+
+from fusewise.base.samples import Array
+from fusewise.ingest.cells import DATED, Ambiguous, Numbers, looks_numeric, looks_timed, seconds
+from fusewise.ingest.columns import Slots
+from fusewise.ingest.lines import split
+
+Reader = Callable[[str], float]
+Step = tuple[int, int, float, Reader]  # a pick, and what reads its cell
+
+
+class Table:
+    """Reads a line at a time. Once one has shown the dialect, numpy reads runs of lines that are like it."""
+
+    def __init__(self, slots: Slots, names: Sequence[str]) -> None:
+        self.numbers = Numbers()
+        self.texts: dict[str, int] = defaultdict(count().__next__)  # each label, and its index
+        self._slots = slots
+        self.rename(names, trusted=False)
+
+    def rename(self, names: Sequence[str], trusted: bool) -> None:
+        """`trusted` says that rows are known to have this many values, as below a header."""
+        self.picks = self._slots.picks(tuple(names), table=True)
+        self.names, self.trusted = tuple(names), trusted
+        self.problem = ""  # why no row can be read
+        self.delimiter: str | None = None  # of the last row, if it had nothing but the columns
+        self._cells: list[str] = []  # that row
+        self._plan: list[Step] = []
+
+    def row(self, text: str, delimiter: str) -> tuple[list[float], int]:
+        """The row, and how many dates stood before it. ValueError, worded for the user, if it is none."""
+        if self.problem:
+            self.delimiter = None
+            raise ValueError(self.problem)
+        cells = split(text, delimiter)
+        width, first, stop = len(self.names), 0, len(cells)
+        if stop != width:
+            while stop > width and not cells[stop - 1].strip():
+                stop -= 1
+            while stop - first > width and (DATED.fullmatch(cells[first]) or looks_timed(cells[first])):
+                first += 1
+        if stop - first != width or not (self.trusted or cells[stop - 1].strip()):
+            got = len(cells) - (not cells[-1].strip())
+            raise ValueError(
+                f"expected {width} values ({', '.join(self.names[:12])}), got {got} in {text[:60]!r}"
+            )
+        own = cells[first:stop]
+        if delimiter == " " and 2 * sum(map(looks_numeric, own)) < width - 2 * self.trusted:
+            raise ValueError(f"{text[:60]!r} is not a row of numbers")
+        mark, commas = self.numbers.mark, delimiter != "," or '"' in text
+        if not mark and ("." in text or (commas and "," in text)):
+            self.numbers.learn(own, delimiter)
+        row, plan = [math.nan] * (self._slots.stamp + 1), self._plan or self._make_plan(own)
+        try:
+            for place, slot, factor, read in plan:
+                row[slot] = read(own[place]) * factor
+        except Ambiguous:
+            raise
+        except ValueError:
+            self.numbers.mark = mark
+            what = "time" if slot == self._slots.stamp else "number"
+            raise ValueError(f"{own[place]!r:.40} under {self.names[place]} is not a {what}") from None
+        self._plan, self.trusted = plan, True
+        self.delimiter, self._cells = None if first else delimiter, cells
+        return row, first
+
+    def _make_plan(self, cells: list[str]) -> list[Step]:
+        """How to read each wanted cell. With no column named as the time, one that holds times is it."""
+        plan: list[Step] = []
+        stamp, taken = self._slots.stamp, {pick.place for pick in self.picks}
+        timed = [place for place, cell in enumerate(cells) if place not in taken and looks_timed(cell)]
+        for place, slot, factor in self.picks:
+            if slot == stamp and not looks_numeric(cells[place]) and (timed or looks_timed(cells[place])):
+                timed.insert(0 if looks_timed(cells[place]) else len(timed), place)
+            else:
+                text = slot < stamp and self._slots.wanted[slot].text
+                plan.append((place, slot, factor, self.texts.__getitem__ if text else self.numbers.read))
+        if timed and self._slots.time != "" and all(step[1] != stamp for step in plan):
+            plan.append((timed[0], stamp, 1, seconds))
+            self._slots.tick = 1
+        return plan
+
+    def block(self, lines: list[str]) -> Array:
+        """The rows of as many lines from the start as are like the last one that `row` read."""
+        places, factors = np.zeros(self._slots.stamp + 1, int), np.full(self._slots.stamp + 1, np.nan)
+        for place, slot, factor, _ in self._plan:
+            places[slot], factors[slot] = place, factor
+        converters, delimiter = self._converters(), None if self.delimiter == " " else self.delimiter
+        stop = len(lines) if all(lines) else lines.index("")
+        while stop > 0 and self.delimiter and not self.problem:
+            rest = iter(lines[:stop])
+            try:
+                table = np.loadtxt(rest, float, None, delimiter, converters or None, ndmin=2, quotechar='"')
+            except ValueError:
+                stop -= length_hint(rest) + 1  # up to the line at which numpy gave up
+                continue
+            if table.shape != (stop, len(self._cells)):
+                break
+            if not self.numbers.mark and (table[0] % 1).any():
+                self.numbers.mark = "."
+            rows: Array = table.take(places, axis=1)
+            for slot in np.flatnonzero(factors != 1).tolist():
+                rows[:, slot] *= factors[slot]
+            return rows
+        return np.empty((0, len(places)))
+
+    def _converters(self) -> dict[Any, Any]:
+        """For the cells that numpy cannot read as numbers, or need not. A row of empty cells must fail."""
+        width, used = len(self.names), {step[0] for step in self._plan}
+        converters: dict[Any, Any] = dict.fromkeys(range(width, len(self._cells)), {"": 0.0}.__getitem__)
+        for place in {*range(width)} - used:
+            if self.delimiter != " " or not looks_numeric(self._cells[place]):
+                converters[place] = len
+        for place, _, _, read in self._plan:
+            if read != self.numbers.read or self.numbers.mark == "," or not self._cells[place].strip():
+                converters[place] = read
+        place, _, _, read = self._plan[0]
+        if place in converters:
+            converters[place] = lambda cell: read(cell) if cell.strip() else float(cell)
+        return converters
