@@ -57,3 +57,9 @@ def data():
     if not (folder := os.environ.get("FUSEWISE_DATA")):
         pytest.skip("FUSEWISE_DATA is not set, so the public datasets are not at hand")
     return Path(folder)
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    """The test runs in an empty folder."""
+    monkeypatch.chdir(tmp_path)

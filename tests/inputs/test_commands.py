@@ -10,15 +10,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
-from fusewise.cli import main
 from fusewise.config import load_config
 from fusewise.config.inputs import Source
 from fusewise.recordings.reading import read_recordings
 from fusewise.tools.probe.listening import measure_rate
 from fusewise.tools.probe.survey import survey
-from support.boards import AXES, Sketch, config_text, csv_text, lines, noise
+from support.boards import AXES, Sketch, config_text, csv_text, fusewise, lines, noise
 from support.broker import until
 from support.device import FUSEWISE
 
@@ -27,15 +25,7 @@ RESTING = noise(1000) * [0.01, 0.01, 0.01, 0.5, 0.5, 0.5] + [0, 0, 1, 0, 0, 0]
 LINES = lines(RESTING.round(3))
 
 
-@pytest.fixture(autouse=True)
-def _in_a_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def fusewise(*words, status=0):
-    result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
+pytestmark = pytest.mark.usefixtures("scratch")
 
 
 def sensors(path="device.toml"):

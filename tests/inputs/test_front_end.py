@@ -121,8 +121,10 @@ def test_a_reset_or_a_leap_of_the_clock_is_a_gap(resumes_at):
 def test_a_damaged_stamp_costs_one_sample():
     stamps = 100_000 + np.arange(100) * 20
     stamps[20], stamps[70] = 10_400, 1_014_000
-    cuts = play(FrontEnd(make_config(TIMED)), paced(stamped(stamps, noise(100))))
-    np.testing.assert_allclose(joined(cuts).present, 0.98)
+    rows = noise(100)
+    cuts = play(FrontEnd(make_config(TIMED)), paced(stamped(stamps, rows)))
+    rows[[20, 70]] = (rows[[19, 69]] + rows[[21, 71]]) / 2
+    np.testing.assert_allclose(joined(cuts).values, windows_of(rows), atol=1e-6)
     assert not reasons(cuts)
 
 

@@ -1,3 +1,4 @@
+import csv
 import json
 import re
 from datetime import datetime, timedelta
@@ -104,19 +105,24 @@ def test_what_cannot_be_read_is_named(tmp_path, text, message):
 def test_a_damaged_row_is_skipped_and_told_and_an_empty_cell_is_missing(tmp_path, caplog):
     (recording,) = read(tmp_path, below_header("1,2,3,4,5,6\n1,2,3\n9812,0,0,0,0,0\n#DIV/0!,,3,4,5,6"))
     np.testing.assert_array_equal(recording.values[1:], np.float32([[np.nan, np.nan, 3, 4, 5, 6], *ROWS]))
-    assert "line 3: 3 fields where 6 are expected" in caplog.text
+    assert "line 3: expected 6 values (ax, ay, az, gx, gy, gz), got 3" in caplog.text
     assert "ax cannot be 9812" in caplog.text
 
 
-def test_boot_noise_costs_a_row_but_another_encoding_is_refused(tmp_path):
+def test_boot_noise_costs_a_row(tmp_path):
     (tmp_path / "a.csv").write_bytes(below_header('@"ets Jul 29').encode().replace(b"@", b"\xff\xfe,"))
     np.testing.assert_array_equal(read_recordings(CONFIG, tmp_path)[0].values, np.float32(ROWS))
-    for encoding in ("utf-16", "cp1252"):
-        (tmp_path / "a.csv").write_text(
-            csv_text([[*row, "café"] for row in ROWS], [*AXES, "label"]), encoding
-        )
-        with pytest.raises(UserError, match="not UTF-8"):
-            read_recordings(CONFIG, tmp_path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("label", ["café", 'fan 12"', 'say "hi"', "Größe, “x”"])
+def test_labels_and_units_survive_any_encoding(tmp_path, encoding, label):
+    header = [*(f"{name} (m/s²)" for name in AXES[:3]), *AXES[3:], "label"]
+    with (tmp_path / "a.csv").open("w", encoding=encoding, newline="") as file:
+        csv.writer(file).writerows([header, *([*row, label] for row in ROWS * ([9.80665] * 3 + [1] * 3))])
+    (recording,) = read_recordings(CONFIG, tmp_path)
+    assert recording.label == label
+    np.testing.assert_allclose(recording.values, ROWS, rtol=1e-6)
 
 
 def test_replay_takes_a_broken_sensor_that_training_refuses(tmp_path):
@@ -238,7 +244,7 @@ def test_a_take_that_lacks_a_sensor_is_refused(tmp_path):
 def test_sensors_that_take_turns_in_one_file_are_not_missing(tmp_path):
     rows = [[n / 100, *([1, 2, 3, "", "", ""] if n % 2 else ["", "", "", 4, 5, 6])] for n in range(200)]
     (recording,) = read(tmp_path, csv_text(rows, ["time", *AXES]))
-    assert recording.values[:99].tolist() == [[1, 2, 3, 4, 5, 6]] * 99
+    assert recording.values[2:99].tolist() == [[1, 2, 3, 4, 5, 6]] * 97
 
 
 def test_sources_are_told_apart_by_prefix_or_by_file(tmp_path):

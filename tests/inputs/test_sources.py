@@ -10,6 +10,7 @@ import pytest
 
 from fusewise.base.wakeup import Wakeup
 from fusewise.config.inputs import Source
+from fusewise.ingest.lines import unwrap
 from fusewise.sources import files, mqtt, open_source
 from fusewise.sources.serial_ports import RelayedSerial
 from support.boards import AXES, Sketch, csv_text, make_config, noise
@@ -105,8 +106,8 @@ def test_mqtt_messages_become_lines_and_a_retained_one_is_no_sample(tmp_path):
             data = gather(port, lambda data: other.client.publish("nodes/a", b"1,2") and data)
             other.client.publish("nodes/b", json.dumps({"a": [1, 2]}, indent=1))
             data += gather(port, lambda data: b"}" in data)
-    assert data.startswith(b"1,2\n")
-    assert json.loads(data.splitlines()[-1]) == {"a": [1, 2]}
+    first, *_, last = map(unwrap, data.decode().splitlines())
+    assert (first.topic, first.text, last.topic, json.loads(last.text)) == ("a", "1,2", "b", {"a": [1, 2]})
 
 
 def test_a_lost_broker_is_an_error_to_wait_out(tmp_path):
@@ -129,7 +130,7 @@ def fail_with(error):
 def test_whatever_ends_a_thread_is_an_error_to_wait_out(tmp_path, monkeypatch, error):
     (tmp_path / "walk.csv").write_text(csv_text(noise(20)))
     config = make_config({"url": str(tmp_path / "walk.csv")})
-    monkeypatch.setattr(files, "time_unit", fail_with(error))
+    monkeypatch.setattr(files, "DeviceClock", fail_with(error))
     with closing(open_source(config.sources[0], config)) as port:
         to_the_end(port, OSError, "odd")
 

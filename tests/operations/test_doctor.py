@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from fusewise.cli import main
+from fusewise.sources import reader
 from fusewise.tools import doctor as checks
 from fusewise.tools.deploy import access
 from fusewise.tools.deploy.release import Release
@@ -29,9 +30,10 @@ def send(board, rows, rate_hz, monkeypatch):
         now[0] += 1 / rate_hz
         return real(readers, [], [], 60)
 
-    real = checks.select.select
-    monkeypatch.setattr(checks, "select", SimpleNamespace(select=select))
-    monkeypatch.setattr(checks, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    real, clock = reader.select.select, SimpleNamespace(monotonic=lambda: now[0], perf_counter=lambda: now[0])
+    monkeypatch.setattr(reader, "select", SimpleNamespace(select=select))
+    monkeypatch.setattr(reader, "time", clock)
+    monkeypatch.setattr(checks, "time", clock)
 
 
 @pytest.fixture

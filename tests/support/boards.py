@@ -9,8 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import tomli_w
+from click.testing import CliRunner
 
-from fusewise.base.samples import Pause, Windows
+from fusewise.base.samples import END, Pause, Windows
+from fusewise.cli import main
 from fusewise.config import parse_config
 
 AXES = ["ax", "ay", "az", "gx", "gy", "gz"]
@@ -35,6 +37,12 @@ def make_config(source=None, **changes):
     return parse_config(config_text(source, **changes), Path.cwd())
 
 
+def fusewise(*words, status=0):
+    result = CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
 def noise(count, width=6, seed=0):
     return np.random.default_rng(seed).normal(size=(count, width)).round(3)
 
@@ -53,12 +61,28 @@ def in_chunks(data, rng, largest=200):
     return [data[a:b] for a, b in zip(edges, edges[1:], strict=False)]  # noqa: RUF007
 
 
-def play(front_end, timed):
+def play(front_end, timed, to_the_end=False):
     """Feed (time, source, bytes) in order of time, ticking as a daemon does."""
     cuts = []
     for now, source, chunk in sorted(timed, key=lambda item: item[0]):
         cuts += front_end.feed(source, chunk, now) + front_end.tick(now)
-    return cuts
+    return cuts + (front_end.push(END) if to_the_end else [])
+
+
+class Rows:
+    """Stands where the windower would, and keeps the rows of the grid."""
+
+    needed = 0
+
+    def __init__(self):
+        self.values = None
+
+    def push(self, rows, _time):
+        self.values = np.float32(rows if self.values is None else np.concatenate([self.values, rows]))
+        return []
+
+    def finish(self):
+        return []
 
 
 def paced(chunks, rate_hz=50, start=0.0, source=0):
