@@ -9,7 +9,7 @@ from fusewise.errors import UserError
 
 
 @click.command()
-@click.option("--web", is_flag=True, help="Also open the monitor's page, and stream slowly enough to watch.")
+@click.option("--web", is_flag=True, help="Also open the monitor's page, and stream in real time.")
 @click.option("--picture", type=click.Path(dir_okay=False, path_type=Path), help="Save the result as a PNG.")
 def demo(web: bool, picture: Path | None) -> None:
     """Train on a simulated IMU, break its gyroscope, and watch the swap."""
@@ -22,6 +22,7 @@ def demo(web: bool, picture: Path | None) -> None:
     from fusewise.sources.paths import POSIX
     from fusewise_training.demo.broker import embedded_broker
     from fusewise_training.demo.show import loopback_server, perform, prepare, pseudo_terminal
+    from fusewise_training.demo.simulation import RATE_HZ, WINDOW
 
     console = Console(highlight=False)
     with ExitStack() as stack:
@@ -39,7 +40,7 @@ def demo(web: bool, picture: Path | None) -> None:
             address = stack.enter_context(web_monitor(Mqtt(f"mqtt://127.0.0.1:{broker}")))
             console.print(f"The monitor is at {address}")
             click.launch(address)
-        drill = perform(config, write, 1.0 if web else 0.15 * console.is_terminal, console)
+        drill = perform(config, write, WINDOW / RATE_HZ if web else 0.15 * console.is_terminal, console)
     console.print(
         f"\nWhile the gyroscope was frozen, accuracy was [bold]{drill.accuracy(drill.adaptive):.0%}[/] for "
         f"fusewise and [bold]{drill.accuracy(drill.fixed):.0%}[/] for the fixed model. "

@@ -29,6 +29,7 @@ SCRIPT = {"resting": 4, "walking": 8, "stairs": 7, "running": 7, "cycling": 7}  
 BROKEN = range(8, 26)
 PEOPLE, WINDOWS_EACH, STRANGER = range(4), 13, 9
 PATIENCE_S = 30
+PARTS = 10  # in which a window is sent
 
 
 def prepare(folder: Path, port: str, broker: int) -> Path:
@@ -42,8 +43,8 @@ def prepare(folder: Path, port: str, broker: int) -> Path:
     return path
 
 
-def perform(path: Path, write: Callable[[bytes], object], pause_s: float, console: Console) -> Drill:
-    """Stream a person whom training never saw, and print what comes back from the broker."""
+def perform(path: Path, write: Callable[[bytes], object], window_s: float, console: Console) -> Drill:
+    """Stream a person whom training never saw, a window in `window_s`, and print what the broker brings."""
     config = load_config(path)
     samples = np.vstack([simulation.simulate(name, count, STRANGER) for name, count in SCRIPT.items()])
     first, last = BROKEN.start * simulation.WINDOW, BROKEN.stop * simulation.WINDOW
@@ -54,10 +55,13 @@ def perform(path: Path, write: Callable[[bytes], object], pause_s: float, consol
     drill = Drill("gyroscope frozen", truth, BROKEN, [], fixed, [])
     with _running(path, config) as wait:
         console.print(f"\n[bold]{'':6}{'truth':10}{'fusewise':12}{'fixed model':14}architecture")
+        due = time.monotonic()
         for seq, window in enumerate(np.split(samples, len(truth))):
             if seq in (BROKEN.start, BROKEN.stop):
                 console.print(f"[yellow]      the gyroscope {'freezes' if seq in BROKEN else 'comes back'}")
-            write(simulation.lines(window))
+            for part in np.split(window, PARTS):
+                time.sleep(max(0, (due := due + window_s / PARTS) - time.monotonic()))
+                write(simulation.lines(part))
             sent = time.monotonic()
             while (heard := wait(sent)).topic != "decision":
                 if heard.topic == "event" and b'"swap"' in heard.payload:
@@ -66,7 +70,6 @@ def perform(path: Path, write: Callable[[bytes], object], pause_s: float, consol
             drill.adaptive.append(decision := msgspec.json.decode(heard.payload, type=Decision))
             ours, theirs = (_marked(each.label, truth[seq], console) for each in (decision, fixed[seq]))
             console.print(f"{seq:4}  {truth[seq]:10}{ours}{theirs}  {decision.architecture}")
-            time.sleep(pause_s)
     return drill
 
 
