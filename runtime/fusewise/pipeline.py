@@ -112,7 +112,7 @@ class Pipeline:
         status.start(now)
         return Health(
             time=self._stamp(now),
-            architecture=self._architecture,
+            architecture=self._pinned or self._architecture,
             pinned=self._pinned is not None,
             sensors=dict(zip(sensors, status.current.conditions, strict=True)),
             rate_hz=self.front_end.rates(),
