@@ -6,6 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from fusewise.adaptation.debounce import Answer, Debouncer
+from fusewise.adaptation.filtering import StateFilter
 from fusewise.adaptation.health import HealthMonitor, HealthState
 from fusewise.adaptation.status import SensorStatus
 from fusewise.adaptation.swapping import Swapper
@@ -46,13 +47,14 @@ class Pipeline:
         self.front_end = FrontEnd(config)
         self.seq = 0
         # Time is counted in hops, so that no clock can change a decision. A triggered window stands alone.
-        sliding = bool(config.window) and not config.trigger
+        self._sliding = bool(config.window) and not config.trigger
         self._hop_s = config.hop_samples / config.signal.rate_hz
         self._hop_fraction = min(1, config.hop_samples / config.window_samples)
-        usual_s = self._hop_s / self._hop_fraction + self._hop_s if sliding else self._hop_s
+        usual_s = self._hop_s / self._hop_fraction + self._hop_s if self._sliding else self._hop_s
         self._debouncer = Debouncer(config.state, usual_s)
         self._pinned: str | None = None
         self.model, self._swapper = model, Swapper(model)
+        self._filter = self._new_filter()
         self._monitor = HealthMonitor(config.signal, model.manifest, self._hop_s, self._hop_fraction)
         self._status = SensorStatus(len(model.sensors))
         self._architecture = model.default.name
@@ -63,6 +65,8 @@ class Pipeline:
     def replace(self, model: Model) -> None:
         """Use another model from the next window on. What is known about the sensors still holds."""
         self.model, self._swapper, self._cause = model, Swapper(model), "reload"
+        self._filter = self._new_filter()
+        self._filter.reset(self._debouncer.answer[0])
         self._monitor.reconfigure(model.manifest)
         self._debouncer.keep_to(model.classes)
         if self._pinned not in model.pinnable:
@@ -148,7 +152,7 @@ class Pipeline:
             else:
                 if cut.reason == "no_data":
                     messages.append(NoData(self.boot, self.seq, self._stamp(cut.time)))
-                self._debouncer.force((UNKNOWN, cut.reason))
+                self._force((UNKNOWN, cut.reason))
                 messages += self.restate(cut.time)
         return messages
 
@@ -216,11 +220,22 @@ class Pipeline:
             )
             self.seq += 1
             if none_healthy and all(health.faulty):  # no sensor supports the state: skip the hold
-                self._debouncer.force(answer)
+                self._force(answer)
             else:
-                self._debouncer.step(answer, self._hop_s)
+                filtered = self._filter.step(row, answer[1] if new else None)
+                as_it_is = not self._sliding or self._debouncer.rules(answer[0])
+                self._debouncer.step(answer if as_it_is else filtered, self._hop_s)
             self._latest = model.classes, row
             yield from self.restate(now)
+
+    def _new_filter(self) -> StateFilter:
+        model, window_s = self.model, self.config.signal.window_s or self._hop_s
+        least = self.config.state.min_confidence
+        return StateFilter(model.classes, model.manifest.dwell_s, self._hop_s, window_s, least)
+
+    def _force(self, answer: Answer) -> None:
+        self._debouncer.force(answer)
+        self._filter.reset()
 
     def _stamp(self, now: float) -> float:
         return round(float(self._wall(now)), 3)  # the JSON encoder refuses numpy's floats

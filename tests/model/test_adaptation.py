@@ -142,7 +142,7 @@ def test_a_gyroscope_that_can_rest_flat_is_frozen_only_while_the_device_moves():
 
 
 def states(text, **settings):
-    debouncer = Debouncer(StateSettings(**settings), usual_s=2)
+    debouncer = Debouncer(StateSettings(hold_s=2, **settings), usual_s=2)
     return "".join(debouncer.step((letter, None), 1)[0][0] for letter in text)
 
 

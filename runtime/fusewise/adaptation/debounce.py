@@ -1,4 +1,4 @@
-"""Debouncing: from a decision for every window to a `state` that changes only when a change lasts."""
+"""Debouncing: the holds that a config sets on changes of `state`."""
 
 from collections.abc import Collection
 
@@ -14,16 +14,20 @@ STARTING: Answer = (UNKNOWN, "starting")
 class Debouncer:
     """Each candidate state has an up-down counter, in seconds, and takes over when that reaches its hold.
 
-    `usual_s` is the hold where the config gives none.
+    Where the config gives no hold there is none. A state that has held for `usual_s` clears the counters.
     """
 
     def __init__(self, settings: StateSettings, usual_s: float) -> None:
         self._holds = {class_name(label): seconds for label, seconds in settings.class_hold_s.items()}
-        self._hold = usual_s if settings.hold_s is None else settings.hold_s
+        self._hold = settings.hold_s
         self._usual = usual_s
         self.answer = STARTING
         self._credit: dict[str, float] = {}
         self._agreed = self._away = 0.0
+
+    def rules(self, state: str) -> bool:
+        """Whether the config says how long this answer must last."""
+        return self._hold is not None or state in self._holds
 
     def step(self, answer: Answer, seconds: float) -> Answer:
         seen = answer[0]
@@ -43,10 +47,10 @@ class Debouncer:
         self._agreed = 0.0
         self._away += seconds
         self._credit[seen] = self._credit.get(seen, 0.0) + seconds
-        if self._credit[seen] >= self._holds.get(seen, self._hold) - 1e-6:
+        if self._credit[seen] >= self._holds.get(seen, self._hold or 0) - 1e-6:
             self.force(answer)
         elif (
-            self._away > ADAPTATION.stale_holds * max(self._hold, self._usual)
+            self._away > ADAPTATION.stale_holds * max(self._hold or 0, self._usual)
             and max(self._credit.values()) < self._usual
         ):
             self.force((UNKNOWN, "unsure"))

@@ -25,6 +25,11 @@ class Adaptation(Struct, frozen=True):
     healthy_margin_factor: float = 2.5  # times the swap margin, while all sensors are healthy
 
     # The state.
+    longest_dwell: float = 30  # windows that a class is taken to last, at most and where that is not known
+    evidence_floor: float = 0.003  # added to every probability, so that no window is proof
+    evidence_windows: float = 0.5  # the windows of this much of a window's length and a hop count as one,
+    evidence_dwells: float = 0.05  # or those of this share of the time that a class lasts, if that is less
+    mean_windows: float = 4  # over which the leading class's probability is averaged, at most
     stale_holds: int = 3  # a state that no window has supported for so many holds becomes `unknown`
 
 

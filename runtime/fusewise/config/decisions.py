@@ -10,6 +10,6 @@ Seconds = Annotated[float, Meta(ge=0, lt=1e9)]
 
 
 class StateSettings(Section, frozen=True):
-    hold_s: Seconds | None = None  # how long a new answer must last; left out, two windows
+    hold_s: Seconds | None = None  # how long a new answer must last; left out, a filter decides
     class_hold_s: dict[str, Seconds] = {}  # noqa: RUF012  (msgspec copies it)
     min_confidence: Annotated[float, Meta(ge=0, le=1)] = 0.5

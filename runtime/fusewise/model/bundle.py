@@ -39,8 +39,8 @@ def unpack(data: bytes) -> tuple[Manifest, dict[str, bytes]]:
             if len(entries) > MOST_FILES or sum(entry.file_size for entry in entries) > MOST_BYTES:
                 raise BadBundleError(f"unpacks to more than {MOST_BYTES >> 20} MB or {MOST_FILES} files")
             text = _read(archive, MANIFEST)
-            if (found := msgspec.json.decode(text, type=_Versioned).format) != FORMAT:
-                raise BadBundleError(f"has format {found}, and this version of fusewise reads {FORMAT}")
+            if (found := msgspec.json.decode(text, type=_Versioned).format) not in range(1, FORMAT + 1):
+                raise BadBundleError(f"has format {found}, and this version of fusewise reads up to {FORMAT}")
             manifest = msgspec.json.decode(text, type=Manifest)
             graphs = {name: _read(archive, f"{name}.onnx") for name in manifest.graphs}
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError) as error:

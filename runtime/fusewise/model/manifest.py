@@ -1,4 +1,4 @@
-"""The schema of a bundle's `manifest.json`. Where a field has a `name`, that is its key in format 1."""
+"""The schema of a bundle's `manifest.json`. Where a field has a `name`, that is its key."""
 
 from typing import Final, Literal
 
@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from fusewise.base.samples import Array
 from fusewise.config.inputs import Sensor, Window
 
-FORMAT = 1
+FORMAT = 2
 
 # What to do about a suspect sensor. A dead one is always left out.
 Treatment = Literal["keep", "mend", "harden", "drop"]
@@ -101,3 +101,4 @@ class Manifest(Record, frozen=True):
     options: tuple[Option, ...]  # the recommender's outputs, and the order of preference without one
     swap_margin: float
     graphs: dict[str, GraphRecord]
+    dwell_s: float | None = None  # how long a class lasts on average; format 1 does not say

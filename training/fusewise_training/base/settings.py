@@ -19,6 +19,7 @@ class WindowSettings(Struct, frozen=True):
     max_values: int = 2**26  # in all windows together; overlap is not added beyond this
     max_count: int = 16_000  # more are thinned
     thinning_run: int = 16  # consecutive windows that thinning keeps together
+    min_changes: int = 5  # of class within files, from which it is learnt how long a class lasts
     min_padded_share: float = 0.5  # of a window: a whole file of at least this length is padded to one
 
 

@@ -17,6 +17,7 @@ from fusewise_training.data.augmentation import AUGMENTED, CLEAN, COARSE, alter
 from fusewise_training.data.batching import batches
 from fusewise_training.data.boards import find_boards
 from fusewise_training.data.clips import Clip, cut_clips, thin, training_clips
+from fusewise_training.data.dwell import mean_dwell_s
 from fusewise_training.data.faults import FAULTS, check_faults, faults_of
 from fusewise_training.data.holdout import hold_out
 from fusewise_training.data.splits import Split, split
@@ -39,6 +40,7 @@ class TrainingSet:
     tests: list[Clip] = field(default_factory=list)  # from test folders; never trained on
     copies: list[str] = field(default_factory=list)  # a note of the samples that were left out as copies
     test_caveats: list[str] = field(default_factory=list)
+    dwell_s: float | None = None  # how long a class lasts, where the recordings show it
 
     @property
     def caveats(self) -> list[str]:
@@ -86,7 +88,8 @@ def load_training_set(
         caveats = ["There is no test figure: the test folders hold no whole window."]
     if unknown := sorted({clip.label for clip in tests} - set(training_set.table.classes)):
         caveats.append(f"Only the test folders have {', '.join(unknown)}, so those windows count as wrong.")
-    return replace(training_set, tests=tests, copies=held.copies, test_caveats=caveats)
+    dwell_s = mean_dwell_s(config, held.training)
+    return replace(training_set, tests=tests, copies=held.copies, test_caveats=caveats, dwell_s=dwell_s)
 
 
 def assemble(

@@ -91,6 +91,7 @@ def make_bundle(
         options=parts.options,
         swap_margin=parts.swap_margin,
         graphs=records,
+        dwell_s=training_set.dwell_s,
     )
     return pack(manifest, graphs)
 
