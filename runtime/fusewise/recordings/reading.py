@@ -172,18 +172,22 @@ def describe(recordings: list[Recording], unused: bool = True) -> list[str]:
 
 def stream(config: Config, path: Path | str) -> Iterator[Block]:
     """The samples of a file or folder for `FrontEnd.push`, whatever their labels. Times start at zero."""
-    step = config.signal.period
-    size = max(1, BLOCK_VALUES // (len(config.channels) * config.window_samples)) * config.hop_samples
-    columns = [list(config.columns_of(source)) for source in range(len(config.sources))]
     offset = end = 0.0
     for take in find_takes(config, list_files(Path(path))):
         for piece in load(config, take):
             start = max(offset + piece.start, end)
-            for first in range(0, len(piece.values), size):
-                values = piece.values[first : first + size]
-                times = start + np.arange(first, first + len(values)) * step
-                for source, own in enumerate(columns):
-                    yield Block(source, times, values[:, own] if columns[1:] else values)
-            yield END
-            end = start + len(piece.values) * step
+            yield from blocks_of(config, piece.values, start)
+            end = start + len(piece.values) * config.signal.period
         offset = end
+
+
+def blocks_of(config: Config, values: Array, start: float) -> Iterator[Block]:
+    """One unbroken stretch of all channels, as its sources would bring it."""
+    size = max(1, BLOCK_VALUES // (len(config.channels) * config.window_samples)) * config.hop_samples
+    columns = [list(config.columns_of(source)) for source in range(len(config.sources))]
+    for first in range(0, len(values), size):
+        rows = values[first : first + size]
+        times = start + np.arange(first, first + len(rows)) * config.signal.period
+        for source, own in enumerate(columns):
+            yield Block(source, times, rows[:, own] if columns[1:] else rows)
+    yield END

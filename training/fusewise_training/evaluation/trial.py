@@ -16,6 +16,7 @@ from fusewise_training.base.progress import log
 from fusewise_training.data.cutting import cut_all
 from fusewise_training.data.holdout import hold_out
 from fusewise_training.evaluation.scores import Scores, score
+from fusewise_training.evaluation.state import StateScores, score_state
 
 
 class Trial(Scores):
@@ -25,6 +26,7 @@ class Trial(Scores):
     degraded: float
     architectures: dict[str, float]
     caveats: list[str]
+    state: StateScores | None = None  # where windows slide
 
 
 def evaluate_bundle(config: Config, recordings: Path | str, pattern: str | None = None) -> Trial:
@@ -66,4 +68,5 @@ def evaluate_bundle(config: Config, recordings: Path | str, pattern: str | None 
         degraded=float(np.mean([each.degraded for each in decisions])),
         architectures={name: count / len(decisions) for name, count in used},
         caveats=caveats,
+        state=score_state(config, model, found),
     )
