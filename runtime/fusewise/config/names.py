@@ -48,7 +48,8 @@ def axes(names: Sequence[str]) -> dict[str, tuple[str, str]]:
 @lru_cache(maxsize=128)
 def key(name: str) -> str:
     """What is left of a name without its letter case, punctuation and unit. Names match by their keys."""
-    return re.sub(r"[\W_]", "", normalize("NFKC", split_unit(name)[0])).casefold()
+    plain = re.sub(r"(?<=\d)[._]0", "p0", normalize("NFKC", split_unit(name)[0]))  # PM1.0 is not PM10
+    return re.sub(r"[\W_]", "", plain).casefold()
 
 
 def is_time(name: str) -> bool:

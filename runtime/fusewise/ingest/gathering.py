@@ -21,9 +21,9 @@ class Subjects:
     def qualify(self, reading: Reading) -> Reading | None:
         """The reading under names such as gyro_x; None if it has no subject. Give it every reading."""
         names, title = reading.names, self.title
-        if names and names[0] not in ("x", "y", "z"):
+        if names and names[0].rstrip("0123456789") not in ("x", "y", "z"):
             title, self.title = "", names[-1][:-2] if names[-1].endswith(("_x", "_y")) else ""
-        elif not names:
+        elif not names or names[-1].startswith("z"):
             self.title = ""
         if not (subject := reading.tag or title):
             return None

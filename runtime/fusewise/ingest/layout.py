@@ -16,6 +16,7 @@ HEAD = 600  # lines in which a header must stand
 _SAMPLE = 30  # the last lines of those, which show the dialect
 _LABELLED = re.compile(
     r"=|:(?:\s*$|\s+[-+]?\d)|[^\W\d]{2}\W*[\s:=\[(][-+]?\d|^\W*[^\W\d] ?[:= ]+[-+]?\d|\.\d+\s+[^\W\d]"
+    r"|:\s*[(\[]\s*[-+]?\d"
 )
 _PROSE = re.compile(r"[=!\ufffd]|\.\.|\.$|^[^,;|\t]*(:|ing\b|\b(is|found|ready|ok|done)\b)[^,;|\t]*$", re.I)
 
@@ -132,7 +133,7 @@ def _named(lines: list[Line], regex: str | None) -> Layout | None:
         plain = [new or old for old, new in zip(plain, qualified, strict=True)]
     usable = [one for one in plain if any(value == value for value in one.values)]
     shapes = Counter(one.names or len(one.values) for one in usable if one.names or one.style)
-    if shapes.total() <= len(usable) / 3:
+    if shapes.total() <= len(usable) / 3 or len(shapes) > max(20, shapes.total() / 2):  # nothing repeats
         return None
     shape = max(shapes, key=lambda s: (shapes[s], s if isinstance(s, int) else len(s)))
     form = (

@@ -26,9 +26,11 @@ _PREFIX = re.compile(
 )
 _WRAPPED = re.compile(r"[\[\ufeff]|\d+[:/-]|\d+\.\d+\.|. \(|>[^:]*:\d+:")  # a quick look for a prefix
 _NUMBER = re.compile(
-    r"(?<![\w.^/#+-])([-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?+|(?:nan|inf|ovf)\b))"
-    r"(?![\d.x+-]|(?<=[ (\[]\d)[)\]]? ?[:=])",  # the 3 in "Sensor 3:" is part of a label
-    re.IGNORECASE,
+    r"""(?<![\w.^/#@+-]) (?=[-+.\dnio])
+        (?! (?<=[a-z]\ ) (?<!sample\ )(?<!packet\ )(?<!time\ ) [\d.]+\ ?[:=]   # a label's own: "PM 2.5:",
+          | (?<=[(\[]) \d[)\]]\ ?[:=] | (?<=sensor\ ) \d\ [a-z] )             # "gas(3):", "Sensor 3 value:"
+        ([-+]? (?: (?:\d++\.?\d*+|\.\d++) (?:e[-+]?\d++)?+ | (?:nan|inf|ovf)\b )) (?![\d.x+-])""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _BETWEEN = " \t,;|>[]()<$"
 _FILLER = {"the", "of", "is", "are", "value", "values", "level", "concentration", "info", "sending", "state"}
@@ -141,8 +143,6 @@ def _template(texts: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...],
         if said and said[-1] in ("x", "y", "z"):  # "Acceleration X: 1, Y: 2" says the subject once
             subject = "_".join(said[:-1]) or subject
             said = [*filter(None, [subject]), said[-1]]
-        elif index and not said and label.strip() == "=":  # "CO: 314 ppm = 1.01 V"
-            said = [labels[-1], "equals"]
         bracketed = re.findall(r"[(\[]([^()\[\]]*[^\W\d][^()\[\]]*)[)\]]", label)
         labels.append("_".join(said))
         found.append(bracketed[-1] if bracketed else "")
@@ -152,23 +152,32 @@ def _template(texts: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...],
 def _grouped(
     labels: list[str], found: list[str], texts: tuple[str, ...]
 ) -> tuple[tuple[str, ...], tuple[str, ...], str | None]:
-    """A label stands for all the numbers up to the next one, and a unit for all the axes of its sensor."""
+    """A label stands for all the numbers up to the next one, and a unit for all the axes of its sensor.
+
+    A name that comes again in the line is another value's: x, and then x_2.
+    """
     starts = [index for index, label in enumerate(labels) if label]
     if not labels[0]:
         style = "#".join(text.strip() for text in texts)
-        return (), tuple(found), style if words(style) else ""
+        return (), tuple(found), style if words(style) or ":" in style else ""
     ends = [*starts[1:], len(labels)]
     names = [name for a, b in zip(starts, ends, strict=True) for name in numbered(labels[a], b - a)]
     sensors = [re.sub(r"_\d+$|[xyz]$", "", name) for name in names]
+    sensors = [one if sensors.count(one) > 2 else name for one, name in zip(sensors, names, strict=True)]
     shared = {sensor: unit for sensor, unit in zip(sensors, found, strict=True) if unit}
     each = tuple(unit or shared.get(sensor, "") for sensor, unit in zip(sensors, found, strict=True))
+    names = [f"{name}_{n + 1}" if (n := names[:at].count(name)) else name for at, name in enumerate(names)]
     return tuple(names), each, labels[0] if len(starts) == 1 else None
 
 
 def _unit_and_label(text: str) -> tuple[str, str]:
     """Between two numbers stand the unit of the first, if any, and the label of the second."""
-    if match := re.fullmatch(r"([^:=]*)[,;|\t]([^,;|\t]*\S.*|\s*)", text):
-        return match[1].strip(_BETWEEN), match[2]
+    before, *pieces = re.split(r"[,;|\t](?![^(\[]*[)\]])", text)  # but not within "Gyro (x,y,z)"
+    is_label = bool(re.search("[:=]", before))
+    if pieces and words(pieces[-1]) not in ([], ["x"]):
+        return "" if is_label else before.strip(_BETWEEN), pieces[-1]
+    if pieces and not is_label:  # "Gyro<tab>X:" is one label
+        return before.strip(_BETWEEN), " ".join(pieces)
     first, _, rest = text.strip().partition(" ")
     known = units.find(first.strip(_BETWEEN)) or re.search(r"[^\w:=\[(]|^[cfk]$", first, re.IGNORECASE)
     if re.search("[:=]", first) or not (known or (rest and not text.startswith(" "))):

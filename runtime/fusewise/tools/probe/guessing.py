@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ _BOOKKEEPING = re.compile(
     r"^(id|seq|index|idx|n|count|sample|subject|user|person|version|mode|labeltag)$|(node|sensor|device|message)id$"
     r"|sequence|counter|status|errorcode|address|format|batt|rssi|linkquality|txpower|outage|heap|accuracy|hz$|rate$"
 )
-_DERIVED = re.compile(r"^absolute|magnitude|equals$")
+_DERIVED = re.compile(r"^absolute|magnitude")
 _GRAVITY = {"g": (0.7, 2.5), "m/s2": (7, 25), "mg": (800, 1300), "counts": (1800, 20_000)}
 
 
@@ -99,10 +100,17 @@ def _left_out(columns: list[str], declared: list[str], rows: Array) -> dict[str,
     vectors, left_out = axes(columns), dict[str, str]()
     single = [one for one in zip(columns, declared, rows.T, strict=True) if one[0] not in vectors]
     has_gas = any(_kind(name, [name], unit) is not GENERIC for name, unit, _ in single)
+    restated = [  # "CO: 314 ppm = 1.01 V" gives co_0 and co_1
+        second
+        for (first, unit, _), (second, other, _) in pairwise(single)
+        if first.endswith("_0") and second == f"{first[:-1]}1" and unit != other
+    ]
     reasons = {
         "it is empty": [name for name, _, values in single if np.isnan(values).all()],
         "it is bookkeeping": [name for name, _, _ in single if _BOOKKEEPING.search(key(name))],
-        "it follows from other columns": [name for name, _, _ in single if _DERIVED.search(key(name))],
+        "it follows from other columns": [
+            name for name, _, _ in single if _DERIVED.search(key(name)) or name in restated
+        ],
         "it tells when and where a recording was made, not what happened": [
             name
             for name, unit, _ in single
