@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from fusewise.config.inputs import Source
+from fusewise.ingest.columns import Column
+from fusewise.ingest.formats import make_decoder
 from fusewise.tools.probe.survey import survey
 from support.boards import noise
 
@@ -45,6 +47,10 @@ def test_each_value_gets_a_name_of_its_own(style, names):
     check(style, names)
 
 
+def test_a_unit_is_shared_by_the_axes_of_one_sensor_only():
+    assert surveyed("X: {0} Y: {1} Z: {2}\tX: {3} Y: {4} Z: {5} g").units == ["", "", "", "g", "g", "g"]
+
+
 @pytest.mark.parametrize("start", ["{ms}: ", "Sample {n}: "])
 def test_a_count_before_a_colon_is_a_value(start):
     np.testing.assert_array_equal(surveyed(start + "{0}, {1}, {2}").rows[:, 1:], ROWS[:, :3])
@@ -52,3 +58,41 @@ def test_a_count_before_a_colon_is_a_value(start):
 
 def test_names_that_never_come_again_are_no_channels():
     assert surveyed("run{n}: {0}") is None
+
+
+@pytest.mark.parametrize(
+    ("style", "names"),
+    [
+        ("I ({ms}) ACC: x={0} y={1} z={2}\nI ({ms}) GYRO: x={3} y={4} z={5}", xyz("acc", "gyro")),
+        ("I ({ms}) ACC: {0} {1} {2}\nI ({ms}) GYRO: {3} {4} {5}", xyz("acc", "gyro")),
+        ("I (10:20:30.{n:03}) imu: x={0} y={1} z={2}", ["x", "y", "z"]),
+        ("[00:00:05.{n:03},123] <inf> main: accel x={0} y={1} z={2}", xyz("accel")),
+        ("[{ms:6}][I][main.cpp:42] loop(): ax={0} ay={1} az={2}", ["ax", "ay", "az"]),
+        ("#{n} @ {ms} ms: x {0} , y {1} , z {2}", ["x", "y", "z"]),
+        ('10:20:30.{n:03} MQT: tele/n1/SENSOR = {{"acc":{{"x":{0},"y":{1},"z":{2}}}}}', xyz("acc")),
+    ],
+)
+def test_a_log_prefix_gives_the_time_and_the_subject_but_no_value(style, names):
+    assert check(style, names).rate_hz() == pytest.approx(50 if "{ms" in style else 1000)
+
+
+@pytest.mark.parametrize(
+    ("style", "names"),
+    [
+        ("IMU: ax={0} ay={1} az={2}", ["ax", "ay", "az"]),
+        ("L: ax={0} ay={1}\nR: ax={2} ay={3}", ["l_ax", "l_ay", "r_ax", "r_ay"]),
+        (
+            'home/a {{"co":{0},"voc":{1}}}\nhome/b {{"co":{2},"voc":{3}}}',
+            ["home_a_co", "home_a_voc", "home_b_co", "home_b_voc"],
+        ),
+        ("$GAS,{0},{1}*{n:02X}", ["c1", "c2"]),
+    ],
+)
+def test_a_tag_is_said_of_the_whole_line(style, names):
+    check(style, names)
+
+
+@pytest.mark.parametrize("first", ["ax", "imu_ax"])
+def test_a_config_may_have_the_tag_in_a_name_or_not(first):
+    decoder = make_decoder(Source("capture"), [*map(Column, [first, "ay", "az"])])
+    assert decoder.feed(b"IMU: ax=1 ay=2 az=3\n")[:, :-1].tolist() == [[1, 2, 3]]

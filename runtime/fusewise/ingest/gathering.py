@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from fusewise.config.names import is_time, key
 from fusewise.ingest.columns import Pick, Slots
-from fusewise.ingest.lines import Reading, numbered, words
+from fusewise.ingest.lines import Line, Reading, numbered, words
 
 
 class Subjects:
@@ -18,14 +18,14 @@ class Subjects:
     def entitle(self, line: str) -> None:
         self.title = "_".join(words(line[:40]))
 
-    def qualify(self, reading: Reading) -> Reading | None:
+    def qualify(self, reading: Reading, line: Line) -> Reading | None:
         """The reading under names such as gyro_x; None if it has no subject. Give it every reading."""
         names, title = reading.names, self.title
         if names and names[0].rstrip("0123456789") not in ("x", "y", "z"):
             title, self.title = "", names[-1][:-2] if names[-1].endswith(("_x", "_y")) else ""
         elif not names or names[-1].startswith("z"):
             self.title = ""
-        if not (subject := reading.tag or title):
+        if not (subject := reading.tag or title or line.logger):
             return None
         return reading._replace(names=_qualified(subject, names, len(reading.values)), tag=subject)
 

@@ -74,7 +74,7 @@ def _table(texts: list[str], known: Collection[str]) -> tuple[Layout | None, boo
     if any("," in cell for row in rows for cell in row):
         numbers.learn((cell for row in rows for cell in row), delimiter)
     layout = Layout("delimited", names or _numbered(filled), numeric, bool(names), first, numbers.mark)
-    if len({line.topic for line in sample}) > 1:
+    if len({line.topic + line.logger for line in sample}) > 1:
         return layout, False
     words = [cell for cells, plain in zip(columns, numeric, strict=True) if not plain for cell in cells]
     if any(map(_LABELLED.search, words)) or (
@@ -127,9 +127,11 @@ def _named(lines: list[Line], regex: str | None) -> Layout | None:
         if not re.search(r"\w", line.text):  # a blank line or a rule: the next reading opens a sample
             openers.add(len(plain))
         plain += readings
-        qualified += [subjects.qualify(reading) for reading in readings]
+        qualified += [subjects.qualify(reading, line) for reading in readings]
     tags = [one.tag for one in qualified if one]
-    if _take_turns(tags, len(plain)) or any(len(one.values) == 1 and one.tag for one in plain[:9]):
+    if _take_turns(tags, len(plain)) or any(
+        one.tag and one.names in ((), ("value",)) and len(one.values) == 1 for one in plain[:9]
+    ):
         plain = [new or old for old, new in zip(plain, qualified, strict=True)]
     usable = [one for one in plain if any(value == value for value in one.values)]
     shapes = Counter(one.names or len(one.values) for one in usable if one.names or one.style)

@@ -16,15 +16,19 @@ LABEL = 256  # characters of a label that are looked at
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _PREFIX = re.compile(
     r"""(?: (?P<open>\[)? (?:(?P<date>\d+[-/.]\w+[-/.]\d+)[T ,;\t]+)?
-            (?P<clock>\d\d?:\d\d:\d\d (?:[.:]\d+|,\d{3}(?=[ \]]))? (?:\ ?[AP]M|Z|[-+]\d\d:\d\d)?)
+            (?P<clock>\d\d?:\d\d:\d\d (?:[.:]\d+|,\d{3}(?=[ \]]))? (?:\ ?[AP]M|Z|\ UTC|[-+]\d\d:\d\d)?)
             (?P<close>(?:,\d+)?\]:?|\ ?-?>|:|\ -(?=\ ))? \ * )?
-        (?: [VDIWE]\ \((?P<millis>\d+)\)\ [^:]{1,40}:\ +     # ESP-IDF's log
+        (?: [VDIWE]\ \((?:(?P<millis>\d+)|(?P<logged>[\d:.]+))\)\ (?P<tag>[^:]{1,40}):\ +   # ESP-IDF's log
           | \[\ *(?P<uptime>\d+\.\d+|\d{3,})\ ?m?s?\]:?\ *(?=.*\d)
-          | (?P<plot>>[^:]+:)(?P<plotted>\d+):               # Teleplot
-          | (?:\[[A-Z]\]\[[^\]]*\]+:\ ))?                    # ESPHome's log""",
+          | (?:(?P<plot>>[^:]+:)|\#\d+\ @\ )(?P<own>\d+)(?:\ ms)?:   # Teleplot, and Zephyr's samples
+        )?
+        (?: \[[A-Z]\]\[[^\]]*\]+(?:\ \w+\(\))?:\             # ESPHome's log, and Arduino's on an ESP32
+          | <(?:inf|dbg|wrn|err)>\ (?P<module>\w+):\         # Zephyr's
+          | (?P<sender>\w[^{"]{0,120}\ )(?=\{")                # a topic before JSON, as in Tasmota's console
+        )?""",
     re.VERBOSE,
 )
-_WRAPPED = re.compile(r"[\[\ufeff]|\d+[:/-]|\d+\.\d+\.|. \(|>[^:]*:\d+:")  # a quick look for a prefix
+_WRAPPED = re.compile(r"[\[\ufeff#$<]|\d+[:/-]|\d+\.\d+\.|. \(|>[^:]*:\d+:")  # a quick look for a prefix
 _NUMBER = re.compile(
     r"""(?<![\w.^/#@+-]) (?=[-+.\dnio])
         (?! (?<=[a-z]\ ) (?<!sample\ )(?<!packet\ )(?<!time\ ) [\d.]+\ ?[:=]   # a label's own: "PM 2.5:",
@@ -32,6 +36,7 @@ _NUMBER = re.compile(
         ([-+]? (?: (?:\d++\.?\d*+|\.\d++) (?:e[-+]?\d++)?+ | (?:nan|inf|ovf)\b )) (?![\d.x+-])""",
     re.IGNORECASE | re.VERBOSE,
 )
+_LEAD = re.compile(r"(.+)[:,|](?![^(]*\))\s*([^\W\d][^:,|]*[:=]\s*)")  # "IMU 1: ax=" names all of the line
 _BETWEEN = " \t,;|>[]()<$"
 _FILLER = {"the", "of", "is", "are", "value", "values", "level", "concentration", "info", "sending", "state"}
 
@@ -42,6 +47,7 @@ class Line(NamedTuple):
     stamp: float = math.nan
     tick: float | None = None  # the seconds in one unit of the stamp, if known
     topic: str = ""
+    logger: str = ""  # what its prefix says that it is from
 
 
 class Reading(NamedTuple):
@@ -56,22 +62,24 @@ class Reading(NamedTuple):
 
 
 def unwrap(line: str) -> Line:
-    if not _WRAPPED.match(line) and TOPIC_ENDS not in line and "\x1b" not in line:
+    if not (_WRAPPED.match(line) or TOPIC_ENDS in line or "\x1b" in line or line.find('{"') > 0):
         return Line(line, line)
     topic, _, line = line.rpartition(TOPIC_ENDS)
     line = (COLOUR.sub("", line) if "\x1b" in line else line).lstrip("\ufeff")
+    line = re.sub(r"\*\w\w$", "", line) if line.startswith("$") else line  # NMEA's checksum
     found = _PREFIX.match(line)
     if not found or not found.end():
         return Line(line, line, topic=topic)
     text, stamp, tick = (found["plot"] or "") + line[found.end() :], math.nan, None
-    if own := found["millis"] or found["plotted"] or found["uptime"]:
+    if own := found["millis"] or found["own"] or found["uptime"]:
         stamp, tick = float(own), 1 if "." in own else None if found["uptime"] else 1e-3
-    elif found["clock"]:
+    elif clock := found["logged"] or found["clock"]:
         with suppress(ValueError):
-            stamp, tick = seconds(found["clock"]), 1
-    plain = found["clock"] and not (own or found["open"] or found["close"])
+            stamp, tick = seconds(clock), 1
+    logger = "_".join(words(found["tag"] or found["module"] or found["sender"] or ""))
+    plain = found["clock"] and not (own or logger or found["open"] or found["close"])
     is_column = plain and (text[:1] in ",;|\t" or not re.search("[,;|\t]", text))
-    return Line(text.lstrip(",;|\t"), line if is_column else text, stamp, tick, topic)
+    return Line(text.lstrip(",;|\t"), line if is_column else text, stamp, tick, topic, logger)
 
 
 def split(text: str, delimiter: str) -> list[str]:
@@ -122,15 +130,15 @@ def read_template(text: str) -> list[Reading]:
     if not found:
         return []
     values = [math.nan if part[-2:] in ("vf", "VF") else float(part) for part in parts[1::2]]
-    return [Reading(found[0], values, found[1], found[2])]
+    return [Reading(found[0], values, found[1], found[2], found[3])]
 
 
 @lru_cache(maxsize=64)
-def _template(texts: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...], str | None] | None:
-    """Names, units and style from the text around a line's numbers. None if a number may have been lost."""
+def _template(texts: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...], str | None, str] | None:
+    """Names, units, style and tag from the text around a line's numbers. None if one may have been lost."""
     if len(texts) < 2 or any(re.search(r"\d\.\d*\.|\d-\d|^\s*[,;]\s*[,;]", text) for text in texts):
         return None
-    labels, found, subject = list[str](), list[str](), ""
+    labels, found, subject, tag = list[str](), list[str](), "", ""
     for index, text in enumerate(texts):
         unit, label = _unit_and_label(text) if 0 < index < len(texts) - 1 else ("", text)
         if index == len(texts) - 1:
@@ -146,7 +154,13 @@ def _template(texts: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...],
         bracketed = re.findall(r"[(\[]([^()\[\]]*[^\W\d][^()\[\]]*)[)\]]", label)
         labels.append("_".join(said))
         found.append(bracketed[-1] if bracketed else "")
-    return _grouped(labels[:-1], found[:-1], texts)
+    if (
+        sum(map(bool, labels)) > 1
+        and not re.search("(^|_)[xyz]$", labels[0])
+        and (lead := _LEAD.fullmatch(texts[0]))
+    ):
+        tag, labels[0] = "_".join(words(lead[1])), "_".join(words(lead[2]))
+    return *_grouped(labels[:-1], found[:-1], texts), tag
 
 
 def _grouped(
@@ -162,11 +176,11 @@ def _grouped(
         return (), tuple(found), style if words(style) or ":" in style else ""
     ends = [*starts[1:], len(labels)]
     names = [name for a, b in zip(starts, ends, strict=True) for name in numbered(labels[a], b - a)]
-    sensors = [re.sub(r"_\d+$|[xyz]$", "", name) for name in names]
+    names = [f"{name}_{n + 1}" if (n := names[:at].count(name)) else name for at, name in enumerate(names)]
+    sensors = [re.sub(r"[xyz](?=(_\d+)?$)|(?<![xyz])_\d+$", "", name) for name in names]
     sensors = [one if sensors.count(one) > 2 else name for one, name in zip(sensors, names, strict=True)]
     shared = {sensor: unit for sensor, unit in zip(sensors, found, strict=True) if unit}
     each = tuple(unit or shared.get(sensor, "") for sensor, unit in zip(sensors, found, strict=True))
-    names = [f"{name}_{n + 1}" if (n := names[:at].count(name)) else name for at, name in enumerate(names)]
     return tuple(names), each, labels[0] if len(starts) == 1 else None
 
 

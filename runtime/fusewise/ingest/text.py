@@ -130,8 +130,9 @@ class TextDecoder(Decoder):
             except ValueError as error:
                 errors.append(error)
             else:
-                self._subjects.title, self._flowing = "", not (dates or line.topic)
-                return self._by_position([row], line, line.topic + "date " * dates)
+                style = line.topic + line.logger + "date " * dates
+                self._subjects.title, self._flowing = "", not style
+                return self._by_position([row], line, style)
         raise errors[0] if errors else ValueError("the regex's groups are not the channels")
 
     def _tagged(self, readings: list[Reading], line: Line) -> bool:
@@ -170,14 +171,18 @@ class TextDecoder(Decoder):
         return line.stamp
 
     def _named(self, reading: Reading, line: Line) -> bool:
-        qualified = self._subjects.qualify(reading)
+        qualified = self._subjects.qualify(reading, line)
         picks = self._slots.picks(qualified.names, reading.units) if qualified else []
+        plain = self._slots.picks(reading.names, reading.units) if reading.names else []
         if not picks or picks[-1].slot == self._slots.stamp:
-            picks = self._slots.picks(reading.names, reading.units) if reading.names else []
+            picks = plain
             if not picks or (picks[-1].slot == self._slots.stamp and len(reading.names) > 1):
                 return False
             if qualified and picks[-1].slot < self._slots.stamp:
-                self._gatherer.check_turns(picks[-1].slot, qualified.tag, 200 if reading.tag else 2)
+                memory = 200 if reading.tag or line.logger else 2
+                self._gatherer.check_turns(picks[-1].slot, qualified.tag, memory)
+        elif len(plain) > len(picks):  # a config may have the tag in only some names: imu_ax, ay, az
+            picks = list({pick.place: pick for pick in plain + picks}.values())
         stamp = reading.stamp
         if math.isnan(stamp) and picks[0].slot < self._slots.stamp not in self._gatherer.partial:
             stamp = self._stamp(line)
