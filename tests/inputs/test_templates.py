@@ -7,7 +7,7 @@ from fusewise.config.inputs import Source
 from fusewise.ingest.columns import Column
 from fusewise.ingest.formats import make_decoder
 from fusewise.tools.probe.survey import survey
-from support.boards import noise
+from support.boards import fusewise, noise
 
 ROWS = noise(30)
 
@@ -96,3 +96,28 @@ def test_a_tag_is_said_of_the_whole_line(style, names):
 def test_a_config_may_have_the_tag_in_a_name_or_not(first):
     decoder = make_decoder(Source("capture"), [*map(Column, [first, "ay", "az"])])
     assert decoder.feed(b"IMU: ax=1 ay=2 az=3\n")[:, :-1].tolist() == [[1, 2, 3]]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "names"),
+    [('"id":"l"', '"id":"r"', ["l_co", "r_co"]), ('"node":1', '"node":2', ["id1_co", "id2_co"])],
+)
+def test_nodes_that_share_a_stream_are_kept_apart(first, second, names):
+    found = surveyed("{{" + first + ',"co":{0}}}\n{{' + second + ',"co":{1}}}')
+    np.testing.assert_array_equal(found.rows[:, [*map(found.columns.index, names)]], ROWS[:, :2])
+
+
+def test_an_id_that_counts_messages_is_no_node():
+    np.testing.assert_array_equal(surveyed('{{"id":{n},"co":{0}}}').rows[:, 1], ROWS[:, 0])
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [("time,sensor,x,y,z\n", "ACC", "GYRO"), ("", "ACC", "GYRO"), ("time,id,x,y,z\n", 1, 2)],
+)
+def test_a_table_whose_rows_take_turns_is_refused(header, first, second, tmp_path):
+    rows = (f"{20 * n},{first},0.1,0.2,1.{n}\n{20 * n},{second},5.5,6.5,7.{n}\n" for n in range(200))
+    (path := tmp_path / "walk.csv").write_text(header + "".join(rows))
+    for command in ("probe", "inspect"):
+        said = fusewise(command, path, "-o", tmp_path / "device.toml", status=2).output
+        assert f"rows of {first} and {second} take turns" in said

@@ -52,6 +52,15 @@ def key(name: str) -> str:
     return re.sub(r"[\W_]", "", plain).casefold()
 
 
+def is_subject(name: str) -> bool:
+    """Whether what is under this name says which sensor or node the other values are from."""
+    return bool(
+        re.fullmatch(
+            "(sensor|node|device|entity)(id|index|name|type)?|type|name|id|mac|addr(ess)?", key(name)
+        )
+    )
+
+
 def is_time(name: str) -> bool:
     return bool(_TIME.fullmatch(key(name)))
 

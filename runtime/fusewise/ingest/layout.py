@@ -6,7 +6,7 @@ from collections.abc import Collection
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
-from fusewise.config.names import key, split_unit, with_units
+from fusewise.config.names import is_subject, key, split_unit, with_units
 from fusewise.ingest.cells import Numbers, looks_numeric
 from fusewise.ingest.gathering import Subjects
 from fusewise.ingest.lines import Line, Reading, delimiters, headings, split, unwrap
@@ -28,6 +28,7 @@ class Layout(NamedTuple):
     named: bool = True
     first: int = 0  # how many lines are titles and header
     mark: str | None = None  # the decimal mark
+    mixed: str = ""  # if rows of several sensors or nodes take turns: a complaint about that
 
 
 def find_layout(texts: list[str], regex: str | None = None, known: Collection[str] = ()) -> Layout | None:
@@ -73,7 +74,8 @@ def _table(texts: list[str], known: Collection[str]) -> tuple[Layout | None, boo
     numbers = Numbers()
     if any("," in cell for row in rows for cell in row):
         numbers.learn((cell for row in rows for cell in row), delimiter)
-    layout = Layout("delimited", names or _numbered(filled), numeric, bool(names), first, numbers.mark)
+    mixed = _mixed(names, columns, numeric)
+    layout = Layout("delimited", names or _numbered(filled), numeric, bool(names), first, numbers.mark, mixed)
     if len({line.topic + line.logger for line in sample}) > 1:
         return layout, False
     words = [cell for cells, plain in zip(columns, numeric, strict=True) if not plain for cell in cells]
@@ -83,6 +85,19 @@ def _table(texts: list[str], known: Collection[str]) -> tuple[Layout | None, boo
         return (layout, True) if names and sum(numeric) > 1 else (None, False)
     tags = [cells[0] for count, _, cells in found if count and re.match(r"\W?[^\W\d]", cells[0])]
     return layout, bool(names or (len(rows) > 0.75 * len(sample) and not _take_turns(tags, len(sample))))
+
+
+def _mixed(names: list[str], columns: list[list[str]], numeric: list[bool]) -> str:
+    """With no header, it takes a column of text before some numbers to say whose they are."""
+    for at, cells in enumerate(columns):
+        says_whose = is_subject(names[at]) if names else not numeric[at] and any(numeric[at:])
+        turns = sum(before != after for before, after in pairwise(cells))
+        if says_whose and turns > max(5, len(cells) / 4, 3 * len(set(cells))):
+            return (
+                f"rows of {' and '.join(sorted(set(cells))[:2])} take turns, and would be merged; put all "
+                "values in one row, give each its own file or source, or pick one's lines with a regex"
+            )
+    return ""
 
 
 def _header(
@@ -165,7 +180,8 @@ def _with_unit(name: str, unit: str) -> str:
 
 def _first_line(layouts: list[tuple[str, ...]], openers: Counter[tuple[str, ...]]) -> int:
     """Which line starts a sample, though the port may have been opened in the middle of one."""
-    if openers.total() > 1:
-        return next((i for i, names in enumerate(layouts) if openers[names] > max(openers.values()) / 2), 0)
+    opening = [i for i, names in enumerate(layouts) if openers[names] > max([2, *openers.values()]) / 2]
+    if len(opening) == 1:
+        return opening[0]
     starts = [index for index, names in enumerate(layouts) if names[0].lower().endswith("x")]
     return starts[0] if starts and layouts[0][0].lower().endswith(("y", "z")) else 0

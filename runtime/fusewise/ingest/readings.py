@@ -5,10 +5,11 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from fusewise.config.names import is_time
+from fusewise.config.names import is_time, is_subject
 from fusewise.ingest.cells import Numbers, seconds
 from fusewise.ingest.lines import Line, Reading, numbered, read_template
 
@@ -65,12 +66,23 @@ def _samples(item: Any) -> Iterator[Reading]:
             yield from samples
         else:
             flat = dict(_flatten("", item))
-            yield Reading(tuple(flat), list(flat.values()), tag=_tag(item))
+            yield Reading(tuple(flat), list(flat.values()), tag=_tag(item) or _node(item))
 
 
 def _tag(item: dict[str, Any]) -> str:
     tag = item.get("sensor") or item.get("type") or item.get("name")
     return tag if isinstance(tag, str) else ""
+
+
+def _node(item: dict[str, Any]) -> str:
+    """Whose values they are, where no sensor is named. A large number is a message's id, not a node's."""
+    node = next((item[name] for name in _subjects(tuple(item))), "")
+    return node if isinstance(node, str) else f"id{node:g}" if node in range(16) else ""
+
+
+@lru_cache(maxsize=64)
+def _subjects(names: tuple[str, ...]) -> list[str]:
+    return list(filter(is_subject, names))
 
 
 def _stamp(item: dict[str, Any]) -> float:

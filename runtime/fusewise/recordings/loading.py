@@ -96,6 +96,8 @@ def _labels(samples: _Samples, rows: Array, first: int) -> dict[str, Array]:
 
 def _samples(config: Config, part: Part, texts: tuple[str, ...], strict: bool) -> _Samples:
     sheet, width = part.sheet, len(part.wanted)
+    if config.window and sheet.layout.mixed and not part.source.regex:
+        raise UserError(f"{sheet.path}: {sheet.layout.mixed}")
     found = [name for name in texts if name in map(key, part.unused) and sheet.layout.form == "delimited"]
     rows, tick, words, breaks = sheet.read(
         part.source, [*part.wanted.values(), *(Column(n, text=True) for n in found)]

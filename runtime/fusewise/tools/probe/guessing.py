@@ -155,6 +155,7 @@ def _kind(subject: str, names: list[str], unit: str | None) -> Kind:
     """By the unit, or else by the name or any word of it."""
     kinds = [kind for kind in KINDS.values() if len(names) == 3 or not kind.motion]
     spellings = [key(subject), *(word for word in words(subject) if len(word) > 1)]
+    spellings += re.findall(r"[\W_]([agm])x$", names[0].lower())  # left_ax
     named = [kind for kind in kinds if any(re.search(kind.heading, word) for word in spellings)]
     return next((kind for kind in kinds if _fits(kind, unit)), named[0] if named else GENERIC)
 

@@ -52,6 +52,8 @@ def probe(source: Source, find_baud: bool, seconds: float | None) -> tuple[Surve
     found = survey(data if cut_short else data + b"\n", source)
     if not found:
         raise _nothing(source, data)
+    if found.mixed:
+        raise UserError(f"{source.title}: {found.mixed}")
     if step := step_column(found):
         raise UserError(
             f"{source.title}: {step} numbers a heater's steps, but no whole scan came; --seconds waits longer"

@@ -38,6 +38,7 @@ class Survey(NamedTuple):
     named: bool = True  # the names are the source's own
     stated_hz: float | None = None  # by a title
     left_out: tuple[tuple[str, str], ...] = ()  # the columns that are no sensor's whatever they hold, and why
+    mixed: str = ""  # as in Layout
 
     def rate_hz(self, expected: float | None = None) -> float | None:
         """By its clock. The rate that is `expected` settles what that counts in."""
@@ -124,6 +125,7 @@ def _decode(data: bytes, layout: Layout, source: Source, units: dict[str, str]) 
         tick=decoder.tick,
         labels=table[:, -2] if labels else None,
         named=layout.named,
+        mixed=layout.mixed,
     )
 
 
