@@ -222,3 +222,49 @@ def test_witmotion_over_bluetooth_is_recognised_on_a_port():
     with Sketch(lambda n: struct.pack("<BB9h", 0x55, 0x61, n % 9, 0, 2048, *[n % 5] * 6), 100) as sketch:
         fusewise("probe", sketch.port, "--seconds", 0.5)
     assert load_config("device.toml").sources[0].format == "witmotion"
+
+
+GASES = "MQ2,MQ3"
+
+
+@pytest.mark.parametrize(
+    ("header", "stamp", "rate_hz"),
+    [
+        (f"timestamp,{GASES}", lambda n: 1_709_634_030 + 50 * n, 0.02),
+        (f"ts,{GASES}", lambda n: 1_709_634_030_000 + 20_000 * n, 0.05),
+        (f"last_seen,{GASES}", lambda n: 1_709_634_030 + n, 1),
+        (f"time,{GASES}", lambda n: 5 * n, 0.2),
+        (f"time,{GASES}", lambda n: 2000 * n, 0.5),
+        (f"Time (min),{GASES}", lambda n: round(n / 60, 5), 1),
+        (f"at,{GASES}", lambda n: f"2024/3/5 9:{n // 60}:{n % 60}", 1),
+        (f"time,{GASES}", lambda n: f"2024-3-5 9:8:{n // 50}:{n % 50 * 20}", 50),
+        (f"at,{GASES}", lambda n: f"2024-03-05 10:{n // 6:02}:{n % 6}0 CET", 0.1),
+        (
+            f"epoc (ms),timestamp (+0100),{GASES}",
+            lambda n: f"{1_709_634_030_000 + 40 * n},2024-03-05T10.20.30.0",
+            25,
+        ),
+        (f"// Rate: 100.0Hz\nPacketCounter,SampleTimeFine,{GASES}", lambda n: f"{n},{100 * n}", 100),
+        (f"hour,minute,second,{GASES}", lambda n: f"9,{n // 60},{n % 60}", 1),
+    ],
+)
+def test_the_rate_is_right_however_the_time_is_written(header, stamp, rate_hz):
+    values = (noise(300, 2) * 9 + 400).round()
+    text = csv_text([[stamp(n), *row] for n, row in enumerate(values)], [header])
+    config, (recording,), _ = inspect({"a.csv": text})
+    assert (config.rate_hz, config.channels) == (rate_hz, ["MQ2", "MQ3"])
+    np.testing.assert_allclose(recording.values, values)
+
+
+def test_a_time_column_that_holds_no_times_costs_no_rows():
+    config, (recording,), _ = inspect(
+        {"a.csv": csv_text([["TIME", *row] for row in imu(200)], ["Time", *AXES])}
+    )
+    assert config.channels == AXES
+    np.testing.assert_allclose(recording.values, imu(200), rtol=1e-6)
+
+
+def test_a_total_beside_its_axes_leaves_them_a_vector():
+    names = ["acceleration", "acceleration_x", "acceleration_y", "acceleration_z"]
+    config, _, _ = inspect({"a.csv": csv_text(np.c_[noise(200, 1), imu(200)[:, :3]], names)})
+    assert [one.channels for one in config.sensors if one.kind == "accelerometer"] == [tuple(names[1:])]

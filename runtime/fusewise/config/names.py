@@ -11,10 +11,11 @@ RECORDED_TIME = "time_s"  # the heading that `record` writes
 
 _BRACKETED = re.compile(r"(.{1,200}?) *[(\[]((?:[^()\[\]]|\([^()]*\)){0,40})[)\]]")
 _TIME = re.compile(
-    r"(?:(?:elapsed|unix|epoch|device|date|sample)?(?:time(?:stamp)?|ts|uptime|elapsed|epoch)(?:utc)?|t(?=.))"
+    r"(?:(?:elapsed|unix|epoch|device|date|sample)?(?:time(?:stamp)?|ts|uptime|elapsed|epoch?)(?:utc)?|t(?=.))"
     r"(?P<suffix>s|sec|seconds|ms|millis|us|micros|ns)?"
     r"|(?P<whole>seconds|ms|millis|milliseconds|micros|microseconds)(?:elapsed)?"
 )
+_LONG_TICKS = {"min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600}  # units only in a time's heading
 
 
 def split_unit(heading: str) -> tuple[str, str | None]:
@@ -69,5 +70,6 @@ def time_unit(heading: str, declared: str | None = None) -> float | None:
     """The seconds in one tick, where the heading of a time column or its declared unit says."""
     match = _TIME.fullmatch(key(heading))
     named = match["suffix"] or match["whole"] if match else None
-    unit = units.find(declared or split_unit(heading)[1]) or units.find(named)
-    return unit.size if unit and unit.quantity == "time" else None
+    declared = declared or split_unit(heading)[1] or ""
+    unit = units.find(declared) or units.find(named)
+    return unit.size if unit and unit.quantity == "time" else _LONG_TICKS.get(declared.lower().rstrip("s"))

@@ -21,7 +21,9 @@ _GROUPED = {  # thousands, by the mark between them
 }
 _DATE = r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}"
 DATED = re.compile(rf"\s*{_DATE}\s*")
-_TIMED = re.compile(rf"(?P<whole>(?:{_DATE},?[T _]+|[\w ,]+ )?(?:\d+:)?\d+:\d\d)(?:[.,:](\d+))?([ \w:+.-]*)")
+_TIMED = re.compile(
+    rf"(?P<whole>(?:{_DATE},?[T _]+|[\w ,]+ )?(?:\d+:\d+:\d\d?|\d+:\d\d))(?:([.,:])(\d+))?([ \w:+.-]*)"
+)
 _MARKS = str.maketrans({"−": "-", "'": None, "’": None, "\u200b": None, " ": None})
 _MISSING = {"", "ovf", "-ovf", "null", "none", "na", "n/a", "-", "--", "–", "—", "?"}
 _MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!"}
@@ -88,7 +90,8 @@ def seconds(cell: str) -> float:
             return math.nan
     if len(cell) > 60 or not (match := _TIMED.fullmatch(cell)):
         raise ValueError
-    whole, fraction, rest = match.groups()
+    whole, mark, fraction, rest = match.groups()
+    fraction = fraction.zfill(3) if mark == ":" else fraction  # milliseconds, which may not be padded
     if re.fullmatch(r"\d+:\d\d", whole) and not rest:  # minutes and seconds, as a spreadsheet shortens it
         whole = f"0:{whole}"
     return _since_midnight(whole + rest) + float(f"0.{fraction or 0}")

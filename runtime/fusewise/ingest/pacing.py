@@ -11,6 +11,7 @@ from fusewise.ingest.cells import DAY
 LEAST_RATE = 0.375  # of the config's: a board at half its rate is resampled, and one below this is missing
 MOST_RATE = 4.4  # of the config's: a board with no clock that is faster still is taken to be a replay
 TYPICAL_PERIOD = 0.06  # where no rate is known, steps under 2 are seconds, and under 2,000 milliseconds
+SLOWEST_S = 900  # between rows that are dated since 1970; a larger step is an uptime in a finer unit
 TICKS = (1, 1e-3, 1e-6, 1e-9)
 
 
@@ -40,12 +41,14 @@ def measure_steps(stamps: Array) -> Steps:
     return Steps(float(ordinary[np.abs(ordinary - median) <= (1 if rounded else 0.6) * median].mean()), 0, 0)
 
 
-def find_tick(step: float, stamp: float, period: float | None, declared: float | None) -> float:
+def find_tick(
+    step: float, stamp: float, period: float | None, declared: float | None, typical: float = TYPICAL_PERIOD
+) -> float:
     """The seconds in one unit of a clock that reads `stamp`, and rises by `step` a row.
 
     A unit that fits the period comes first, since a board may have been reflashed. A counter's is the period.
     """
-    tick = min(TICKS, key=lambda tick: abs(math.log(step) + math.log(tick / (period or TYPICAL_PERIOD))))
+    tick = min(TICKS, key=lambda tick: abs(math.log(step) + math.log(tick / (period or typical))))
     counts = step == 1 and not declared and not 0.5 < tick / (period or 1) < 2
     if period and fits(step * tick, period) and not counts:
         return tick
@@ -53,7 +56,7 @@ def find_tick(step: float, stamp: float, period: float | None, declared: float |
         return declared
     if 30_000 < stamp < 70_000 and step < 2e-4:  # a spreadsheet's days
         return DAY
-    since_1970 = (unit for unit in TICKS if is_since_1970(stamp * unit) and step * unit < 15)
+    since_1970 = (unit for unit in TICKS if is_since_1970(stamp * unit) and step * unit <= SLOWEST_S)
     return next(since_1970, period if period and 1 <= step < 1.5 else tick)
 
 

@@ -81,6 +81,8 @@ class Table:
         for place, slot, factor in self.picks:
             if slot == stamp and not looks_numeric(cells[place]) and (timed or looks_timed(cells[place])):
                 timed.insert(0 if looks_timed(cells[place]) else len(timed), place)
+            elif slot == stamp and cells[place].strip() and not looks_numeric(cells[place]):
+                plan.append((place, slot, factor, self._doubtful))
             else:
                 text = slot < stamp and self._slots.wanted[slot].text
                 plan.append((place, slot, factor, self.texts.__getitem__ if text else self.numbers.read))
@@ -88,6 +90,10 @@ class Table:
             plan.append((timed[0], stamp, 1, seconds))
             self._slots.tick = 1
         return plan
+
+    def _doubtful(self, cell: str) -> float:
+        """A time column that starts with no time, such as PLX-DAQ's TIME, costs no row."""
+        return self.numbers.read(cell) if looks_numeric(cell) else math.nan
 
     def block(self, lines: list[str]) -> Array:
         """The rows of as many lines from the start as are like the last one that `row` read."""

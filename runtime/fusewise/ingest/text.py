@@ -131,7 +131,8 @@ class TextDecoder(Decoder):
                 errors.append(error)
             else:
                 style = line.topic + line.logger + "date " * dates
-                self._subjects.title, self._flowing = "", not style
+                prefixed = math.isnan(row[-1]) and not math.isnan(line.stamp)  # numpy would not see its time
+                self._subjects.title, self._flowing = "", not (style or prefixed)
                 return self._by_position([row], line, style)
         raise errors[0] if errors else ValueError("the regex's groups are not the channels")
 

@@ -44,6 +44,10 @@ class File(NamedTuple):
     rate_hz: float | None
 
     @property
+    def dated(self) -> bool:
+        return bool(_start(self.found))
+
+    @property
     def shuffled(self) -> bool:
         """Its label changes from row to row."""
         labels = self.found.labels
@@ -88,7 +92,7 @@ def _study(path: Path) -> File | None:
                 for name, unit in zip(found.columns, found.units, strict=True)
             ],
         )
-    rate = found.rate_hz(ACCELEROMETER.rate_hz if axes(found.columns) else None)
+    rate = found.rate_hz(ACCELEROMETER.rate_hz if axes(found.columns) and not _start(found) else None)
     return File(path, found._replace(stated_hz=found.stated_hz or stated_rate(path.stem)), rate)
 
 
@@ -132,8 +136,11 @@ def by_device(files: list[File], root: Path) -> dict[str, list[File]]:
     return devices if len(names) > 1 and sum(map(len, devices.values())) > 0.8 * len(files) else {"": files}
 
 
+def _start(found: Survey) -> float:
+    """In seconds since 1970 if it says, else zero."""
+    return next((found.stamps[0] * tick for tick in TICKS if is_since_1970(found.stamps[0] * tick)), 0.0)
+
+
 def _span(file: File) -> tuple[float, float]:
-    """When it starts and ends: since 1970 if it says, else from zero."""
-    first = file.found.stamps[0]
-    start = next((first * tick for tick in TICKS if is_since_1970(first * tick)), 0.0)
+    start = _start(file.found)
     return start, start + len(file.found.rows) / (file.rate_hz or 1)

@@ -144,7 +144,9 @@ def _joined(guess: Guess, more: Guess, device: str) -> Guess:
 def _rate(files: list[File]) -> tuple[float, str]:
     """Of one sensor, and where that is from; 0 if nothing says."""
     measured, stated = [file.rate_hz for file in files], [file.found.stated_hz for file in files]
-    for rates, note in ((measured, "from the time column"), (stated, "as the files' titles say")):
+    guessed = any(not file.found.tick and not file.dated for file in files)
+    timed = "from the time column" + ", whose unit is guessed; check it" * guessed
+    for rates, note in ((measured, timed), (stated, "as the files' titles say")):
         if known := [rate for rate in rates if rate]:
             return tidy_rate(float(np.quantile(known, 0.5, method="lower"))), note
     return 0, ""

@@ -22,6 +22,7 @@ _SURROUNDINGS = re.compile(
 _SURROUNDINGS_UNITS = re.compile(r"(deg|°|\*|º)? ?[cf]|%rh|celsius", re.IGNORECASE)
 _BOOKKEEPING = re.compile(
     r"^(id|seq|index|idx|n|count|sample|subject|user|person|version|mode|labeltag)$|(node|sensor|device|message)id$"
+    r"|^(year|month|day|hour|minute|second)$"
     r"|sequence|counter|status|errorcode|address|format|batt|rssi|linkquality|txpower|outage|heap|accuracy|hz$|rate$"
 )
 _DERIVED = re.compile(r"^absolute|magnitude")
@@ -52,6 +53,10 @@ def is_clock(name: str, unit: str, values: Array) -> bool:
     return bool(
         np.corrcoef(rises.cumsum(), np.arange(len(rises)))[0, 1] > (0.999 if (known % 1).any() else 0.97)
     )
+
+
+def has_gas(columns: list[str]) -> bool:
+    return any(_kind(name, [name], None).baseline for name in columns)
 
 
 def name_bare_columns(rows: Array) -> list[str]:
@@ -99,7 +104,7 @@ def _left_out(columns: list[str], declared: list[str], rows: Array) -> dict[str,
     """Each reason applies only if it leaves something."""
     vectors, left_out = axes(columns), dict[str, str]()
     single = [one for one in zip(columns, declared, rows.T, strict=True) if one[0] not in vectors]
-    has_gas = any(_kind(name, [name], unit) is not GENERIC for name, unit, _ in single)
+    known = any(_kind(name, [name], unit) is not GENERIC for name, unit, _ in single)
     restated = [  # "CO: 314 ppm = 1.01 V" gives co_0 and co_1
         second
         for (first, unit, _), (second, other, _) in pairwise(single)
@@ -121,7 +126,7 @@ def _left_out(columns: list[str], declared: list[str], rows: Array) -> dict[str,
         "it does not change": [
             name
             for name, unit, values in single
-            if (vectors or has_gas)
+            if (vectors or known)
             and len(values) > 7
             and (values == values[0]).all()
             and _kind(name, [name], unit) is GENERIC
@@ -140,9 +145,11 @@ def _fits(kind: Kind, spelling: str | None) -> bool:
 def _groups(columns: list[str]) -> dict[str, list[str]]:
     """Axes go together, as do the steps of a scan. Other columns are a sensor each, unless they are many."""
     vectors, shared = axes(columns), defaultdict[str, list[str]](list)
+    subjects = {subject for subject, _ in vectors.values()}
     for name in columns:
         series = re.fullmatch(r"(.+)_\d+" if len(columns) <= 16 else r"(.+?)[\W_]*\d+", name)
-        shared[vectors[name][0] or "xyz" if name in vectors else series[1] if series else name].append(name)
+        total = f"{name} total" if name.lower() in subjects else name  # beside acceleration_x, _y and _z
+        shared[vectors[name][0] or "xyz" if name in vectors else series[1] if series else total].append(name)
     groups: dict[str, list[str]] = {}
     for subject, names in shared.items():
         whole = len(names) > 1 and not (subject.lower() in ("mq", "tgs") and len(columns) <= 16)

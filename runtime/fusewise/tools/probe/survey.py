@@ -9,18 +9,19 @@ from msgspec.structs import replace
 from fusewise.base.samples import Array
 from fusewise.config import MAX_CHANNELS
 from fusewise.config.inputs import Source
-from fusewise.config.names import is_time, key, split_unit, time_unit
+from fusewise.config.names import axes, is_time, key, split_unit, time_unit
 from fusewise.errors import UserError
 from fusewise.ingest.columns import Column
 from fusewise.ingest.formats import make_decoder
 from fusewise.ingest.layout import Layout, find_layout
-from fusewise.ingest.pacing import find_tick, is_counter, is_since_1970, measure_steps
+from fusewise.ingest.pacing import TYPICAL_PERIOD, find_tick, is_counter, is_since_1970, measure_steps
 from fusewise.ingest.text import MAX_LINE, TextDecoder
 from fusewise.ingest.witmotion import FRAMES, frames
 from fusewise.recordings.sheets import stated_rate
-from fusewise.tools.probe.guessing import is_clock, name_bare_columns
+from fusewise.tools.probe.guessing import has_gas, is_clock, name_bare_columns
 
 STUDIED = 1 << 18  # bytes, from which the layout is worked out
+GAS_PERIOD = 0.5  # with no unit, a step under 16 is then seconds, and under 16,000 milliseconds
 BOSCH = ("time_ms", "temperature", "pressure", "humidity", "gas", "status", "step")
 
 
@@ -41,16 +42,17 @@ class Survey(NamedTuple):
     mixed: str = ""  # as in Layout
 
     def rate_hz(self, expected: float | None = None) -> float | None:
-        """By its clock. The rate that is `expected` settles what that counts in."""
+        """By its clock. The `expected` rate, or else the kind of sensor, settles what that counts in."""
         if not (step := measure_steps(self.stamps).usual if len(self.stamps) > 1 else 0):
             return None
         first = float(self.stamps[np.isfinite(self.stamps)][0])
         period = 1 / expected if expected else None
-        tick = self.tick or find_tick(step, first, period, None)
-        counted = (
-            not self.tick and 1 <= step < 1.5 and (tick == period or not is_time(self.source.time or "time"))
-        )
-        return None if counted else 1 / (step * tick)
+        typical = GAS_PERIOD if has_gas(self.columns) and not axes(self.columns) else TYPICAL_PERIOD
+        tick = self.tick or find_tick(step, first, period, None, typical)
+        if self.tick or is_since_1970(first * tick):
+            return 1 / (step * tick)
+        counts = tick == period or not is_time(self.source.time or "time")
+        return None if counts and 1 <= step < 1.5 else 1 / (step * tick)
 
 
 def survey(data: bytes, source: Source) -> Survey | None:
@@ -176,6 +178,7 @@ def _find_clock(found: Survey) -> Survey:
     rising = [one for one in columns if is_clock(*one) or is_time(one[0])] if columns[1:] else []
     rising = rising[:1] if len(rising) == len(columns) else rising
     usable = [one for one in rising if is_clock(*one) and (is_time(one[0]) or _is_fine(one[2]))]
+    usable = [one for one in usable if not _in_tenths(*one, found.stated_hz)]
     dated = bool(measure_steps(found.stamps).usual)
     timing = [one for one in usable if is_time(one[0]) or np.nanmedian(np.diff(one[2])) != 1]
     best = max(timing or ([] if dated else usable), key=lambda one: is_time(one[0]), default=None)
@@ -185,6 +188,12 @@ def _find_clock(found: Survey) -> Survey:
         found = found._replace(stamps=best[2], tick=time_unit(*best[:2]))
     time = best[0] if best else "" if not dated and any(is_time(name) for name in why) else None
     return found._replace(source=replace(found.source, time=time), left_out=(*why.items(), *found.left_out))
+
+
+def _in_tenths(name: str, unit: str, values: Array, stated_hz: float | None) -> bool:
+    """By the stated rate it counts in 0.1 ms, as Xsens's does, and would be taken for milliseconds."""
+    ticks = measure_steps(values).usual * (stated_hz or 0)
+    return not (unit or is_time(name)) and abs(ticks / 10_000 - 1) < 0.02
 
 
 def _is_fine(values: Array) -> bool:
