@@ -268,3 +268,14 @@ def test_a_total_beside_its_axes_leaves_them_a_vector():
     names = ["acceleration", "acceleration_x", "acceleration_y", "acceleration_z"]
     config, _, _ = inspect({"a.csv": csv_text(np.c_[noise(200, 1), imu(200)[:, :3]], names)})
     assert [one.channels for one in config.sensors if one.kind == "accelerometer"] == [tuple(names[1:])]
+
+
+def test_two_classes_whose_clocks_overlap_are_not_two_devices():
+    starts = {"coffee": 1_709_634_030, "tea": 1_709_634_032}  # a clock that is set anew at each boot
+    header = ["time", "mq2", "mq3"]
+    files = {
+        f"{name}.csv": csv_text(np.c_[at + np.arange(300), noise(300, 2) + 400], header)
+        for name, at in starts.items()
+    }
+    config, recordings, _ = inspect(files)
+    assert (config.channels, [one.label for one in recordings]) == (header[1:], [*starts])

@@ -109,6 +109,7 @@ def by_device(files: list[File], root: Path) -> dict[str, list[File]]:
 
     Files are of different devices if they have the same columns and their paths differ in one word, and
     either they were recorded at the same time, or that word names a device and they are about equally long.
+    One pair at the same time is not enough: its word is all there is to name their classes.
     """
     words = {
         file.path: [
@@ -130,7 +131,9 @@ def by_device(files: list[File], root: Path) -> dict[str, list[File]]:
         ]
         votes.update({word for pair in simultaneous(dated) or simultaneous(named) for word in pair})
     names = sorted(
-        word for word, count in votes.items() if count > max(votes.values()) / 2 and word.isascii()
+        word
+        for word, count in votes.items()
+        if count > max(votes.values()) / 2 and word.isascii() and (count > 1 or word in _DEVICE_WORDS)
     )
     devices = {name: [file for file in files if name in words[file.path]] for name in names}
     return devices if len(names) > 1 and sum(map(len, devices.values())) > 0.8 * len(files) else {"": files}
