@@ -296,3 +296,8 @@ def test_fuzzed_files_are_read_or_refused_with_a_message(tmp_path):
             assert str(tmp_path) in str(error)
     assert len(outcomes) > 60
     assert all(map(all, outcomes))
+
+
+def test_utf_8_is_not_taken_for_windows_1252(tmp_path):
+    (tmp_path / "a.csv").write_bytes(csv_text(ROWS).replace("-", "−").encode())
+    np.testing.assert_array_equal(read_recordings(CONFIG, tmp_path)[0].values, np.float32(ROWS))

@@ -59,7 +59,8 @@ def _decode(data: bytes) -> str:
     """A board's boot noise fits no encoding. It damages a line, not the file."""
     from charset_normalizer import from_bytes
 
-    found = from_bytes(data, 1, 64, threshold=1e9, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    fitting = from_bytes(data, 1, 64, threshold=1e9, cp_isolation=["utf_8", "utf_16", "cp1252"])
+    found = min(fitting, key=lambda one: one.encoding == "cp1252", default=None)  # nearly anything fits that
     return data.decode(errors="replace") if found is None else str(found)
 
 
