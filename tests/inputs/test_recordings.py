@@ -301,3 +301,10 @@ def test_fuzzed_files_are_read_or_refused_with_a_message(tmp_path):
 def test_utf_8_is_not_taken_for_windows_1252(tmp_path):
     (tmp_path / "a.csv").write_bytes(csv_text(ROWS).replace("-", "−").encode())
     np.testing.assert_array_equal(read_recordings(CONFIG, tmp_path)[0].values, np.float32(ROWS))
+
+
+@pytest.mark.parametrize("below", ["", "-,-,-,-,-,-,-\n"])
+def test_a_first_row_with_no_time_does_not_decide_how_times_are_read(tmp_path, below):
+    rows = [[f"10:20:{n / 50:05.2f}" if n else "", *row] for n, row in enumerate(ROWS)]
+    (tmp_path / "a.csv").write_text(csv_text(rows, ["time", *AXES]).replace("\n", "\n" + below, 1))
+    np.testing.assert_array_equal(read_recordings(CONFIG, tmp_path)[-1].values[-20:], np.float32(ROWS[-20:]))

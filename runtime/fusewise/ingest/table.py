@@ -54,7 +54,8 @@ class Table:
                 f"expected {width} values ({', '.join(self.names[:12])}), got {got} in {text[:60]!r}"
             )
         own = cells[first:stop]
-        if delimiter == " " and 2 * sum(map(looks_numeric, own)) < width - 2 * self.trusted:
+        least = width / 2 - self.trusted if delimiter == " " else not self._plan
+        if least > 0 and sum(map(looks_numeric, own)) < least:
             raise ValueError(f"{text[:60]!r} is not a row of numbers")
         mark, commas = self.numbers.mark, delimiter != "," or '"' in text
         if not mark and ("." in text or (commas and "," in text)):
@@ -67,6 +68,8 @@ class Table:
             raise
         except ValueError:
             self.numbers.mark = mark
+            if slot == self._slots.stamp and self._cells and not self._cells[place].strip():
+                self._plan, self.delimiter = [], None  # it was made before there were times to go by
             what = "time" if slot == self._slots.stamp else "number"
             raise ValueError(f"{own[place]!r:.40} under {self.names[place]} is not a {what}") from None
         self._plan, self.trusted = plan, True
