@@ -67,6 +67,7 @@ def test_names_that_never_come_again_are_no_channels():
         ("I ({ms}) ACC: {0} {1} {2}\nI ({ms}) GYRO: {3} {4} {5}", xyz("acc", "gyro")),
         ("I (10:20:30.{n:03}) imu: x={0} y={1} z={2}", ["x", "y", "z"]),
         ("[00:00:05.{n:03},123] <inf> main: accel x={0} y={1} z={2}", xyz("accel")),
+        ("10:20:30.000 -> [00:00:05.{n:03},123] <inf> main: x={0} y={1}", ["x", "y"]),
         ("[{ms:6}][I][main.cpp:42] loop(): ax={0} ay={1} az={2}", ["ax", "ay", "az"]),
         ("#{n} @ {ms} ms: x {0} , y {1} , z {2}", ["x", "y", "z"]),
         ('10:20:30.{n:03} MQT: tele/n1/SENSOR = {{"acc":{{"x":{0},"y":{1},"z":{2}}}}}', xyz("acc")),
@@ -121,3 +122,30 @@ def test_a_table_whose_rows_take_turns_is_refused(header, first, second, tmp_pat
     for command in ("probe", "inspect"):
         said = fusewise(command, path, "-o", tmp_path / "device.toml", status=2).output
         assert f"rows of {first} and {second} take turns" in said
+
+
+BOOT = (
+    "ets Jul 29 2019 12:21:46\nconfigsip: 0, SPIWP:0xee\nmode:DIO, clock div:1\nload:0x3fff0030,len:1344\n"
+    "ho 0 tail 12 room 4\nentry 0x400805f0\nCalibrating, keep still\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("style", "names"),
+    [
+        ("{0}", ["c1"]),
+        ("{0},{1},{2},{3}", ["c1", "c2", "c3", "c4"]),
+        ("acc:{0} {1} {2}\ngyr:{3} {4} {5}", xyz("acc", "gyr")),
+    ],
+)
+def test_boot_messages_name_no_columns_however_few_rows_follow(style, names):
+    found = survey(
+        (BOOT + "".join(style.format(*row) + "\n" for row in ROWS[:5])).encode(), Source("capture")
+    )
+    assert found.columns == names
+    np.testing.assert_array_equal(found.rows, ROWS[:5, : len(names)])
+
+
+def test_a_status_line_in_a_log_costs_no_row():
+    decoder = make_decoder(Source("capture"), [*map(Column, "xyz")])
+    assert len(decoder.feed((b"I (9) imu: x=1 y=2 z=3\n" * 5 + b"I (9) wifi: connected\n") * 4)) == 20

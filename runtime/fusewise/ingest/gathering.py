@@ -43,7 +43,7 @@ class Gatherer:
     def __init__(self, slots: Slots, columns: tuple[str, ...]) -> None:
         self._slots = slots
         self._opener = next((p.slot for p in slots.picks(columns, table=True) if p.slot < slots.stamp), None)
-        self._turns: dict[int, tuple[tuple[str, ...], int]] = {}  # for a slot: its last tags, the last's run
+        self._turns: dict[tuple[int, int], tuple[tuple[str, ...], int]] = {}  # last tags, and the last's run
         self.listed = set(map(key, columns))
         self.reset()
 
@@ -83,10 +83,10 @@ class Gatherer:
 
     def check_turns(self, slot: int, tag: str, memory: int) -> None:
         """ValueError if two subjects take turns at one channel, in runs of up to `memory` readings."""
-        tags, run = self._turns.get(slot, ((), 0))
+        tags, run = self._turns.get((slot, memory), ((), 0))
         if tags[-1:] != (tag,):
             tags, run = (*tags[-7:], tag), 0
-        self._turns[slot] = (tags if run < memory else (tag,)), run + 1
+        self._turns[slot, memory] = (tags if run < memory else (tag,)), run + 1
         if len(set(tags)) < len(tags):
             name = self._slots.wanted[slot].name
             raise ValueError(f"{tags[-2]} and {tag} both give {name}; call the channel {tag}_{name}")

@@ -18,7 +18,10 @@ _LABELLED = re.compile(
     r"=|:(?:\s*$|\s+[-+]?\d)|[^\W\d]{2}\W*[\s:=\[(][-+]?\d|^\W*[^\W\d] ?[:= ]+[-+]?\d|\.\d+\s+[^\W\d]"
     r"|:\s*[(\[]\s*[-+]?\d"
 )
-_PROSE = re.compile(r"[=!\ufffd]|\.\.|\.$|^[^,;|\t]*(:|ing\b|\b(is|found|ready|ok|done)\b)[^,;|\t]*$", re.I)
+_PROSE = re.compile(
+    r"[=!\ufffd]|\.\.|\.$|[ :]0x\w|^[^,;|\t]*(:|ing\b|\b(is|found|ready|ok|done)\b| \d+ \D+ \d)[^,;|\t]*$",
+    re.I,
+)
 
 
 class Layout(NamedTuple):
@@ -111,6 +114,7 @@ def _header(
         if (hits and len(cells) >= widths[0] / 2)
         or (
             (len(cells) in widths and not _PROSE.search((delimiter or ",").join(cells)))
+            and not any(cell.endswith(",") for cell in cells)
             and 2 * sum(map(looks_numeric, cells)) < len(cells)
         )
     ]
@@ -150,7 +154,8 @@ def _named(lines: list[Line], regex: str | None) -> Layout | None:
         plain = [new or old for old, new in zip(plain, qualified, strict=True)]
     usable = [one for one in plain if any(value == value for value in one.values)]
     shapes = Counter(one.names or len(one.values) for one in usable if one.names or one.style)
-    if shapes.total() <= len(usable) / 3 or len(shapes) > max(20, shapes.total() / 2):  # nothing repeats
+    bare, repeating = len(usable) - shapes.total(), sum(count for count in shapes.values() if count > 1)
+    if (repeating if bare > 2 else shapes.total()) <= bare / 2 or len(shapes) > max(20, shapes.total() / 2):
         return None
     shape = max(shapes, key=lambda s: (shapes[s], s if isinstance(s, int) else len(s)))
     form = (

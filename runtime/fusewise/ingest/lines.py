@@ -15,7 +15,8 @@ TOPIC_ENDS = "\x1f"  # a source puts this between a message's topic and its text
 LABEL = 256  # characters of a label that are looked at
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _PREFIX = re.compile(
-    r"""(?: (?P<open>\[)? (?:(?P<date>\d+[-/.]\w+[-/.]\d+)[T ,;\t]+)?
+    r"""(?: [\d:.]{12}\ -?>\ (?=\[\d+:) )?                     # a monitor's time, before the board's own
+        (?: (?P<open>\[)? (?:(?P<date>\d+[-/.]\w+[-/.]\d+)[T ,;\t]+)?
             (?P<clock>\d\d?:\d\d?:\d\d?(?!\d) (?:[.:]\d+|,\d{3}(?=[ \]]))? (?:\ ?[AP]M|Z|\ UTC|[-+]\d\d:\d\d)?)
             (?P<close>(?:,\d+)?\]:?|\ ?-?>|:|\ -(?=\ ))? \ * )?
         (?: [VDIWE]\ \((?:(?P<millis>\d+)|(?P<logged>[\d:.]+))\)\ (?P<tag>[^:]{1,40}):\ +   # ESP-IDF's log

@@ -180,8 +180,8 @@ class TextDecoder(Decoder):
             if not picks or (picks[-1].slot == self._slots.stamp and len(reading.names) > 1):
                 return False
             if qualified and picks[-1].slot < self._slots.stamp:
-                memory = 200 if reading.tag or line.logger else 2
-                self._gatherer.check_turns(picks[-1].slot, qualified.tag, memory)
+                titled = qualified.tag not in (reading.tag, line.logger)  # perhaps by a status line
+                self._gatherer.check_turns(picks[-1].slot, qualified.tag, 2 if titled else 200)
         elif len(plain) > len(picks):  # a config may have the tag in only some names: imu_ax, ay, az
             picks = list({pick.place: pick for pick in plain + picks}.values())
         stamp = reading.stamp
