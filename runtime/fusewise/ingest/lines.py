@@ -31,7 +31,7 @@ _PREFIX = re.compile(
 )
 _WRAPPED = re.compile(r"[\[\ufeff#$<]|\d+[:/-]|\d+\.\d+\.|. \(|>[^:]*:\d+:")  # a quick look for a prefix
 _NUMBER = re.compile(
-    r"""(?<![\w.^/#@+-]) (?=[-+.\dnio])
+    r"""(?=[-+.\dnio]) (?<![\w.^/#@+-])
         (?! (?<=[a-z]\ ) (?<!sample\ )(?<!packet\ )(?<!time\ ) [\d.]+\ ?[:=]   # a label's own: "PM 2.5:",
           | (?<=[(\[]) \d[)\]]\ ?[:=] | (?<=sensor\ ) \d\ [a-z] )             # "gas(3):", "Sensor 3 value:"
         ([-+]? (?: (?:\d++\.?\d*+|\.\d++) (?:e[-+]?\d++)?+ | (?:nan|inf|ovf)\b )) (?![\d.x+-])""",
@@ -63,7 +63,7 @@ class Reading(NamedTuple):
 
 
 def unwrap(line: str) -> Line:
-    if not (_WRAPPED.match(line) or TOPIC_ENDS in line or "\x1b" in line or line.find('{"') > 0):
+    if not (_WRAPPED.match(line) or TOPIC_ENDS in line or "\x1b" in line or ' {"' in line):
         return Line(line, line)
     topic, _, line = line.rpartition(TOPIC_ENDS)
     line = (COLOUR.sub("", line) if "\x1b" in line else line).lstrip("\ufeff")
@@ -130,7 +130,10 @@ def read_template(text: str) -> list[Reading]:
     found = _template(texts) if len(text) < LABEL else _template.__wrapped__(tuple(t[-LABEL:] for t in texts))
     if not found:
         return []
-    values = [math.nan if part[-2:] in ("vf", "VF") else float(part) for part in parts[1::2]]
+    try:
+        values = list(map(float, parts[1::2]))
+    except ValueError:
+        values = [math.nan if "ovf" in part.lower() else float(part) for part in parts[1::2]]
     return [Reading(found[0], values, found[1], found[2], found[3])]
 
 

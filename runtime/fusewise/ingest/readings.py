@@ -56,6 +56,8 @@ def _samples(item: Any) -> Iterator[Reading]:
             yield from _samples(entry)
     elif isinstance(item, list):
         yield Reading((), [math.nan if (n := _scalar(value)) is None else n for value in item], style="[]")
+    elif isinstance(item, dict) and {*map(type, item.values())} == {float}:  # the usual case, quickly
+        yield Reading(tuple(item), list(item.values()), tag=_node(item))
     elif isinstance(item, dict):
         lists = {name: value for name, value in item.items() if isinstance(value, list) and value}
         batch = next((value for value in lists.values() if isinstance(value[0], list | dict)), None)
@@ -76,7 +78,7 @@ def _tag(item: dict[str, Any]) -> str:
 
 def _node(item: dict[str, Any]) -> str:
     """Whose values they are, where no sensor is named. A large number is a message's id, not a node's."""
-    node = next((item[name] for name in _subjects(tuple(item))), "")
+    node = item[names[0]] if (names := _subjects(tuple(item))) else ""
     return node if isinstance(node, str) else f"id{node:g}" if node in range(16) else ""
 
 
