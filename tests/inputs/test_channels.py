@@ -161,3 +161,24 @@ def test_a_header_that_contradicts_the_columns_is_obeyed_after_a_restart_too(tmp
 def test_a_header_that_moves_some_channels_and_lacks_others_stops_the_rows():
     rows, decoder = decode("ay,ax,temp\n" + printed("{0},{1},{2}"), AXES[:3], **THREE)
     assert not len(rows) and "its header has ay, ax, temp" in decoder.complaint
+
+
+@pytest.mark.parametrize(
+    "style",
+    [
+        "\t{0}\t{1}\t{2}",
+        '{{"d":[{0},{1},{2}]}}',
+        "ax={0} ay={1} az={2} ip=192.168.1.4",
+        "ax={0} ay={1} az={2} 2024-03-05",
+        "{n} ms: ax={0} ay={1} az={2}",
+        "mode=run ax={0} ay={1} az={2}",
+        "{n}\taz={2}\tay={1}\tax={0}",
+    ],
+)
+def test_what_stands_around_the_values_hides_none_of_them(style):
+    np.testing.assert_array_equal(decode(printed(style), AXES[:3], **THREE)[0], ROWS[:, :3])
+
+
+def test_a_time_before_named_values_does_not_make_them_go_by_position():
+    rows, _ = decode(printed("{n} az={2} ay={1} ax={0}"), ["millis", *AXES[:3]], **THREE)
+    np.testing.assert_array_equal(rows, ROWS[:, :3])

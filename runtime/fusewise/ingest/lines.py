@@ -17,7 +17,8 @@ COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _PREFIX = re.compile(
     r"""(?: [\d:.]{12}\ -?>\ (?=\[\d+:) )?                     # a monitor's time, before the board's own
         (?: (?P<open>\[)? (?:(?P<date>\d+[-/.]\w+[-/.]\d+)[T ,;\t]+)?
-            (?P<clock>\d\d?:\d\d?:\d\d?(?!\d) (?:[.:]\d+|,\d{3}(?=[ \]]))? (?:\ ?[AP]M|Z|\ UTC|[-+]\d\d:\d\d)?)
+            (?P<clock>\d\d?:\d\d?:\d\d?(?!\d) (?:[.:]\d+|,\d{3}(?=[ \]]))?
+                      (?:\ ?[AP]M|Z|\ UTC|[-+]\d\d:\d\d)?)
             (?P<close>(?:,\d+)?\]:?|\ ?-?>|:|\ -(?=\ ))? \ * )?
         (?: [VDIWE]\ \((?:(?P<millis>\d+)|(?P<logged>[\d:.]+))\)\ (?P<tag>[^:]{1,40}):\ +   # ESP-IDF's log
           | \[\ *(?P<uptime>\d+\.\d+|\d{3,})\ ?m?s?\]:?\ *(?=.*\d)
@@ -37,7 +38,11 @@ _NUMBER = re.compile(
         ([-+]? (?: (?:\d++\.?\d*+|\.\d++) (?:e[-+]?\d++)?+ | (?:nan|inf|ovf)\b )) (?![\d.x+-])""",
     re.IGNORECASE | re.VERBOSE,
 )
-_LEAD = re.compile(r"(.+)[:,|](?![^(]*\))\s*([^\W\d][^:,|]*[:=]\s*)")  # "IMU 1: ax=" names all of the line
+_LEAD = re.compile(
+    r"(.+)(?:[:,|]|=\w+ )(?![^(]*\))\s*([^\W\d][^:,|]*[:=]\s*)"
+)  # "IMU 1: ax=" names all of the line
+_MERGED = re.compile(r"\d\.\d*\.|\d-\d|^\s*[,;]\s*[,;]")  # two numbers run together, or one left out
+_ADDRESS = re.compile(r"\b\d{1,3}(?:\.\d{1,3}){3}\b|\b\d{4}-\d\d-\d\d")  # or a date: these only look so
 _BETWEEN = " \t,;|>[]()<$"
 _FILLER = {"the", "of", "is", "are", "value", "values", "level", "concentration", "info", "sending", "state"}
 
@@ -140,7 +145,7 @@ def read_template(text: str) -> list[Reading]:
 @lru_cache(maxsize=64)
 def _template(texts: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...], str | None, str] | None:
     """Names, units, style and tag from the text around a line's numbers. None if one may have been lost."""
-    if len(texts) < 2 or any(re.search(r"\d\.\d*\.|\d-\d|^\s*[,;]\s*[,;]", text) for text in texts):
+    if len(texts) < 2 or any(_MERGED.search(_ADDRESS.sub("", text)) for text in texts):
         return None
     labels, found, subject, tag = list[str](), list[str](), "", ""
     for index, text in enumerate(texts):
@@ -158,12 +163,12 @@ def _template(texts: tuple[str, ...]) -> tuple[tuple[str, ...], tuple[str, ...],
         bracketed = re.findall(r"[(\[]([^()\[\]]*[^\W\d][^()\[\]]*)[)\]]", label)
         labels.append("_".join(said))
         found.append(bracketed[-1] if bracketed else "")
-    if (
-        sum(map(bool, labels)) > 1
-        and not re.search("(^|_)[xyz]$", labels[0])
-        and (lead := _LEAD.fullmatch(texts[0]))
-    ):
-        tag, labels[0] = "_".join(words(lead[1])), "_".join(words(lead[2]))
+    first = int(not labels[0])
+    if first and all(labels[1:-1]) and all(text.rstrip().endswith((":", "=")) for text in texts[1:-1]):
+        labels[0] = "time" * (len(texts) > 2)  # "5020 ax=1 ay=2"
+    lead = _LEAD.fullmatch(texts[first]) if labels[0] and any(labels[first + 1 : -1]) else None
+    if lead and not re.search("(^|_)[xyz]$", labels[first]):
+        tag, labels[first] = "_".join(words(lead[1])), "_".join(words(lead[2]))
     return *_grouped(labels[:-1], found[:-1], texts), tag
 
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from fusewise.config.names import is_time, is_subject
+from fusewise.config.names import is_subject, is_time
 from fusewise.ingest.cells import Numbers, seconds
 from fusewise.ingest.lines import Line, Reading, numbered, read_template
 
@@ -68,7 +68,8 @@ def _samples(item: Any) -> Iterator[Reading]:
             yield from samples
         else:
             flat = dict(_flatten("", item))
-            yield Reading(tuple(flat), list(flat.values()), tag=_tag(item) or _node(item))
+            style = next(iter(item)) if len(item) == len(lists) == 1 else None  # as "imu: 1 2 3" has
+            yield Reading(tuple(flat), list(flat.values()), (), style, _tag(item) or _node(item))
 
 
 def _tag(item: dict[str, Any]) -> str:

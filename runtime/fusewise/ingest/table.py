@@ -18,6 +18,11 @@ Reader = Callable[[str], float]
 Step = tuple[int, int, float, Reader]  # a pick, and what reads its cell
 
 
+def _is_margin(cell: str, delimiter: str) -> bool:
+    """A date, a time or an indent may stand before the values."""
+    return bool(DATED.fullmatch(cell)) or looks_timed(cell) or (delimiter == "\t" and not cell)
+
+
 class Table:
     """Reads a line at a time. Once one has shown the dialect, numpy reads runs of lines that are like it."""
 
@@ -46,7 +51,7 @@ class Table:
         if stop != width:
             while stop > width and not cells[stop - 1].strip():
                 stop -= 1
-            while stop - first > width and (DATED.fullmatch(cells[first]) or looks_timed(cells[first])):
+            while stop - first > width and _is_margin(cells[first], delimiter):
                 first += 1
         if stop - first != width or not (self.trusted or cells[stop - 1].strip()):
             got = len(cells) - (not cells[-1].strip())
