@@ -83,6 +83,8 @@ def test_status_lines_are_no_samples_however_many_come(status, style):
         "GyroX:{3},GyroY:{4},GyroZ:{5},AccZ:{2},AccY:{1},AccX:{0}",
         "Rotation X: {3}, Y: {4}, Z: {5}\nAcceleration X: {0}, Y: {1}, Z: {2}",
         "GYR,{3},{4},{5}\nACC,{0},{1},{2}",
+        '[{{"n":"gx","v":{3}}},{{"n":"gy","v":{4}}},{{"n":"gz","v":{5}}},'
+        '{{"n":"ax","v":{0}}},{{"n":"ay","v":{1}}},{{"n":"az","v":{2}}}]',
         '{{"gyro":{{"z":{5},"y":{4},"x":{3}}},"accel":[{0},{1},{2}]}}',
     ],
 )

@@ -93,6 +93,12 @@ def test_a_sender_of_slow_batches_is_not_taken_for_silent_twice():
     assert (reasons(cuts), len(joined(cuts).times)) == (["no_data"], 15)
 
 
+@pytest.mark.parametrize(("boot_s", "expected"), [(3.5, []), (6, ["no_data"])])
+def test_a_board_has_time_to_boot(boot_s, expected):
+    cuts = play(FrontEnd(make_config()), paced([b""] * 16, 2) + paced(lines(noise(300)), start=boot_s))
+    assert reasons(cuts) == expected
+
+
 def test_a_reopened_port_starts_afresh():
     front_end, rows = FrontEnd(make_config()), noise(80)
     front_end.feed(0, b"".join(lines(rows[:30])) + b"1,2,3,", 0)

@@ -79,6 +79,13 @@ def test_a_board_near_the_rate_keeps_its_noise(period):
     assert windows.values.std(axis=(1, 2)).min() > 0.85
 
 
+def test_jitter_makes_a_board_near_the_rate_skip_no_more_samples_than_it_must():
+    times = np.arange(3000) * 0.0199 + np.random.default_rng(0).uniform(0, 0.006, 3000)
+    ramp = np.tile(np.arange(3000)[:, None] / 100, 6)
+    play(FrontEnd(make_config(TIMED), rows := Rows()), sent(times, ramp, times))
+    assert np.count_nonzero(np.diff(rows.values[:, 0] * 100).round() != 1) == pytest.approx(15, abs=1)
+
+
 @pytest.mark.parametrize("tick", [1e-3, 1e-6])
 def test_a_unit_that_was_misjudged_at_a_slow_start_is_found_later(tick):
     times = np.r_[np.arange(8), 8 + np.arange(1000) / 50]

@@ -87,7 +87,7 @@ def test_the_service_is_kept_out_of_homes_and_closed_folders(tmp_path, monkeypat
 def test_a_wrong_rate_is_measured(trained, rows, tmp_path, monkeypatch):
     with Device(trained.config_path, tmp_path) as device:
         send(device.board, rows, 24, monkeypatch)
-        assert "24 Hz, not 50" in doctor(device)[1]["FAIL rate"]
+        assert "24 Hz, not 50" in (said := doctor(device)[1]["warn rate"]) and "resampled" in said
 
 
 def test_unusable_lines_point_to_probe(trained, tmp_path, monkeypatch):

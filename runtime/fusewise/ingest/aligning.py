@@ -42,6 +42,7 @@ class Track:
         self.values: Array = np.empty((0, len(columns)), np.float32)
         self.latest = -np.inf
         self._step = step
+        self._taken = -np.inf  # the time of the last sample that was taken as it is
         self._filter: LowPass | None = None
 
     def add(self, times: Array, values: Array, pace: float = 0) -> None:
@@ -80,12 +81,13 @@ class Track:
         if len(times) - len(grid) in (0, 1):
             close = np.abs(times[-len(grid) :] - grid).max() < step / 10_000
             if close:
+                self._taken = times[-1]
                 return values[-len(grid) :]
         position = np.rint(np.interp(grid, times, np.arange(len(times))) * FINENESS) / FINENESS
         left, right = np.floor(position).astype(int), np.ceil(position).astype(int)
         weight, span = (position - left).astype(np.float32), times[right] - times[left]
         if abs(self.pace / step - 1) < NEAR:
-            nearest, close = (position + 0.5).astype(int), span < 1.5 * step * TIE
+            nearest, close = self._in_turn(position, times), span < 1.5 * step * TIE
             left, right = np.where(close, nearest, left), np.where(close, nearest, right)
         before = values.take(left, axis=0)
         result: Array = before + weight[:, None] * (values.take(right, axis=0) - before)
@@ -95,6 +97,18 @@ class Track:
         usual = self.pace if period < self.pace <= period / LEAST_RATE else period
         result[lost & (distance > 0.9 * usual * TIE)] = np.nan
         return result
+
+    def _in_turn(self, position: Array, times: Array) -> Array:
+        """Samples one after the other. One is skipped or repeated only when they are a whole sample off."""
+        taken, at, index = np.empty(len(position), int), 0, int(times.searchsorted(self._taken, "right"))
+        while at < len(position):
+            ahead = position[at : at + 256]
+            index = index if abs(index - ahead[0]) < 0.9 else int(ahead[0] + 0.5)
+            own = np.arange(index, index + len(ahead))
+            count = int(np.append(np.abs(own - ahead) < 0.9, False).argmin())
+            taken[at : at + count], at, index = own[:count], at + count, index + count
+        self._taken = times[taken[-1]]
+        return taken
 
 
 class Aligner:

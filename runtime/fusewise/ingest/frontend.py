@@ -13,6 +13,7 @@ from fusewise.windows.windower import Cuts, Cutter
 
 LONGEST_NAP_S = 1.5  # under the silence that makes a gap, so that no gap hides inside one read
 SHARED_NAP_S = 0.05  # several sources are lined up by when their samples arrive
+BOOT_S = 3.0  # more patience for the first samples: opening its port resets many a board
 LONGEST_LEAD_S = 600.0  # a source this far behind the others is not waited for
 
 
@@ -29,6 +30,7 @@ class FrontEnd:
         self._flowing = False  # rows have reached the windower since it last finished
         self._reopened = False
         self._time: float | None = None  # of the last of those rows
+        self._booted_at = np.inf
         self._deadline = Deadline(self._step)
         self._steady = bool(config.window) and config.trigger != "burst"  # rows are due at the config's rate
         self._outage: tuple[str | None, ...] = (None,) * len(self._streams)
@@ -36,6 +38,9 @@ class FrontEnd:
     @property
     def bad_lines(self) -> int:
         return sum(stream.decoder.skipped + stream.dropped for stream in self._streams)
+
+    def is_resampled(self, source: int) -> bool:
+        return self._streams[source].resampled
 
     def rates(self) -> dict[str, float | None]:
         """Samples a second, as measured; None for a source that is silent or has only just begun."""
@@ -102,8 +107,10 @@ class FrontEnd:
     def tick(self, now: float) -> Cuts:
         """Notice sources that have gone silent or slow. Call it after feeding whatever is waiting."""
         cuts: Cuts = []
+        self._booted_at = min(self._booted_at, now + BOOT_S)
+        booting = now <= self._booted_at and all(one.booting for one in self._streams)
         for stream in self._streams:
-            if stream.heard is None:
+            if stream.heard is None or booting:
                 stream.heard = now
             elif not stream.silent and now - stream.heard > stream.patience:
                 cuts += self._silence(stream, now)

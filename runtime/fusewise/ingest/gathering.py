@@ -32,7 +32,7 @@ class Subjects:
 
 @lru_cache(maxsize=64)
 def _qualified(subject: str, names: tuple[str, ...], count: int) -> tuple[str, ...]:
-    plain = (re.sub(r"^(?:values?|data)(?:_|$)|(?<=^[xyz])\d$", "", name, flags=re.I) for name in names)
+    plain = (re.sub(r"^(?:values?|data)(?:_|$)|^v$|(?<=^[xyz])\d$", "", name, flags=re.I) for name in names)
     own = (name if is_time(name) else f"{subject}_{name}".removesuffix("_") for name in plain)
     return tuple(own if names else numbered(subject, count))
 

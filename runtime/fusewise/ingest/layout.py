@@ -149,7 +149,7 @@ def _named(lines: list[Line], regex: str | None) -> Layout | None:
         qualified += [subjects.qualify(reading, line) for reading in readings]
     tags = [one.tag for one in qualified if one]
     if _take_turns(tags, len(plain)) or any(
-        one.tag and one.names in ((), ("value",)) and len(one.values) == 1 for one in plain[:9]
+        one.tag and one.names in ((), ("value",), ("v",)) and len(one.values) == 1 for one in plain[:9]
     ):
         plain = [new or old for old, new in zip(plain, qualified, strict=True)]
     usable = [one for one in plain if any(value == value for value in one.values)]

@@ -73,7 +73,7 @@ def _samples(item: Any) -> Iterator[Reading]:
 
 
 def _tag(item: dict[str, Any]) -> str:
-    tag = item.get("sensor") or item.get("type") or item.get("name")
+    tag = item.get("sensor") or item.get("type") or item.get("name") or item.get("n")  # the last is SenML's
     return tag if isinstance(tag, str) else ""
 
 

@@ -35,6 +35,7 @@ class SampleStream:
         self.dropped = 0  # rows with an impossible value
         self.heard: float | None = None  # when a row last came, or the wait for the first began
         self.silent = False
+        self.booting = not source.timeout_s  # until its first row
         self.closed = False  # its port has gone, or was never there
         self.patience = source.timeout_s or (
             max(SILENCE_S, SILENCE_SAMPLES * self.period) if self.period else FIRST_SILENCE_S
@@ -108,7 +109,8 @@ class SampleStream:
                 self._arrivals.add(count, elapsed)
         if not self.period and not self.source.timeout_s and elapsed:
             self._learn_patience(elapsed)
-        self.heard, self.silent, self.closed, self._flowing = now, False, False, True
+        self.heard, self._flowing = now, True
+        self.silent = self.closed = self.booting = False
 
     def _learn_patience(self, interval: float) -> None:
         """The second longest interval counts, so that one outage does not hide the next."""

@@ -15,6 +15,7 @@ from fusewise.config import Config
 from fusewise.config.outputs import Mqtt
 from fusewise.errors import UserError
 from fusewise.ingest.frontend import FrontEnd
+from fusewise.ingest.pacing import LEAST_RATE
 from fusewise.publishing.client import make_client
 from fusewise.sources import open_source
 from fusewise.sources.iio import IioPort
@@ -124,7 +125,8 @@ def _sources(config: Config, seconds: float, unit: Path | None) -> Iterator[Find
             yield Finding("FAIL", "rate", text)
         elif expected and config.window and config.trigger != "burst" and abs(rate / expected - 1) > 0.1:
             text = f"{source.title} sends {rate:.4g} Hz, not {expected:g}. Mend the board, or rate_hz"
-            yield Finding("FAIL", "rate", text)
+            usable = front_end.is_resampled(index) and rate > LEAST_RATE * expected
+            yield Finding("warn" if usable else "FAIL", "rate", text + "; it is resampled" * usable)
         else:
             yield Finding("ok", "rate", f"{source.title} sends {rate:.4g} Hz")
     yield from (Finding("FAIL", "samples", warning) for warning in warnings if "rate_hz" not in warning)
