@@ -32,25 +32,26 @@ class StateFilter:
         named = state != UNKNOWN and state in self._classes
         self._leader, self._mean = self._classes.index(state) if named else len(self._classes), self._least
         self._belief = [float(index == self._leader) for index in range(len(self._classes) + 1)]
+        self._total = 1.0  # of the belief, which is not normalised
         self._reason = "unsure"  # for "none of them"
 
     def step(self, probabilities: list[float], reason: str | None) -> Answer:
         """With a `reason` why the window's probabilities mean nothing, it supports no class."""
         evidence = [0.0] * len(probabilities) + [1.0] if reason else [*probabilities, 0.0]
-        stay, floor, weight = self._stay, ADAPTATION.evidence_floor, self._weight
-        entry = (1 - stay) / len(evidence)
+        stay, entry = self._stay / self._total, (1 - self._stay) / len(evidence)
+        floor, weight = ADAPTATION.evidence_floor, self._weight
         belief = [
             (stay * b + entry) * (e + floor) ** weight for b, e in zip(self._belief, evidence, strict=True)
         ]
-        total, leader = sum(belief), belief.index(max(belief))
-        self._belief, self._reason = [b / total for b in belief], reason or self._reason
+        self._belief, self._total, leader = belief, sum(belief), belief.index(max(belief))
+        self._reason = reason or self._reason
         if leader == len(probabilities):
             self._leader = leader
             return UNKNOWN, self._reason
         kept = self._kept if leader == self._leader else 0
         self._leader, self._mean = leader, kept * self._mean + (1 - kept) * probabilities[leader]
         self._reason = reason or "unsure"
-        if self._mean < self._least or self._belief[leader] < min(self._least, 0.5):
+        if self._mean < self._least or belief[leader] < min(self._least, 0.5) * self._total:
             return UNKNOWN, "unsure"
         label = self._classes[leader]
         return label, "background" if label == UNKNOWN else None

@@ -49,7 +49,7 @@ class DeviceClock:
         self._spacing = Spacing(period, period, 0, 1)
         self._jumps_in_a_row = 0
         self._distrust = 0  # orderly steps that must come before stamps are used again
-        self._waiting: Array | None = None
+        self._waiting: tuple[Array, Array] | None = None
 
     @property
     def erratic(self) -> bool:
@@ -58,13 +58,13 @@ class DeviceClock:
     @property
     def reached(self) -> float:
         """About the time of the last row, though it may still be waiting."""
-        return self._time + (0 if self._waiting is None else len(self._waiting) * self._spacing.pace)
+        return self._time + (len(self._waiting[0]) * self._spacing.pace if self._waiting else 0)
 
-    def read(self, rows: Array, declared: float | None, last: bool = False) -> list[Run]:
-        """Each row ends in its stamp, whose unit may be `declared`. With `last`, no row is left waiting."""
-        rows = rows if self._waiting is None else np.concatenate([self._waiting, rows])
-        self._declared, self._last = declared, last
-        stamps, times = np.ascontiguousarray(rows[:, -1]), np.empty(len(rows))
+    def read(self, stamps: Array, rows: Array, declared: float | None, last: bool = False) -> list[Run]:
+        """The stamps' unit may be `declared`. With `last`, no row is left waiting."""
+        if self._waiting:
+            stamps, rows = map(np.concatenate, zip(self._waiting, (stamps, rows), strict=True))
+        self._declared, self._last, times = declared, last, np.empty(len(rows))
         at, calm, paces, damaged = 0, AHEAD, {0: 0.0}, False
         while at < len(rows):
             spacing = self._spacing
@@ -78,7 +78,7 @@ class DeviceClock:
                 paces[at] = self._spacing.pace
             times[at], damaged = time, damaged or math.isnan(time)
             at, calm = at + 1, 0 if spacing.uneven else calm + 1
-        self._waiting = rows[at:] if at < len(rows) else None
+        self._waiting = (stamps[at:], rows[at:]) if at < len(rows) else None
         runs = [Run(times[a:b], rows[a:b], paces[a]) for a, b in pairwise([*paces, at])]
         if damaged:
             runs = [Run(own[own == own], timed[own == own], pace) for own, timed, pace in runs]

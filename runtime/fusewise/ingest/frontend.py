@@ -85,10 +85,11 @@ class FrontEnd:
             cuts += self._pause(now, "warming_up")
         elif count and self._steady:
             was_missed = self._deadline.missed
-            self._deadline.renew(now, max([SILENCE_S] + [other.patience for other in self._streams]))
+            patience = stream.patience if self._alone else max(other.patience for other in self._streams)
+            self._deadline.renew(now, max(SILENCE_S, patience))
             if was_missed and not self._deadline.missed:
                 cuts += self._finish()  # no window may mix the trickle with the stream
-        return cuts + self._outages(now)
+        return cuts + self._outages(now) if any(self._outage) else cuts
 
     def push(self, block: Block) -> Cuts:
         """Take samples that have their times already. An empty block ends a recording."""

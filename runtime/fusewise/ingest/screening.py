@@ -21,7 +21,6 @@ class Screen:
 
     def all_possible(self, values: Array) -> bool:
         """A quick look, which may say no where the answer is yes."""
-        values = np.ascontiguousarray(values, np.float32) if len(values) > 64 else values  # far quicker
         return bool(self._floor <= values.min() and values.max() <= self._ceiling)
 
     def impossible(self, values: Array) -> Array:

@@ -138,7 +138,7 @@ class SampleStream:
             self._clock = DeviceClock(self.period, self._window_s)
             self._host = HostClock(0.005, max(SILENCE_S, self._longest))
         if self._clock:
-            runs = self._clock.read(rows, self.decoder.tick or self._tick, last)
+            runs = self._clock.read(rows[:, -1], rows, self.decoder.tick or self._tick, last)
             self.track.longest = self._clock.longest
         else:
             if self._arrivals and self._arrivals.in_doubt and not last:

@@ -97,12 +97,16 @@ class TextDecoder(Decoder):
         if not text.strip(' \t,;|"\ufeff'):
             self._gatherer.blank(self._rows)
             return False
-        line, flowing, self._flowing = unwrap(text), self._flowing, False
-        if flowing:
+        if self._flowing:
             try:
-                return self._row(line, [self.table.delimiter or ""])
+                row, dates = self.table.row(text, self.table.delimiter or "")
+                if not dates:
+                    self._rows.append(row)
+                    self._styles.append("")
+                    return True
             except ValueError:
                 pass
+        line, self._flowing = unwrap(text), False
         readings, title, named = read_line(line, self._regex), self._subjects.title, False
         for reading in readings:
             named |= self._named(reading, line)

@@ -38,21 +38,22 @@ class Piece(NamedTuple):
 
 
 class _Samples(NamedTuple):
-    runs: list[Run]  # each row has the channels, the labels' indices, and the stamp
+    runs: list[Run]  # each row has the channels, and then the labels' indices
     origin: float  # of the runs' times
     period: float  # what the config says of the rows, unless they are much slower
     longest: float
     rate_hz: float | None
     labels: dict[str, Array]  # for each text column, what its indices stand for
+    on_grid: bool = False  # the rows need no resampling, and a run has only its first time
 
 
 def load(config: Config, take: Take, texts: tuple[str, ...] = (), strict: bool = False) -> list[Piece]:
     """`strict` refuses a file of mostly impossible values; else they count as a broken sensor."""
     parts = [_samples(config, part, texts, strict) for part in take]
     step, width = config.signal.period, len(config.channels)
-    if len(parts) == 1 and not parts[0].longest and (len(config.sources) > 1 or parts[0].period == step):
+    if parts[0].on_grid:
         return [
-            Piece(times[0], rows[:, :width].astype(np.float32), _labels(parts[0], rows, width), None)
+            Piece(times[0], np.ascontiguousarray(rows[:, :width]), _labels(parts[0], rows, width), None)
             for times, rows, _ in parts[0].runs
         ]
     starts, ends = ([part.origin + part.runs[at].times[at] for part in parts] for at in (0, -1))
@@ -90,7 +91,7 @@ def _joined(runs: list[Run]) -> tuple[Array, Array]:
 
 
 def _labels(samples: _Samples, rows: Array, first: int) -> dict[str, Array]:
-    codes = np.nan_to_num(rows[:, first:-1], nan=-1).astype(int)
+    codes = np.nan_to_num(rows[:, first:], nan=-1).astype(int)
     return {name: texts[codes[:, place]] for place, (name, texts) in enumerate(samples.labels.items())}
 
 
@@ -99,7 +100,7 @@ def _samples(config: Config, part: Part, texts: tuple[str, ...], strict: bool) -
     if config.window and sheet.layout.mixed and not part.source.regex:
         raise UserError(f"{sheet.path}: {sheet.layout.mixed}")
     found = [name for name in texts if name in map(key, part.unused) and sheet.layout.form == "delimited"]
-    rows, tick, words, breaks = sheet.read(
+    rows, stamps, tick, words, breaks = sheet.read(
         part.source, [*part.wanted.values(), *(Column(n, text=True) for n in found)]
     )
     labels = dict.fromkeys(found, np.array([*words, ""], object))
@@ -111,12 +112,14 @@ def _samples(config: Config, part: Part, texts: tuple[str, ...], strict: bool) -
     breaks = breaks if config.trigger == "burst" else []
     if (keep := _screen(config, part, rows[:, :width], strict)) is not None:
         rows, breaks = rows[keep], [int(keep[:row].sum()) for row in breaks]
+        stamps = None if stamps is None else stamps[keep]
     if not len(rows):
         raise UserError(f"{sheet.path}: holds no usable row; remove it")
     rate = part.source.rate_hz or config.rate_hz
-    if (config.window or width < len(config.channels)) and not any(0 < row < len(rows) for row in breaks):
+    gridded = config.window or width < len(config.channels)
+    if stamps is not None and gridded and not any(0 < row < len(rows) for row in breaks):
         try:
-            if timed := _timed(rows, tick, rate and 1 / rate, config.signal.window_s):
+            if timed := _timed(stamps, rows, tick, rate and 1 / rate, config.signal.window_s):
                 return timed._replace(labels=labels)
         except ValueError as error:
             raise UserError(f"{sheet.path}: {error}") from error
@@ -126,19 +129,19 @@ def _samples(config: Config, part: Part, texts: tuple[str, ...], strict: bool) -
         )
     period = 1 / rate if rate else config.signal.period
     edges = pairwise(sorted({0, *breaks, len(rows)}))
-    return _Samples(
-        [Run(np.arange(a, b) * period, rows[a:b], period) for a, b in edges], 0, period, 0, None, labels
-    )
+    on_grid = width == len(config.channels) and (len(config.sources) > 1 or period == config.signal.period)
+    runs = [Run(np.arange(a, a + 1 if on_grid else b) * period, rows[a:b], period) for a, b in edges]
+    return _Samples(runs, 0, period, 0, None, labels, on_grid)
 
 
-def _timed(rows: Array, declared: float | None, period: float | None, window_s: float) -> _Samples | None:
+def _timed(
+    stamps: Array, rows: Array, declared: float | None, period: float | None, window_s: float
+) -> _Samples | None:
     """None if the stamps never rise. `period` is the config's. Raises ValueError for the user."""
-    stamps = rows[:MEASURED, -1]
-    if not (known := stamps[np.isfinite(stamps)]).size:
-        return None
+    known = stamps[np.isfinite(stamps)][:MEASURED]
     if (np.diff(known) < 0).sum() > 2 * (np.diff(known) > 0).sum():  # newest first
         rows, stamps = rows[::-1], stamps[::-1]
-    if not (step := measure_steps(stamps).usual):
+    if not (step := measure_steps(stamps[np.isfinite(stamps).argmax() :][:MEASURED]).usual):
         return None
     tick = declared or find_tick(step, known[0], period, None)
     own, period = step * tick, period or step * tick
@@ -151,7 +154,7 @@ def _timed(rows: Array, declared: float | None, period: float | None, window_s: 
         raise ValueError(f"its rows are {own:.3g} s apart, too far for {1 / period:g} Hz; correct rate_hz")
     rate_hz, period = None if tick == period != 1 else 1 / own, own if own > period / LEAST_RATE else period
     clock = DeviceClock(period, window_s, fixed_tick=tick)
-    if not (runs := clock.read(rows, tick, last=True)) or clock.erratic:
+    if not (runs := clock.read(stamps, rows, tick, last=True)) or clock.erratic:
         raise ValueError("its time column does not rise steadily; sort the rows by time")
     return _Samples(runs, clock.origin, period, clock.longest, rate_hz, {})
 

@@ -59,7 +59,7 @@ class Matcher:
         if not sheet.has_header:
             for source, own in zip(sources, self._own, strict=True):
                 if not sources[1:] or key(source.name or "") in words:  # a capture of what that source prints
-                    rows = sheet.read(source, list(own.values()), trial=True).rows[:, :-1]
+                    rows = sheet.read(source, list(own.values()), trial=True).values
                     if len(rows) and not np.isnan(rows).all(axis=0).any():
                         return Part(sheet, source, own)
         found = self._by_heading(sheet, words)

@@ -2,10 +2,11 @@
 
 import logging
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from fusewise.base.samples import Array
 from fusewise.config.inputs import Source
 from fusewise.errors import UserError
 from fusewise.ingest.columns import Column
+from fusewise.ingest.decoder import Decoder
 from fusewise.ingest.formats import text_decoder
 from fusewise.ingest.layout import HEAD, Layout, find_layout
-from fusewise.sources.exports import read_text
+from fusewise.sources.exports import open_text
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +27,8 @@ TOLERATED = 0.25  # the share of damaged rows above which a file is refused
 
 
 class Decoded(NamedTuple):
-    rows: Array  # float64 [n, wanted + 1], as from a decoder
+    values: Array  # float32 [n, wanted]
+    stamps: Array | None  # float64 [n]; None if no row has one
     tick: float | None
     texts: list[str]  # what the indices in a column of labels stand for
     breaks: list[int]  # the rows before which a blank line stood
@@ -35,43 +38,59 @@ class Sheet:
     def __init__(self, path: Path, known: Collection[str] = ()) -> None:
         """`known` holds the keys of names that may stand in the header."""
         self.path = path
-        try:
-            self._text = text = read_text(path)
-        except OSError as error:
-            raise UserError(f"{path}: {error.strerror}") from error
-        head = text[: 4 * SLICE].split("\n", HEAD)[:HEAD]
-        self.layout = find_layout("\n".join(head).splitlines()[:HEAD], None, known) or Layout(
-            "", [], [], False
-        )
+        with self._open() as file:
+            self._head = "".join(islice(file, HEAD)).splitlines()
+            self._whole = not file.read(1)  # so it need not be opened again
+        self.layout = find_layout(self._head, None, known) or Layout("", [], [], False)
         self.has_header = self.layout.named and self.layout.form == "delimited"
         self.headings = self.layout.headings if self.layout.named else []
-        self.stated_hz = stated_rate("\n".join([*head[: self.layout.first], path.stem]))
+        self.stated_hz = stated_rate("\n".join([*self._head[: self.layout.first], path.stem]))
+
+    def _open(self) -> TextIO:
+        try:
+            return open_text(self.path)
+        except OSError as error:
+            raise UserError(f"{self.path}: {error.strerror}") from error
+
+    def _slices(self, skip: int, trial: bool) -> Iterator[list[str]]:
+        if trial or self._whole:
+            yield self._head[skip : skip + 100 if trial else None]
+            return
+        with self._open() as file:
+            yield "".join(islice(file, HEAD)).splitlines()[skip:]
+            while text := file.read(SLICE) + file.readline():
+                yield text.removesuffix("\n").split("\n")
 
     def read(self, source: Source, wanted: Sequence[Column], trial: bool = False) -> Decoded:
-        """A `trial` reads only the start, and minds no damage. Else it reads once, and lets the text go."""
+        """A `trial` reads only the start, and minds no damage."""
         try:
             decoder = text_decoder(source, wanted)
         except ValueError as error:
             raise UserError(f"{self.path}: {error}") from error
-        text, at, blocks, breaks, count = self._text, 0, [np.empty((0, len(wanted) + 1))], [], 0
-        self._text = text if trial else ""
         decoder.expect(self.layout.mark, self.has_header)
-        decoder.lines = skip = 0 if source.regex else self.layout.first
-        while at < len(text) and not (trial and at):
-            end = text.find("\n", at + SLICE) + 1 or len(text)
-            blocks.append(decoder.read(text[at:end].splitlines()[skip : skip + 100 if trial else None]))
+        decoder.lines = 0 if source.regex else self.layout.first
+        values, stamps, breaks, count = [], list[Array](), [], 0
+        for lines in self._slices(decoder.lines, trial):
+            rows = decoder.read(lines)
+            with np.errstate(over="ignore"):
+                values.append(rows[:, :-1].astype(np.float32))
+            if stamps or not np.isnan(rows[:, -1]).all():
+                stamps += [np.full(0 if stamps else count, np.nan), rows[:, -1].copy()]
             breaks += [count + row for row in decoder.breaks]
-            at, count, skip = end, count + len(blocks[-1]), 0
+            count += len(rows)
+        if not trial:
+            self._report(decoder, count)
+        timed = np.concatenate(stamps) if stamps else None
+        return Decoded(np.concatenate(values), timed, decoder.tick, list(decoder.table.texts), breaks)
+
+    def _report(self, decoder: Decoder, count: int) -> None:
         if decoder.ambiguity:
             raise UserError(f"{self.path}: {decoder.ambiguity}")
-        if (damaged := decoder.skipped) and not trial:
-            first = f"{self.path}: {decoder.first_complaint}"
-            if not count or (
-                self.layout.form == "delimited" and damaged > max(5, TOLERATED * (count + damaged))
-            ):
+        if damaged := decoder.skipped:
+            first, tabular = f"{self.path}: {decoder.first_complaint}", self.layout.form == "delimited"
+            if not count or (tabular and damaged > max(5, TOLERATED * (count + damaged))):
                 raise UserError(f"{first}, and {damaged} rows are like it; correct or remove them")
             warn_once(f"{first}; skipped {damaged} such")
-        return Decoded(np.concatenate(blocks), decoder.tick, list(decoder.table.texts), breaks)
 
 
 def stated_rate(title: str) -> float | None:

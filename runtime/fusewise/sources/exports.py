@@ -3,12 +3,16 @@
 import csv
 import io
 from collections import defaultdict
+from itertools import filterfalse
 from pathlib import Path
+from typing import TextIO
 
 import msgspec
 
 from fusewise.config.names import split_unit
 from fusewise.errors import UserError
+
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference: nearly anything fits the last
 
 
 class _Axis(msgspec.Struct):
@@ -39,29 +43,37 @@ class _BoschFile(msgspec.Struct, rename="camel"):
     raw_data_body: _BoschBody
 
 
-def read_text(path: Path) -> str:
-    """Raises OSError, or UserError for an export that is damaged."""
-    data, suffix = path.read_bytes(), path.suffix.lower()
+def open_text(path: Path) -> TextIO:
+    """Raises OSError, or UserError for an export that is damaged. Boot noise damages a line, not the file."""
+    suffix = path.suffix.lower()
     try:
         if suffix == ".cbor":
-            return _edge_impulse(_from_cbor(data))
-        text = _decode(data)
+            return io.StringIO(_edge_impulse(_from_cbor(path.read_bytes())), None)
+        file = path.open(encoding=_encoding(path), errors="replace")
+        if suffix not in (".json", ".bmerawdata"):
+            return file
+        with file:
+            text = file.read().removeprefix("\ufeff")
         if suffix == ".bmerawdata":
-            return _bosch(msgspec.json.decode(text, type=_BoschFile).raw_data_body)
-        if suffix == ".json" and '"interval_ms"' in text:
-            return _edge_impulse(msgspec.json.decode(text, type=_Upload))
+            text = _bosch(msgspec.json.decode(text, type=_BoschFile).raw_data_body)
+        elif '"interval_ms"' in text:
+            text = _edge_impulse(msgspec.json.decode(text, type=_Upload))
+        return io.StringIO(text, None)
     except (msgspec.DecodeError, ValueError) as error:
         raise UserError(f"{path}: {error}; export it again") from error
-    return text
 
 
-def _decode(data: bytes) -> str:
-    """A board's boot noise fits no encoding. It damages a line, not the file."""
+def _encoding(path: Path) -> str:
+    """Judged on the first lines that are not plain ASCII, so that a long file need not be held in memory."""
+    with path.open("rb") as file:
+        parts = iter(lambda: file.read(1 << 16) + file.readline(), b"")
+        if not (data := next(filterfalse(bytes.isascii, parts), None)):
+            return "utf_8"
     from charset_normalizer import from_bytes
 
-    fitting = from_bytes(data, 1, 64, threshold=1e9, cp_isolation=["utf_8", "utf_16", "cp1252"])
-    found = min(fitting, key=lambda one: one.encoding == "cp1252", default=None)  # nearly anything fits that
-    return data.decode(errors="replace") if found is None else str(found)
+    data = data.removesuffix(b"\n" * (len(data) % 2))  # half a character, in UTF-16
+    fitting = from_bytes(data, 1, 64, threshold=1e9, cp_isolation=ENCODINGS)
+    return min((one.encoding for one in fitting), key=ENCODINGS.index, default="utf_8")
 
 
 def _from_cbor(data: bytes) -> _Upload:

@@ -10,7 +10,7 @@ from fusewise.config.inputs import Source
 from fusewise.ingest.clocks import DeviceClock
 from fusewise.ingest.columns import wanted_from
 from fusewise.ingest.formats import make_decoder
-from fusewise.sources.exports import read_text
+from fusewise.sources.exports import open_text
 from fusewise.sources.relay import Relay
 
 LONGEST_WAIT_S = 10.0  # a longer gap in the file is cut short
@@ -20,7 +20,10 @@ UNPACED_HZ = 100_000  # for rows of features, which have no rate
 
 def read_capture(path: Path, binary: bool) -> bytes:
     """The bytes that a board would send: text is in UTF-8."""
-    return path.read_bytes() if binary else read_text(path).encode()
+    if binary:
+        return path.read_bytes()
+    with open_text(path) as file:
+        return file.read().encode()
 
 
 class FilePort(Relay):
@@ -36,7 +39,8 @@ class FilePort(Relay):
         clock, lines = DeviceClock(self._period, 0), range(math.ceil(BATCH_S / self._period))
         due, played, chunk = time.monotonic(), clock.reached, b""
         while more := b"".join(self._data.readline(22 if self._binary else 4096) for _ in lines):
-            clock.read(self._decoder.feed(chunk := more), self._decoder.tick)
+            rows = self._decoder.feed(chunk := more)
+            clock.read(rows[:, -1], rows, self._decoder.tick)
             due, played = due + min(max(0, clock.reached - played), LONGEST_WAIT_S), clock.reached
             if self._closed.wait(max(0, due - time.monotonic())):
                 return

@@ -16,11 +16,11 @@ from fusewise.recordings.matching import words_of
 from fusewise.recordings.reading import simultaneous
 from fusewise.recordings.sheets import stated_rate
 from fusewise.recordings.takes import list_files
-from fusewise.sources.exports import read_text
+from fusewise.sources.exports import open_text
 from fusewise.tools.probe.survey import Survey, survey
 
 STUDIED = 60  # files, spread over the folder
-LONGEST = 1 << 24  # characters of each
+CHARACTERS = 1 << 23  # that are studied, of all those files together
 PORT = "/dev/ttyUSB{}"
 _LOGGER_UNITS = {"accelerometer": "m/s2", "gravity": "m/s2", "gyroscope": "rad/s", "magnetometer": "uT"}
 _SENSOR_WORDS = ("accelerometer", "gyroscope", "magnetometer", "accel", "gyro", "acc", "gyr", "mag")
@@ -42,6 +42,7 @@ class File(NamedTuple):
     path: Path
     found: Survey  # with columns such as x named after the file's sensor
     rate_hz: float | None
+    rows: float  # about how many it has; only the first may have been read
 
     @property
     def dated(self) -> bool:
@@ -68,18 +69,20 @@ def study(root: Path) -> list[File]:
     else:  # a file for each sensor, perhaps, so whole folders are taken
         chosen = set(folders[::stride])
         paths = [path for path in paths if path.parent in chosen]
-    files = [file for path in dict.fromkeys(paths) if (file := _study(path))]
+    files = [file for path in dict.fromkeys(paths) if (file := _study(path, CHARACTERS // len(paths)))]
     if not files:
         raise UserError(f"{root}: no file has columns of numbers; recordings are CSV files with a header")
     return files
 
 
-def _study(path: Path) -> File | None:
+def _study(path: Path, most: int) -> File | None:
     try:
-        text = read_text(path)
+        with open_text(path) as file:
+            text = file.read()
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from error
-    text = text[:LONGEST] if len(text) > LONGEST or text.endswith(("\n", "\r")) else text + "\n"
+    share = min(1, most / (len(text) or 1))
+    text = text[:most] if share < 1 or text.endswith(("\n", "\r")) else text + "\n"
     if path.stem in ("Metadata", "Annotation") or not (found := survey(text.encode(), Source(str(path)))):
         return None
     plain = {name: axis for name, (subject, axis) in axes(found.columns).items() if subject in ("", "axis")}
@@ -93,7 +96,12 @@ def _study(path: Path) -> File | None:
             ],
         )
     rate = found.rate_hz(ACCELEROMETER.rate_hz if axes(found.columns) and not _start(found) else None)
-    return File(path, found._replace(stated_hz=found.stated_hz or stated_rate(path.stem)), rate)
+    return File(
+        path,
+        found._replace(stated_hz=found.stated_hz or stated_rate(path.stem)),
+        rate,
+        len(found.rows) / share,
+    )
 
 
 def _sensor_word(path: Path) -> str | None:
@@ -146,4 +154,4 @@ def _start(found: Survey) -> float:
 
 def _span(file: File) -> tuple[float, float]:
     start = _start(file.found)
-    return start, start + len(file.found.rows) / (file.rate_hz or 1)
+    return start, start + file.rows / (file.rate_hz or ACCELEROMETER.rate_hz)

@@ -83,7 +83,7 @@ def _sensors(files: list[File]) -> Guess:
     units: dict[str, str] = {}
     reasons: dict[str, list[str]] = defaultdict(list)
     beside_vectors: set[str] = set()
-    for _, found, _ in files:
+    for found in (file.found for file in files):
         for heading, why in found.left_out:
             reasons[names.setdefault(key(heading), heading)].append(why)
         for heading, unit, values in zip(found.columns, found.units, found.rows.T, strict=True):
