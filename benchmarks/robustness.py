@@ -11,14 +11,20 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 import breakage
 import public
+from fusewise.base.samples import Windows
 from fusewise.messages import Decision, SensorFault, Swap
+from fusewise.model.loading import load_model
+from fusewise.model.manifest import DROP, USE_SPECIALIST, Option
+from fusewise.model.model import Model
 from fusewise.replaying import replay
 from fusewise_training.data.faults import FAULTS
 from fusewise_training.estimator import FusewiseClassifier
 from fusewise_training.fitting.calibration import calibration_error
+from fusewise_training.fitting.playback import decisions, play
 from fusewise_training.train import train
 
 
@@ -35,10 +41,10 @@ class Device:
     def replay(self, windows):
         """Each field of the decisions as an array, and the swaps and alarms."""
         messages = list(replay(self.config, self.task.write_stream(self.folder / "stream.csv", windows)))
-        decisions = [message for message in messages if isinstance(message, Decision)]
-        assert len(decisions) == len(windows)
+        decided = decisions(messages)
+        assert len(decided) == len(windows)
         result = {
-            key: np.array([getattr(each, key) for each in decisions]) for key in Decision.__struct_fields__
+            key: np.array([getattr(each, key) for each in decided]) for key in Decision.__struct_fields__
         }
         return result | {
             kind: sum(isinstance(message, kind) for message in messages) for kind in (Swap, SensorFault)
@@ -121,11 +127,30 @@ def ablation(task, folder, seed, note):
             note(f"{name}: faulty, {family}", (device.replay(windows)["label"] == truth)[faulty])
 
 
+def rules(task, folder, seed, note):
+    """The recommender beside the simplest rules that could replace it."""
+    device, truth = Device(task, folder, seed), task.test.labels
+    learnt = load_model(device.config)
+    graphs = {name: graph for name, graph in learnt.graphs.items() if name != "recommender"}
+    models = {"the recommender": learnt}
+    for name, treatment in (("always the fault's specialist", USE_SPECIALIST), ("always drop", DROP)):
+        manifest = replace(learnt.manifest, options=(Option("pool", treatment),))
+        models[name] = Model(manifest, graphs, learnt.digest)
+    for _, kind, windows, faulty in streams(task, seed):
+        family = "eight familiar kinds" if kind in breakage.FAMILIAR else "five never injected"
+        count = len(windows)
+        cut = Windows(windows, np.ones((count, 2), "f4"), np.zeros((count, 6), "f4"), np.arange(count))
+        for name, model in models.items():
+            labels = np.array([each.label for each in decisions(play(device.config, model, [cut]))])
+            note(f"{name}: faulty, {family}", (labels == truth)[faulty])
+
+
 def peers(task, folder, seed, note):
     from peers import fit_peers
 
     truth = task.test.labels
-    for name, predict in fit_peers(task.train.windows, task.train.labels, seed).items():
+    fitted = fit_peers(task.config(Path(folder)), task.train.windows, task.train.labels, seed)
+    for name, predict in fitted.items():
         note(f"{name}: healthy", predict(task.test.windows) == truth)
         for _, kind, windows, faulty in streams(task, seed):
             family = "eight familiar kinds" if kind in breakage.FAMILIAR else "five never injected"
@@ -212,6 +237,7 @@ PARTS = {
     "novelty": (novelty, MOTION),
     "drift": (drift, {"GSAD": None}),
     "peers": (peers, MOTION),
+    "rules": (rules, MOTION),
     "ablation": (ablation, MOTION),
     "untuned": (untuned, {"UTD-MHAD": public.utd_mhad, "DSA, ten sensors": lambda: public.dsa(5)}),
     "smellnet": (smellnet, {"SmellNet": None}),
