@@ -188,12 +188,12 @@ def test_silence_is_announced(trained):
 
 def test_a_board_that_never_speaks_has_no_healthy_sensor(trained):
     pipeline = Pipeline(trained.config, load_model(trained.config))
-    messages = pipeline.tick(0.0) + pipeline.tick(3.0)
+    messages = pipeline.tick(0.0) + pipeline.tick(5.5)
     assert [(fault.sensor, fault.condition) for fault in only(SensorFault, messages)] == [
         ("acc", "silent"),
         ("gyro", "silent"),
     ]
-    assert only(State, messages)[-1] == State(3.0, "unknown", "no_data", 0.0, True)
+    assert only(State, messages)[-1] == State(5.5, "unknown", "no_data", 0.0, True)
     messages = pipeline.feed(0, lines(simulate("walking", 3, 100)), 9.0)
     assert len(only(SensorRecovered, messages)) == 2
     assert not any(decision.degraded for decision in only(Decision, messages))
