@@ -69,11 +69,11 @@ class Sheet:
             raise UserError(f"{self.path}: {error}") from error
         decoder.expect(self.layout.mark, self.has_header)
         decoder.lines = 0 if source.regex else self.layout.first
-        values, stamps, breaks, count = [], list[Array](), [], 0
+        values, stamps, breaks, count = bytearray(), list[Array](), [], 0  # a bytearray grows in place
         for lines in self._slices(decoder.lines, trial):
             rows = decoder.read(lines)
             with np.errstate(over="ignore"):
-                values.append(rows[:, :-1].astype(np.float32))
+                values += rows[:, :-1].astype(np.float32).tobytes()
             if stamps or not np.isnan(rows[:, -1]).all():
                 stamps += [np.full(0 if stamps else count, np.nan), rows[:, -1].copy()]
             breaks += [count + row for row in decoder.breaks]
@@ -81,7 +81,8 @@ class Sheet:
         if not trial:
             self._report(decoder, count)
         timed = np.concatenate(stamps) if stamps else None
-        return Decoded(np.concatenate(values), timed, decoder.tick, list(decoder.table.texts), breaks)
+        table = np.frombuffer(values, np.float32).reshape(count, len(wanted))
+        return Decoded(table, timed, decoder.tick, list(decoder.table.texts), breaks)
 
     def _report(self, decoder: Decoder, count: int) -> None:
         if decoder.ambiguity:
