@@ -308,3 +308,13 @@ def test_a_first_row_with_no_time_does_not_decide_how_times_are_read(tmp_path, b
     rows = [[f"10:20:{n / 50:05.2f}" if n else "", *row] for n, row in enumerate(ROWS)]
     (tmp_path / "a.csv").write_text(csv_text(rows, ["time", *AXES]).replace("\n", "\n" + below, 1))
     np.testing.assert_array_equal(read_recordings(CONFIG, tmp_path)[-1].values[-20:], np.float32(ROWS[-20:]))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_a_long_file_whose_first_accent_comes_late(tmp_path, encoding):
+    rows = noise(9000)
+    labelled = [[*row, "café" if index >= 8000 else "tea"] for index, row in enumerate(rows.tolist())]
+    (tmp_path / "a.csv").write_text(csv_text(labelled, [*AXES, "label"]), encoding)
+    tea, coffee = read_recordings(CONFIG, tmp_path)
+    assert (tea.label, coffee.label) == ("tea", "café")
+    np.testing.assert_array_equal(np.vstack([tea.values, coffee.values]), np.float32(rows))
