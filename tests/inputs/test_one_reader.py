@@ -109,3 +109,14 @@ def test_the_same_bytes_give_the_same_windows(tmp_path_factory, capture, largest
     assert (
         0.3 < live.values.std(axis=(0, 2)).min() < live.values.std(axis=(0, 2)).max() < 1.3
     )  # in the config's units
+
+
+def test_so_do_a_real_phones_bunched_stamps(data):
+    channels = [f"{axis}_{sensor}" for sensor in ("acc", "gyro") for axis in "xyz"]
+    sensors = [{"name": "imu", "kind": "generic", "channels": channels}]
+    config = make_config({"columns": []}, rate_hz=100, sensors=sensors)
+    for path in sorted(data.glob("phone_watch/s2[01]/*_sp.csv")):
+        chunks = [(0, 0, chunk) for chunk in in_chunks(path.read_bytes(), np.random.default_rng(0), 700)]
+        live, front_end = joined(play(FrontEnd(config), chunks, to_the_end=True)), FrontEnd(config)
+        stored = joined([cut for block in stream(config, path) for cut in front_end.push(block)])
+        np.testing.assert_allclose(live.values, stored.values, atol=1e-4, err_msg=path.name)

@@ -69,16 +69,16 @@ class Track:
             self.latest = times[-1]
 
     def forget(self, before: float) -> None:
-        keep = max(0, int(self.times.searchsorted(before, "right")) - 1)
+        keep = max(0, int(self.times.searchsorted(before, "right")) - 2)
         self.times, self.values = self.times[keep:], self.values[keep:]
 
     def at(self, grid: Array) -> Array:
         """Interpolated values; NaN where a sample is missing."""
         step = self._step
-        first = max(0, int(self.times.searchsorted(grid[0])) - 1)
+        first = max(0, int(self.times.searchsorted(grid[0])) - 2)  # one spare, which may have been skipped
         times = self.times[first : int(self.times.searchsorted(grid[-1])) + 1]
         values = self.values[first : first + len(times)]
-        if len(times) - len(grid) in (0, 1):
+        if len(times) - len(grid) in (0, 1, 2):
             close = np.abs(times[-len(grid) :] - grid).max() < step / 10_000
             if close:
                 self._taken = times[-1]
@@ -158,7 +158,7 @@ class Aligner:
         return float(max(start[0] for start in starts if len(start) and start[0] <= earliest + self._longest))
 
     def _lay(self, origin: float, end: float) -> list[Stretch]:
-        rounding = min(self._step, *(track.pace or self._step for track in self.tracks)) / FINENESS / 2
+        rounding = min(self._step, *(track.pace or self._step for track in self.tracks)) / 1000
         count = int((end - origin + rounding) // self._step) + 1
         if count <= self._count:
             return []
