@@ -99,9 +99,7 @@ class SampleStream:
     def hear(self, count: int, now: float) -> None:
         """Note that rows came."""
         elapsed = 0.0 if self.heard is None else now - self.heard
-        if (
-            self.silent and 0.8 * elapsed < count * self.period < 1.25 * elapsed
-        ):  # batches come this far apart
+        if self.silent and 0.8 * elapsed < count * self.period < 1.25 * elapsed:  # it sends in batches
             self.patience = max(self.patience, 1.5 * elapsed)
         if self._flowing:
             self.meter.add(count, elapsed)
@@ -167,8 +165,9 @@ class SampleStream:
 
     @property
     def resampled(self) -> bool:
-        """Its true rate is known, so windows are right even if that is not the config's."""
-        return bool(self._clock or (self._arrivals and self._arrivals.period != self.period))
+        """Its true rate is known and high enough, so windows are right even if it is not the config's."""
+        known = self._clock or (self._arrivals and self._arrivals.period != self.period)
+        return bool(known and self.meter.rate * self.period > LEAST_RATE)
 
     def longest_nap(self, samples: float) -> float:
         """The seconds in which at most so many samples arrive."""
@@ -193,6 +192,6 @@ class SampleStream:
             and not self._bursts
             and abs(measured / self.rate_hz - 1) > 0.1
         ):
-            resampled = "; they are resampled" * bool(self.resampled and measured > LEAST_RATE * self.rate_hz)
+            resampled = "; they are resampled" * self.resampled
             found.append(f"samples arrive at {measured:.3g} Hz, but rate_hz is {self.rate_hz:g}{resampled}")
         return [f"{self.source.title}: {warning}" for warning in found]

@@ -38,7 +38,8 @@ class Sheet:
     def __init__(self, path: Path, known: Collection[str] = ()) -> None:
         """`known` holds the keys of names that may stand in the header."""
         self.path = path
-        with self._open() as file:
+        with self._open(None) as file:
+            self._encoding = file.encoding  # finding it may take a pass over the whole file
             self._head = "".join(islice(file, HEAD)).splitlines()
             self._whole = not file.read(1)  # so it need not be opened again
         self.layout = find_layout(self._head, None, known) or Layout("", [], [], False)
@@ -46,9 +47,9 @@ class Sheet:
         self.headings = self.layout.headings if self.layout.named else []
         self.stated_hz = stated_rate("\n".join([*self._head[: self.layout.first], path.stem]))
 
-    def _open(self) -> TextIO:
+    def _open(self, encoding: str | None) -> TextIO:
         try:
-            return open_text(self.path)
+            return open_text(self.path, encoding)
         except OSError as error:
             raise UserError(f"{self.path}: {error.strerror}") from error
 
@@ -56,7 +57,7 @@ class Sheet:
         if trial or self._whole:
             yield self._head[skip : skip + 100 if trial else None]
             return
-        with self._open() as file:
+        with self._open(self._encoding) as file:
             yield "".join(islice(file, HEAD)).splitlines()[skip:]
             while text := file.read(SLICE) + file.readline():
                 yield text.removesuffix("\n").split("\n")

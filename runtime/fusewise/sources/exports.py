@@ -43,13 +43,13 @@ class _BoschFile(msgspec.Struct, rename="camel"):
     raw_data_body: _BoschBody
 
 
-def open_text(path: Path) -> TextIO:
+def open_text(path: Path, encoding: str | None = None) -> TextIO:
     """Raises OSError, or UserError for an export that is damaged. Boot noise damages a line, not the file."""
     suffix = path.suffix.lower()
     try:
         if suffix == ".cbor":
             return io.StringIO(_edge_impulse(_from_cbor(path.read_bytes())), None)
-        file = path.open(encoding=_encoding(path), errors="replace")
+        file = path.open(encoding=encoding or _encoding(path), errors="replace")
         if suffix not in (".json", ".bmerawdata"):
             return file
         with file:

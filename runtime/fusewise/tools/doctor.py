@@ -15,7 +15,6 @@ from fusewise.config import Config
 from fusewise.config.outputs import Mqtt
 from fusewise.errors import UserError
 from fusewise.ingest.frontend import FrontEnd
-from fusewise.ingest.pacing import LEAST_RATE
 from fusewise.publishing.client import make_client
 from fusewise.sources import open_source
 from fusewise.sources.iio import IioPort
@@ -125,7 +124,7 @@ def _sources(config: Config, seconds: float, unit: Path | None) -> Iterator[Find
             yield Finding("FAIL", "rate", text)
         elif expected and config.window and config.trigger != "burst" and abs(rate / expected - 1) > 0.1:
             text = f"{source.title} sends {rate:.4g} Hz, not {expected:g}. Mend the board, or rate_hz"
-            usable = front_end.is_resampled(index) and rate > LEAST_RATE * expected
+            usable = front_end.is_resampled(index)
             yield Finding("warn" if usable else "FAIL", "rate", text + "; it is resampled" * usable)
         else:
             yield Finding("ok", "rate", f"{source.title} sends {rate:.4g} Hz")

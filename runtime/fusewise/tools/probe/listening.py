@@ -144,16 +144,7 @@ def _listen(reader: Reader, source: Source, capture: Capture, seconds: float | N
                 return
             if not seconds and elapsed >= ENOUGH_S:
                 found = survey(b"".join(chunk for _, chunk in capture), source) if capture else None
-                enough = (
-                    20
-                    if elapsed < 2 * ENOUGH_S
-                    else 3
-                    if found and found.source.scan
-                    else 8
-                    if elapsed < 4 * ENOUGH_S
-                    else 4
-                )
-                if found and len(found.rows) >= enough and not step_column(found):
+                if found and _is_enough(found, elapsed):
                     return
                 if not told:
                     log.info("Few samples so far; listening for up to %.0f s (Ctrl-C stops)", LONGEST_S)
@@ -161,6 +152,17 @@ def _listen(reader: Reader, source: Source, capture: Capture, seconds: float | N
             _read(reader, capture, 0.5)
     if reader.total >= MOST:
         log.warning("Only the first %d MB were read", MOST >> 20)
+
+
+def _is_enough(found: Survey, elapsed: float) -> bool:
+    """The longer it has taken, the fewer rows will do. A heater scan must be whole."""
+    if elapsed < 2 * ENOUGH_S:
+        least = 20
+    elif found.source.scan:
+        least = 3
+    else:
+        least = 8 if elapsed < 4 * ENOUGH_S else 4
+    return len(found.rows) >= least and not step_column(found)
 
 
 def _arrival_rate(found: Survey, capture: Capture) -> float | None:

@@ -74,9 +74,8 @@ def survey(data: bytes, source: Source) -> Survey | None:
     source = replace(
         source, format="witmotion" if layout.form == "WitMotion" else "text", columns=names, time=None
     )
-    gathered = (
-        layout.form != "delimited" and layout.named
-    )  # from several lines, each of which may tell the time
+    # Named values are gathered from several lines, each of which may tell the time.
+    gathered = layout.form != "delimited" and layout.named
     wanted = {
         name: unit or ""
         for name, unit, own, numeric in zip(names, units, keys, layout.numeric, strict=True)
