@@ -71,6 +71,29 @@ class NoData(Event, tag="no_data"):
     pass
 
 
+class Mounting(Struct, frozen=True):
+    """How a sensor sits, against training."""
+
+    angle: float  # of the rotation, in degrees
+    mirrored: bool  # as on the other arm
+
+
+class Remounted(Event, tag="remounted"):
+    """The signal of a board's sensors is turned back from now on. An `angle` of 0 says it was put back."""
+
+    sensors: list[str]
+    angle: float
+    mirrored: bool
+
+
+class Drift(Event, tag="drift"):
+    score: float
+
+
+class DriftEnded(Event, tag="drift_ended"):
+    pass
+
+
 class Info(Message):
     topic = "info"
     boot: str
@@ -98,3 +121,5 @@ class Health(Message):
     boot: str = ""
     since: dict[str, float] = field(default_factory=dict)  # when each sensor's condition began
     started: float = 0.0  # when the daemon did
+    drift: float = 0.0  # 0 when like training, 1 at the alarm
+    mounting: dict[str, Mounting] = field(default_factory=dict)  # of each sensor that is being turned back

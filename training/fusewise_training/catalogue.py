@@ -21,6 +21,7 @@ from fusewise_training.fusers.pooling import FITTED_PRODUCT, calibrated_product
 from fusewise_training.fusers.stacking import stacked_forest
 from fusewise_training.fusers.trio import STACK_TRIO
 from fusewise_training.members import classic, forests
+from fusewise_training.members.arrays import array_members
 from fusewise_training.members.linear import (
     OWN_FAMILIES,
     block_members,
@@ -58,9 +59,6 @@ BEYOND_SECOND_PAPER = {
     weights.GREEDY_AVERAGE: "a weighted mean of the eight, chosen greedily",
     STACK_TRIO: "the mean of three stackers over the eight",
 }
-
-# The feature families of each member that `blend` has for a sensor array.
-ARRAY_VIEWS = (("log",), ("relative",), ("centred_log",), ("log", "relative"))
 
 PLUGINS = "fusewise.architectures"  # entry points: functions that call `register`
 
@@ -138,9 +136,7 @@ def _alone(name: str) -> Builder:
 def _blend(layout: Layout, _seed: int) -> Architecture:
     """For healthy sensors: LDA on all features, beside LDA on single sensors or on pairs of blocks."""
     if layout.view("log") and not layout.view("moments"):
-        # A sensor array drifts, so fitted weights would go stale: its members get equal weights.
-        members = [lda(layout, view, CLEAN) for each in ARRAY_VIEWS if (view := layout.view(*each))]
-        return Architecture("blend", tuple(dict.fromkeys(members + block_members(layout)[1])), SOFT_VOTE)
+        return Architecture("blend", tuple(array_members(layout)), SOFT_VOTE)  # fitted weights would go stale
     view = layout.view(*OWN_FAMILIES, "relative", "joint")
     members = [lda(layout, view, CLEAN), lda(layout, view, *healthy_versions(layout, view))]
     few = len(layout.sensors) <= SETTINGS.members.max_single_sensors

@@ -11,7 +11,7 @@ from fusewise.config import Config
 from fusewise.errors import UserError
 from fusewise.model.graph import Graph
 from fusewise.model.model import extract
-from fusewise.recordings.reading import describe, read_recordings
+from fusewise.recordings.reading import Recording, describe, read_recordings
 from fusewise_training.base.progress import in_parallel, log
 from fusewise_training.data.augmentation import AUGMENTED, CLEAN, COARSE, alter
 from fusewise_training.data.batching import batches
@@ -41,6 +41,8 @@ class TrainingSet:
     copies: list[str] = field(default_factory=list)  # a note of the samples that were left out as copies
     test_caveats: list[str] = field(default_factory=list)
     dwell_s: float | None = None  # how long a class lasts, where the recordings show it
+    recordings: list[Recording] = field(default_factory=list)  # that `clips` were cut from
+    test_recordings: list[Recording] = field(default_factory=list)  # and `tests`
 
     @property
     def caveats(self) -> list[str]:
@@ -88,8 +90,15 @@ def load_training_set(
         caveats = ["There is no test figure: the test folders hold no whole window."]
     if unknown := sorted({clip.label for clip in tests} - set(training_set.table.classes)):
         caveats.append(f"Only the test folders have {', '.join(unknown)}, so those windows count as wrong.")
-    dwell_s = mean_dwell_s(config, held.training)
-    return replace(training_set, tests=tests, copies=held.copies, test_caveats=caveats, dwell_s=dwell_s)
+    return replace(
+        training_set,
+        tests=tests,
+        copies=held.copies,
+        test_caveats=caveats,
+        dwell_s=mean_dwell_s(config, held.training),
+        recordings=held.training,
+        test_recordings=held.tests,
+    )
 
 
 def assemble(
