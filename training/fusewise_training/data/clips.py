@@ -22,12 +22,13 @@ class Clip:
     label: str
     group: str
     windows: Windows
+    recording: Recording | None = None  # that they were cut from
 
     def __len__(self) -> int:
         return len(self.windows.times)
 
     def rows(self, rows: Array | slice) -> "Clip":
-        return Clip(self.label, self.group, self.windows.rows(rows))
+        return Clip(self.label, self.group, self.windows.rows(rows), self.recording)
 
 
 def cut_clips(config: Config, recordings: Sequence[Recording], overlap: int = 1) -> list[Clip]:
@@ -38,7 +39,7 @@ def cut_clips(config: Config, recordings: Sequence[Recording], overlap: int = 1)
         whole = [windows.rows(windows.present.min(1) >= ADAPTATION.min_present) for windows in cuts]
         if whole[1:] and not config.trigger:  # one clip, so that a split in time knows which windows overlap
             whole = [joined(whole)]
-        clips += [Clip(each.label, each.group, windows) for windows in whole if len(windows.times)]
+        clips += [Clip(each.label, each.group, windows, each) for windows in whole if len(windows.times)]
     return clips
 
 

@@ -43,6 +43,7 @@ class TrainingSet:
     dwell_s: float | None = None  # how long a class lasts, where the recordings show it
     recordings: list[Recording] = field(default_factory=list)  # that `clips` were cut from
     test_recordings: list[Recording] = field(default_factory=list)  # and `tests`
+    as_read: list[Recording] = field(default_factory=list)  # all of both, before copies were left out
 
     @property
     def caveats(self) -> list[str]:
@@ -98,6 +99,7 @@ def load_training_set(
         dwell_s=mean_dwell_s(config, held.training),
         recordings=held.training,
         test_recordings=held.tests,
+        as_read=found,
     )
 
 
