@@ -1,6 +1,6 @@
 """What a device says. Each message is JSON on its `topic`, under `fusewise/<name>/`."""
 
-from typing import ClassVar
+from typing import ClassVar, get_args
 
 from msgspec import Struct, field
 
@@ -94,6 +94,10 @@ class DriftEnded(Event, tag="drift_ended"):
     pass
 
 
+AnyEvent = Swap | SensorFault | SensorRecovered | StateChanged | NoData | Remounted | Drift | DriftEnded
+EVENT_TYPES = [kind.__struct_config__.tag for kind in get_args(AnyEvent)]
+
+
 class Info(Message):
     topic = "info"
     boot: str
@@ -122,4 +126,5 @@ class Health(Message):
     since: dict[str, float] = field(default_factory=dict)  # when each sensor's condition began
     started: float = 0.0  # when the daemon did
     drift: float = 0.0  # 0 when like training, 1 at the alarm
+    drifting: bool = False  # from a `drift` event until `drift_ended`
     mounting: dict[str, Mounting] = field(default_factory=dict)  # of each sensor that is being turned back

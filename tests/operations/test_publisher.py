@@ -10,7 +10,7 @@ from jinja2 import Template
 
 from fusewise.config.outputs import Mqtt
 from fusewise.errors import UserError
-from fusewise.messages import Decision, Health, Info, State
+from fusewise.messages import Decision, Event, Health, Info, Mounting, State
 from fusewise.publishing import link
 from fusewise.publishing.client import make_client
 from fusewise.publishing.publisher import Publisher
@@ -267,6 +267,33 @@ def test_home_assistant_follows_sensors_by_name_and_forgets_those_that_are_gone(
     assert [rendered(old[f"sensor_{name}"], health) for name in ("acc", "gyro")] == ["ON", "None"]
     event = '{"event_type":"no_data"}'
     assert [rendered(old["event"], each) for each in (event, event[:-1] + ',"late":true}')] == [event, ""]
+
+
+def test_home_assistant_shows_drift_and_mounting(tmp_path):
+    mounting = {"acc": Mounting(89.6, False), "gyro": Mounting(180, True)}
+    health = Health(1, "pool", False, {}, {}, 0, [], drift=0.8349, drifting=True, mounting=mounting)
+    with broker(tmp_path) as url, listen(url) as heard:
+        found = []
+        heard.client.message_callback_add("homeassistant/#", lambda *call: found.append(call[2].payload))
+        heard.client.subscribe("homeassistant/device/+/config")
+        with publishing(url, tmp_path) as publisher:
+            publisher.publish([health])
+            until(lambda: found and any(each["architecture"] == "pool" for each in heard.on("health")))
+    entities, sent = json.loads(found[0])["components"], heard.on("health")[-1]
+
+    def shown(payload):
+        return [rendered(entities[key], json.dumps(payload)) for key in ("drift", "drift_score", "mounting")]
+
+    assert shown(sent) == ["ON", "0.83", "acc turned 90°, gyro turned 180° and mirrored"]
+    assert shown(sent | {"drift": 1.2, "drifting": False, "mounting": {}}) == ["OFF", "1.2", "as trained"]
+    assert shown({"sensors": {}}) == ["OFF", "None", "as trained"]  # as version 0.1.0 sends it
+    many = {f"sensor{index}": sent["mounting"]["gyro"] for index in range(16)}
+    assert len(shown({"mounting": many})[2]) == 255
+    attributes = Template(entities["mounting"]["json_attributes_template"]).render(value_json=sent)
+    assert json.loads(attributes) == {"sensors": sent["mounting"]}
+    assert set(entities["event"]["event_types"]) == {
+        kind.__struct_config__.tag for kind in Event.__subclasses__()
+    }
 
 
 @pytest.mark.parametrize("allowed", [(), ("unpin",), ("pin", "unpin")])

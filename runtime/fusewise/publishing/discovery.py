@@ -3,9 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
-from fusewise.messages import UNKNOWN, Info
+from fusewise.messages import EVENT_TYPES, UNKNOWN, Info
 
-EVENTS = ["swap", "sensor_fault", "sensor_recovered", "state_changed", "no_data"]
+# Such as "acc turned 90°, gyro turned 90°". Home Assistant refuses a state of over 255 characters.
+MOUNTING = (
+    "{% set text %}{% for name, how in value_json.get('mounting', {}).items() %}"
+    "{{ name }} turned {{ how.angle | round | int }}°{{ ' and mirrored' if how.mirrored else '' }}"
+    "{{ '' if loop.last else ', ' }}{% else %}as trained{% endfor %}{% endset %}{{ text[:255] }}"
+)
 
 
 def discovery_topic(prefix: str, name: str) -> str:
@@ -34,7 +39,7 @@ def discovery(name: str, info: Info, removed: Iterable[str] = ()) -> dict[str, A
             json_attributes_topic=f"{base}/state",
             json_attributes_template=f"{{{{ {{{attributes}}} | tojson }}}}",
         ),
-        "event": entity("event", "Event", "event", timely, event_types=EVENTS),
+        "event": entity("event", "Event", "event", timely, event_types=EVENT_TYPES),
         # Off until asked for: Home Assistant would store a row for every window.
         "confidence": entity(
             "sensor", "Confidence", "decision", "(value_json.confidence * 100) | round",
@@ -42,6 +47,22 @@ def discovery(name: str, info: Info, removed: Iterable[str] = ()) -> dict[str, A
         ),
         "architecture": entity("sensor", "Architecture", "health", "value_json.architecture", **diagnostic),
         "backlog": entity("sensor", "Backlog", "health", "value_json.backlog", **diagnostic),
+        # A retained `health` may be from a version that lacks these fields.
+        "drift": entity(
+            "binary_sensor", "Drift", "health", "'ON' if value_json.get('drifting') else 'OFF'",
+            device_class="problem", **diagnostic,
+        ),
+        "drift_score": entity(
+            "sensor", "Drift score", "health",
+            "value_json.drift | round(2) if 'drift' in value_json else 'None'",
+            state_class="measurement", **diagnostic,
+        ),
+        "mounting": entity(
+            "sensor", "Mounting", "health", "", value_template=MOUNTING,
+            json_attributes_topic=f"{base}/health",
+            json_attributes_template="{{ {'sensors': value_json.get('mounting', {})} | tojson }}",
+            **diagnostic,
+        ),
     }  # fmt: skip
     for sensor in info.sensors:  # a name has only letters, digits, _ and -, so it is safe in a template
         faulty = f"{{'ok': 'OFF', none: 'None'}}.get(value_json.sensors.get('{sensor}'), 'ON')"
