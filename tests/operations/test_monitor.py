@@ -11,7 +11,19 @@ import pytest
 from rich.console import Console
 
 from fusewise.config.outputs import Mqtt
-from fusewise.messages import Decision, Health, Info, SensorFault, State, StateChanged, Swap
+from fusewise.messages import (
+    Decision,
+    Drift,
+    DriftEnded,
+    Health,
+    Info,
+    Mounting,
+    Remounted,
+    SensorFault,
+    State,
+    StateChanged,
+    Swap,
+)
 from fusewise.publishing.subscription import Heard
 from fusewise.tools.monitor.fleet import Availability, Device, Fleet
 from fusewise.tools.monitor.lines import text_line
@@ -36,6 +48,25 @@ def story(label="walking", sensor="gyro", architecture="without-gyro"):
         *(decide(seq, architecture) for seq in (1, 1, 4)),
         Health(1e9, architecture, False, {"acc": "ok", sensor: "frozen"}, {"port": 50.0}, 0, [label]),
     ]
+
+
+def moved_and_drifting(sensor="gyro"):
+    sensors = ["acc", sensor]
+    mounting = dict.fromkeys(sensors, Mounting(89.6, True))
+    health = Health(1e9, "all", False, dict.fromkeys(sensors, "ok"), {}, 0, [], drift=0.8, drifting=True)
+    return [
+        Remounted("b", 5, 1e9, sensors, 89.6, True),
+        Drift("b", 6, 1e9, 1.25),
+        State(1e9, "unknown", "drift"),
+        msgspec.structs.replace(health, mounting=mounting),
+    ]
+
+
+BACK_TO_NORMAL = [Remounted("b", 7, 1e9, ["acc", "gyro"], 0, False), DriftEnded("b", 8, 1e9)]
+HEALTH_0_1_0 = (
+    b'{"time":1e9,"architecture":"all","pinned":false,"sensors":{"acc":"ok"},"rate_hz":{},"bad_lines":0,'
+    b'"warnings":[]}'
+)
 
 
 def tell(url, name, messages):
@@ -110,6 +141,30 @@ def test_no_device_can_drive_the_terminal():
     assert "1 duplicates, 2 missing" in table
 
 
+def test_remounting_and_drift_in_the_terminal():
+    fleet = Fleet()
+
+    def line(message):
+        heard = fleet.hear(Heard("waist", message.topic, msgspec.json.encode(message), False))
+        return (text_line(fleet.devices["waist"], heard, False) or "").partition("waist  ")[2]
+
+    def row():
+        console = Console(width=200, record=True, file=io.StringIO())
+        console.print(render(fleet, 24, connected=True))
+        return next(line for line in console.export_text().splitlines() if "●" in line)
+
+    assert list(filter(None, map(line, moved_and_drifting() + BACK_TO_NORMAL))) == [
+        "acc, gyro remounted (turned 90° and mirrored; corrected from now on)",
+        "drift: the signal is no longer like training (score 1.25)",
+        "acc, gyro mounted as in training again",
+        "drift has ended",
+    ]
+    assert "unknown (drift)" in row() and "drifting; acc, gyro turned 90° and mirrored" in row()
+    assert fleet.devices["waist"].status == "degraded"
+    assert fleet.hear(Heard("waist", "health", HEALTH_0_1_0, False))
+    assert fleet.devices["waist"].status == "ok" and "1 ok" in row() and "turned" not in row()
+
+
 def test_json_lines_from_the_command(tmp_path):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with broker(tmp_path) as url, subprocess.Popen([*MONITOR, url, "--json"], **pipes) as monitor:
@@ -168,7 +223,21 @@ def test_the_page_in_a_browser(tmp_path):
         expect(page.locator(".bars i")).to_have_count(3)
         expect(page.locator(".marker")).to_have_count(1)
 
-        tell(url, f"z{MARKUP}", story(MARKUP * 9, MARKUP, MARKUP))
+        tell(url, "waist", moved_and_drifting())
+        expect(page.locator("#now .chip")).to_have_text(
+            ["drifting", "acc", "gyro", "acc, gyro turned 90° and mirrored"]
+        )
+        expect(page.locator("#health")).to_contain_text("Drift score0.80")
+        expect(page.locator("#health .warning")).to_contain_text("has drifted")
+        expect(page.locator("#events .remounted")).to_contain_text("acc, gyro remounted")
+        expect(page.locator("#events .drift")).to_contain_text("score 1.25")
+        tell(url, "waist", BACK_TO_NORMAL)
+        with listen(url, "nobody") as teller:
+            teller.client.publish("fusewise/waist/health", HEALTH_0_1_0, 1).wait_for_publish()
+        expect(page.locator("#now .chip")).to_have_text(["acc"])
+        expect(page.locator("#events .drift_ended")).to_contain_text("drift has ended")
+
+        tell(url, f"z{MARKUP}", story(MARKUP * 9, MARKUP, MARKUP) + moved_and_drifting(MARKUP)[:1])
         page.locator(".card", has_text=MARKUP).click()
         expect(page.locator(".warning")).to_have_text(MARKUP * 9)
         expect(page.locator(".answer")).to_have_text(MARKUP * 9)

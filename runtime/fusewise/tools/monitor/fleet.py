@@ -15,6 +15,7 @@ from fusewise.messages import (
     Health,
     Info,
     Message,
+    Mounting,
     SensorFault,
     SensorRecovered,
     State,
@@ -32,9 +33,7 @@ class Availability(Message):
 
 
 DECODERS: dict[str, Decoder[Any]] = {kind.topic: Decoder(kind) for kind in (Decision, State, Info, Health)}
-DECODERS["event"] = Decoder(
-    messages.Swap | SensorFault | SensorRecovered | messages.StateChanged | messages.NoData
-)
+DECODERS["event"] = Decoder(messages.AnyEvent)
 
 
 class Device:
@@ -56,6 +55,14 @@ class Device:
         return self.health.sensors if self.health else {}
 
     @property
+    def drifting(self) -> bool:
+        return bool(self.health and self.health.drifting)
+
+    @property
+    def mounting(self) -> dict[str, Mounting]:
+        return self.health.mounting if self.health else {}
+
+    @property
     def confidence(self) -> float | None:
         """The last decision's confidence, if its label is the current state."""
         if not (self.online and self.decisions):
@@ -69,7 +76,8 @@ class Device:
             return "offline"
         faulty = any(condition != "ok" for condition in self.sensors.values())
         no_data = self.state and self.state.reason == "no_data"
-        return "degraded" if faulty or no_data or (self.health and self.health.warnings) else "ok"
+        warned = self.health and self.health.warnings
+        return "degraded" if faulty or no_data or warned or self.drifting else "ok"
 
     def take(self, message: Message) -> None:
         match message:

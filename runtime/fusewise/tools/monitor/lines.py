@@ -6,8 +6,12 @@ import msgspec
 
 from fusewise.messages import (
     Decision,
+    Drift,
+    DriftEnded,
     Message,
+    Mounting,
     NoData,
+    Remounted,
     SensorFault,
     SensorRecovered,
     State,
@@ -24,6 +28,18 @@ def printable(text: str) -> str:
 
 def clock(when: float | None) -> str:
     return time.strftime("%H:%M:%S", time.localtime(when))
+
+
+def turned(how: Mounting | Remounted) -> str:
+    return f"turned {how.angle:.0f}°" + " and mirrored" * how.mirrored
+
+
+def mountings(device: Device) -> list[str]:
+    """A phrase for each set of sensors that were turned alike, as those of one board are."""
+    names: dict[str, list[str]] = {}
+    for name, how in device.mounting.items():
+        names.setdefault(turned(how), []).append(name)
+    return [f"{', '.join(own)} {how}" for how, own in names.items()]
 
 
 def describe(message: Message) -> tuple[str, str] | None:
@@ -45,6 +61,14 @@ def describe(message: Message) -> tuple[str, str] | None:
             return f"state: {message.previous} → {message.to}", message.reason or ""
         case NoData():
             return "no data", ""
+        case Remounted() if message.angle or message.mirrored:
+            return f"{', '.join(message.sensors)} remounted", f"{turned(message)}; corrected from now on"
+        case Remounted():
+            return f"{', '.join(message.sensors)} mounted as in training again", ""
+        case Drift():
+            return "drift: the signal is no longer like training", f"score {message.score:.2f}"
+        case DriftEnded():
+            return "drift has ended", ""
         case Availability():
             return message.availability, ""
     return None

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from fusewise.messages import StateChanged
 from fusewise.tools.monitor.fleet import Device, Fleet
-from fusewise.tools.monitor.lines import clock, printable, sentence
+from fusewise.tools.monitor.lines import clock, mountings, printable, sentence
 
 COLOURS = {"ok": "green", "degraded": "yellow", "offline": "red"}
 HEADINGS = ("Device", "State", "Confidence", "Architecture", "Sensors", "Duplicates", "Missing")
@@ -53,12 +53,16 @@ def _row(device: Device) -> list[Text]:
     shown = "" if not state else f"{state.state} ({state.reason})" if state.reason else state.state
     faults = ", ".join(f"{name}: {how}" for name, how in device.sensors.items() if how != "ok")
     faults = faults or textwrap.shorten(" ".join(device.health.warnings if device.health else []), 60)
+    faults = ", ".join(filter(None, ["drifting" * device.drifting, faults]))
+    sensors = Text(printable(faults), "yellow") if faults else Text(f"{len(device.sensors)} ok", "green")
+    for mounting in mountings(device):
+        sensors.append(printable(f"; {mounting}"), "cyan")
     return [
         Text.assemble(("● ", COLOURS[device.status]), printable(device.name)),
         Text(printable(shown), "bold") if device.online else Text("offline", "red"),
         Text("" if device.confidence is None else f"{device.confidence:4.0%}"),
         Text(printable(device.architecture)),
-        Text(printable(faults), "yellow") if faults else Text(f"{len(device.sensors)} ok", "green"),
+        sensors,
         Text(str(device.sequence.duplicates)),
         Text(str(device.sequence.missing), "red" if device.sequence.missing else ""),
     ]

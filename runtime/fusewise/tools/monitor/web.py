@@ -16,7 +16,7 @@ from fusewise.config.outputs import Mqtt
 from fusewise.errors import UserError
 from fusewise.publishing.subscription import subscribe
 from fusewise.tools.monitor.fleet import Device, Fleet
-from fusewise.tools.monitor.lines import describe
+from fusewise.tools.monitor.lines import describe, mountings
 
 CARDS, RIBBON = 60, 40  # devices listed at once, and decisions shown in each one's card
 ASSETS = {
@@ -58,9 +58,10 @@ def snapshot(fleet: Fleet, chosen: str, search: str) -> dict[str, Any]:
 
 
 def _card(device: Device) -> dict[str, Any]:
-    plain = ("name", "status", "state", "confidence", "architecture", "sensors")
+    plain = ("name", "status", "state", "confidence", "architecture", "sensors", "drifting")
     return {field: getattr(device, field) for field in plain} | {
         "classes": device.info.classes if device.info else [],
+        "mountings": mountings(device),
         "labels": [decision.label for decision, _ in list(device.decisions)[-RIBBON:]],
     }
 

@@ -58,8 +58,11 @@ function ribbon(values, stretch) {
 
 const pill = (status) => make(`span.pill.${status}`, status);
 const stateOf = (device) => device.state?.state ?? "–";
-const chips = (device) => make(".chips", Object.entries(device.sensors).map(([name, condition]) =>
-  condition === "ok" ? make("span.chip", name) : make("span.chip.bad", `${name} · ${spaced(condition)}`)));
+const chips = (device) => make(".chips",
+  device.drifting && make("span.chip.drifting", "drifting"),
+  Object.entries(device.sensors).map(([name, condition]) =>
+    condition === "ok" ? make("span.chip", name) : make("span.chip.bad", `${name} · ${spaced(condition)}`)),
+  device.mountings.map((text) => make("span.chip.mounting", text)));
 
 function card(device, selected) {
   const node = make(`a.card.is-${device.status}${selected ? ".selected" : ""}`,
@@ -134,6 +137,7 @@ function health(device) {
   const facts = {
     "Rate": rates.length ? `${rates.join(", ")} Hz` : null,
     "Latency": report?.latency_ms == null ? null : `${report.latency_ms.toFixed(1)} ms`,
+    "Drift score": report?.drift ? report.drift.toFixed(2) : null, // a device that measures none gives 0
     "Bad lines": report?.bad_lines,
     "Backlog": report?.backlog,
     "Dropped": report?.dropped,
@@ -143,6 +147,8 @@ function health(device) {
   };
   return [
     make("dl", Object.entries(facts).map(([name, value]) => make("", make("dt", name), make("dd", value ?? "–")))),
+    device.drifting && make("p.warning", "The signal has drifted from what was trained on, so decisions are less reliable."),
+    ...device.mountings.map((text) => make("p.note", make("b", "Remounted: "), `${text}. The signal is corrected for it.`)),
     ...(report?.warnings ?? []).map((warning) => make("p.warning", warning)),
     report?.last_error && make("p.note", make("b", "Last error: "), report.last_error),
   ];
