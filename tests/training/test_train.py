@@ -39,7 +39,10 @@ def test_a_beginner_gets_a_model_a_report_and_honest_words(tmp_path):
     assert result.exit_code == 0
     assert "Scores are optimistic" in result.stdout
     assert "falls back to a vote of the healthy sensors" in result.stdout
-    assert re.search(r"Held-out accuracy: 100.0% .*\nReport: .*\nBundle: .*demo.fusewise", result.stdout)
+    assert re.search(
+        r"Held-out accuracy: 100.0% .*\nState on .*\n.* 0 of 3.*\n.*\nReport: .*\nBundle: .*demo.fusewise",
+        result.stdout,
+    )
 
     page = (tmp_path / "demo.report.html").read_text()
     assert "<img src=x" not in page and "&lt;img src=x" in page

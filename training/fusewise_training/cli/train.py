@@ -28,6 +28,7 @@ def train(config: Path, recordings: Path, architectures: str | None, **options: 
     """Train on recordings, and write the bundle and a report."""
     from fusewise.config import load_config
     from fusewise_training import train as training
+    from fusewise_training.evaluation.state import held_out_states, summary
 
     settings = load_config(config)
     names = architectures.replace(",", " ").split() if architectures else None
@@ -40,5 +41,7 @@ def train(config: Path, recordings: Path, architectures: str | None, **options: 
         click.echo(f"Accuracy on the test folders: {trained.test_accuracy:.1%}")
     for note in trained.test_notes:
         click.echo(note)
+    for where, state in held_out_states(trained).items():
+        click.echo(summary(where, state))
     click.echo(f"Report: {training.report_path(settings)}")
     click.echo(f"Bundle: {settings.bundle} ({len(trained.bundle) / 1e6:.1f} MB)")

@@ -15,8 +15,9 @@ from fusewise_training.base.progress import in_parallel, step
 from fusewise_training.evaluation.scores import Scores, score
 from fusewise_training.evaluation.tables import points
 from fusewise_training.features.table import Layout
-from fusewise_training.features.training_set import load_training_set
+from fusewise_training.features.training_set import TrainingSet, load_training_set
 from fusewise_training.fitting.cache import OutOfFoldCache
+from fusewise_training.fitting.state import StateScores
 from fusewise_training.members.forests import forest
 from fusewise_training.meta.labelling import ALPHA, friedman, holm
 
@@ -40,6 +41,10 @@ class Comparison(Struct):
     fusion_helps: bool
     verdict: str
     caveats: list[str]
+    state: StateScores | None = (
+        None  # on one fold, of the bundle that `train` would make; the command adds it
+    )
+    state_of: str | None = None  # that bundle's architecture for healthy sensors
 
 
 def parts_of(layout: Layout, sources: Mapping[str, Sequence[int]]) -> dict[str, Member]:
@@ -63,16 +68,23 @@ def evaluate(
     seed: int = 0,
 ) -> Comparison:
     """Compare these architectures, or all, on the folds that `train` would use."""
-    names = architectures or catalogue.names()
-    catalogue.build(names, Layout.plain(any=1), seed)  # a misspelt name is refused before the long work
-    training_set = load_training_set(config, recordings, features, pattern, seed)
-    layout = training_set.table.layout
+    check_names(architectures)
+    return evaluate_on(load_training_set(config, recordings, features, pattern, seed), architectures, seed)
+
+
+def check_names(architectures: Sequence[str] | None) -> None:
+    """Refuse a misspelt name before the long work."""
+    catalogue.build(architectures or (), Layout.plain(any=1), 0)
+
+
+def evaluate_on(training_set: TrainingSet, architectures: Sequence[str] | None, seed: int) -> Comparison:
+    config, layout = training_set.config, training_set.table.layout
     sources = {
         source.title: [i for i, sensor in enumerate(config.sensors) if config.source_of(sensor) == index]
         for index, source in enumerate(config.sources)
     }
     cache = OutOfFoldCache(training_set.table, training_set.folds, seed)
-    built = catalogue.build(names, layout, seed)
+    built = catalogue.build(architectures or catalogue.names(), layout, seed)
     caveats = list(training_set.caveats)
     papers = set(layout.view("paper"))
     if any(not papers.issuperset(member.view) for row in built for member in row.members):

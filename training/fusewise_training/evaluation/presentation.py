@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from fusewise_training.evaluation.comparison import Comparison
 from fusewise_training.evaluation.plots import plot_bars, plot_confusion, plot_ranges
 from fusewise_training.evaluation.scores import Scores
-from fusewise_training.evaluation.state import StateScores
+from fusewise_training.evaluation.state import summary
 from fusewise_training.evaluation.tables import TextTable, points
 from fusewise_training.evaluation.trial import Trial
 
@@ -28,7 +28,7 @@ def tables(result: Comparison | Trial) -> list[TextTable | str]:
             *result.caveats,
             f"Accuracy {result.accuracy:.1%} on {result.windows} windows, F-score {result.f_score:.1%}; "
             f"{result.novel:.1%} were called novel and {result.degraded:.1%} degraded.",
-            *([_state_summary(result.state)] if result.state else []),
+            *([summary("these recordings", result.state)] if result.state else []),
         ]
     rows = [
         [
@@ -56,6 +56,7 @@ def tables(result: Comparison | Trial) -> list[TextTable | str]:
         *result.caveats,
         f"The best single classifier is {result.best_single}, at {result.best_single_accuracy:.1%}.",
         result.verdict,
+        *([summary(f"one held-out fold, with {result.state_of}", result.state)] if result.state_of else []),
     ]
 
 
@@ -74,15 +75,6 @@ def plots(result: Comparison | Trial) -> dict[str, Figure]:
         "sources": plot_bars(list(result.sources), sources, "Accuracy of one forest, %"),
         "confusion": plot_confusion(np.array(entries[0].confusion), result.classes),
     }
-
-
-def _state_summary(state: StateScores) -> str:
-    delay = "" if state.delay_s is None else f", and named the rest after {state.delay_s:.1f} s (median)"
-    return (
-        f"The state was correct {state.accuracy:.1%} of the time, wrong {state.wrong:.1%} and unknown "
-        f"{state.unknown:.1%}. It missed {state.missed} of {state.activities} activities{delay}. "
-        f"False changes: {state.false_changes} in {60 * state.hours:.3g} minutes."
-    )
 
 
 def _details(scores: Scores, who: str) -> list[TextTable]:

@@ -16,7 +16,8 @@ from fusewise_training.base.progress import log
 from fusewise_training.data.cutting import cut_all
 from fusewise_training.data.holdout import hold_out
 from fusewise_training.evaluation.scores import Scores, score
-from fusewise_training.evaluation.state import StateScores, score_state
+from fusewise_training.evaluation.state import summary
+from fusewise_training.fitting.state import StateScores, has_state_score, score_state
 
 
 class Trial(Scores):
@@ -32,7 +33,8 @@ class Trial(Scores):
 def evaluate_bundle(config: Config, recordings: Path | str, pattern: str | None = None) -> Trial:
     """Score the config's bundle. Each file starts afresh, as in `replay`."""
     model = load_model(config)
-    found, caveats = read_recordings(config, Path(recordings), pattern), []
+    found = as_read = read_recordings(config, Path(recordings), pattern)
+    caveats = []
     if 0 < sum(each.held_out for each in found) < len(found):
         _, found, copies, weaknesses = hold_out(config, found)
         if not found:
@@ -56,6 +58,9 @@ def evaluate_bundle(config: Config, recordings: Path | str, pattern: str | None 
         )
     if unknown := sorted(set(labels) - set(model.classes)):
         caveats.append(f"The bundle never learnt {', '.join(unknown)}, so those windows count as wrong.")
+    state = score_state(config, model, found, as_read)
+    if has_state_score(config) and not state:
+        caveats.append(summary("these recordings", None))
     classes = [*model.classes, *unknown]
     true, answers = (np.array([*map(classes.index, each)]) for each in (labels, [d.label for d in decisions]))
     group_names, of_row = np.unique(groups, return_inverse=True)
@@ -68,5 +73,5 @@ def evaluate_bundle(config: Config, recordings: Path | str, pattern: str | None 
         degraded=float(np.mean([each.degraded for each in decisions])),
         architectures={name: count / len(decisions) for name, count in used},
         caveats=caveats,
-        state=score_state(config, model, found),
+        state=state,
     )

@@ -11,7 +11,9 @@ from fusewise_training.base.settings import SETTINGS
 from fusewise_training.data.batching import batches
 from fusewise_training.fitting.bundling import Parts
 from fusewise_training.fitting.chance import at_chance
+from fusewise_training.fitting.held_out import HeldOutFold, hold_out_fold
 from fusewise_training.fitting.playback import decisions, end_to_end, play
+from fusewise_training.fitting.state import StateScores, has_state_score, score_state
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,28 @@ class Trained:
         predicted = decisions(play(end_to_end(config), load_model(config, self.bundle), batches(clips)))
         truth = [clip.label for clip in clips for _ in range(len(clip))]
         return float(np.mean([each.label == true for each, true in zip(predicted, truth, strict=True)]))
+
+    @cached_property
+    def held_out(self) -> HeldOutFold:
+        return hold_out_fold(self.parts)
+
+    @cached_property
+    def state(self) -> StateScores | None:
+        """On the uncut recordings of one fold, by a bundle that was fitted without them."""
+        training_set = self.parts.training_set
+        if not has_state_score(training_set.config):
+            return None
+        fold = self.held_out
+        return score_state(training_set.config, fold.model, fold.recordings, training_set.as_read)
+
+    @cached_property
+    def test_state(self) -> StateScores | None:
+        """Of the bundle on the uncut recordings of the test folders, if there are any."""
+        training_set = self.parts.training_set
+        config, recordings = training_set.config, training_set.test_recordings
+        if not recordings:
+            return None
+        return score_state(config, load_model(config, self.bundle), recordings, training_set.as_read)
 
     @property
     def test_notes(self) -> list[str]:

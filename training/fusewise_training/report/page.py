@@ -5,16 +5,13 @@ import io
 import warnings
 from importlib.resources import files
 
-import numpy as np
 from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
 from fusewise.model.choices import FROZEN
-from fusewise.model.loading import load_model
 from fusewise.tools.speed import seconds_per_window
-from fusewise_training.data.batching import first_batches
 from fusewise_training.evaluation.comparison import compare
-from fusewise_training.fitting.bundling import make_bundle
+from fusewise_training.evaluation.state import TOO_SHORT, extent, held_out_states
 from fusewise_training.fitting.trained import Trained
 from fusewise_training.report.drills import Drills
 from fusewise_training.report.problems import problems
@@ -25,7 +22,7 @@ def render(trained: Trained) -> str:
     parts = trained.parts
     training_set, cache = parts.training_set, parts.cache
     comparison = compare(cache, trained.tried, {}, training_set.group_names, training_set.caveats)
-    drills = _drills(trained)
+    drills = Drills(training_set, trained.held_out.model, trained.held_out.clips)
     count = len(drills.truth)
     sensors = training_set.table.layout.sensors
     template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
@@ -33,6 +30,7 @@ def render(trained: Trained) -> str:
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["percent"] = "{:.1%}".format
+    environment.filters["extent"] = extent
     timeline = drills.run(
         len(sensors) - 1, FROZEN if len(sensors) > 1 else drills.faults[-1], range(count // 4, 3 * count // 4)
     )
@@ -47,6 +45,8 @@ def render(trained: Trained) -> str:
         chosen=next(each for each in comparison.architectures if each.name == parts.architectures[0].name),
         kept=[each.name for each in parts.architectures],
         problems=list(problems(training_set)),
+        states=held_out_states(trained),
+        too_short=TOO_SHORT,
         faults=drills.faults,
         drills={
             name: [drills.run(i, fault, range(count)) for fault in drills.faults]
@@ -57,22 +57,6 @@ def render(trained: Trained) -> str:
         picture=timeline and _embedded(plot_timeline(timeline)),
         milliseconds=1000 * seconds_per_window(training_set.config, drills.model),
     )
-
-
-def _drills(trained: Trained) -> Drills:
-    """On the fold with the most classes, with a bundle made of what was fitted without it."""
-    training_set, cache = trained.parts.training_set, trained.parts.cache
-    fold = int(np.argmax([len(set(training_set.table.y[test])) for test in cache.tests]))
-    starts = np.cumsum([0, *map(len, training_set.clips)])
-    held_out = (
-        clip for clip, start in zip(training_set.clips, starts, strict=False) if cache.tests[fold][start]
-    )
-    clips = [clip.rows(slice(None, None, training_set.overlap)) for clip in held_out]
-    members = {
-        member: cache.fitted[member][fold] for each in trained.parts.architectures for member in each.members
-    }
-    bundle = make_bundle(trained.parts, members, first_batches(clips), fold)
-    return Drills(training_set, load_model(training_set.config, bundle), clips)
 
 
 def _embedded(figure: Figure) -> str:

@@ -1,0 +1,79 @@
+"""One fold as a test set: its windows, its recordings, and a bundle that was fitted without it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fusewise.config import Config
+from fusewise.model.loading import load_model
+from fusewise.model.model import Model
+from fusewise.recordings.reading import Recording
+from fusewise_training.data.batching import first_batches
+from fusewise_training.data.clips import Clip
+from fusewise_training.features.training_set import TrainingSet
+from fusewise_training.fitting.bundling import Parts, make_bundle
+
+
+@dataclass(frozen=True)
+class HeldOutFold:
+    model: Model
+    clips: list[Clip]  # their windows do not overlap
+    recordings: list[Recording]
+
+
+def hold_out_fold(parts: Parts) -> HeldOutFold:
+    """The fold with the most classes."""
+    training_set, cache = parts.training_set, parts.cache
+    fold = int(np.argmax([len(set(training_set.table.y[test])) for test in cache.tests]))
+    clips = [
+        clip.rows(slice(None, None, training_set.overlap))
+        for clip, held in _sides(training_set, fold)
+        if held
+    ]
+    members = {member: cache.fitted[member][fold] for each in parts.architectures for member in each.members}
+    bundle = make_bundle(parts, members, first_batches(clips), fold)
+    return HeldOutFold(load_model(training_set.config, bundle), clips, recordings_of(training_set, fold))
+
+
+def recordings_of(training_set: TrainingSet, fold: int) -> list[Recording]:
+    """All that the fold's groups recorded; of a class that is split in time, the fold's part."""
+    sides, time_split = _sides(training_set, fold), training_set.split.time_split
+    groups = {clip.group for clip, held in sides if held and clip.label not in time_split}
+    cut: dict[Recording | None, list[tuple[Clip, bool]]] = {}
+    for clip, held in sides:
+        cut.setdefault(clip.recording, []).append((clip, held))
+    found: list[Recording] = []
+    for one in training_set.recordings:
+        if one.label not in time_split:
+            found += [one] * (one.group in groups)
+        elif training_set.config.window:
+            found += _held_part(training_set.config, one, cut.get(one, []))
+    return found
+
+
+def _sides(training_set: TrainingSet, fold: int) -> list[tuple[Clip, bool]]:
+    """Each clip, and whether it is in the fold."""
+    folds, starts = training_set.folds, np.cumsum([0, *map(len, training_set.clips)])[:-1]
+    return list(zip(training_set.clips, (folds[starts] == np.unique(folds)[fold]).tolist(), strict=True))
+
+
+def _held_part(config: Config, recording: Recording, sides: list[tuple[Clip, bool]]) -> Iterator[Recording]:
+    """From the fold's first window to its last, less any rows that another fold's windows reach."""
+    period, length = config.signal.period, config.window_samples
+    ends: dict[bool, list[int]] = {True: [], False: []}
+    for clip, held in sides:
+        ends[held] += (np.rint((clip.windows.times - recording.start) / period).astype(int) + 1).tolist()
+    if not ends[True]:
+        return
+    low, high = min(ends[True]), max(ends[True])
+    first = max([0, low - length, *(end for end in ends[False] if end < low)])
+    stop = min([high, *(end - length for end in ends[False] if end > high)])
+    if first < stop:
+        yield replace(
+            recording,
+            values=recording.values[first:stop],
+            start=recording.start + first * period,
+            place=(recording.place[0], recording.place[1] + first),
+            whole=False,
+        )
