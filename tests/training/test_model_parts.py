@@ -48,7 +48,9 @@ def test_only_joint_features_depend_on_another_sensor(features):
     changed = values.copy()
     changed[:, :3] += 1
     differ = np.flatnonzero((extract(values) != extract(changed)).any(0))
-    assert {(layout.owners[c], layout.families[c]) for c in differ if layout.owners[c]} == {(1, "joint")}
+    assert {(layout.owners[c], layout.families[c]) for c in differ if layout.owners[c]} == {
+        (1, family) for family in ("joint", "upright_moments", "upright_filter_bank", "upright_course")
+    }
 
 
 def test_the_parts_along_and_across_ignore_rotation():

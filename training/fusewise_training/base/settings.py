@@ -20,6 +20,8 @@ class WindowSettings(Struct, frozen=True):
     max_count: int = 16_000  # more are thinned
     thinning_run: int = 16  # consecutive windows that thinning keeps together
     min_changes: int = 5  # of class within files, from which it is learnt how long a class lasts
+    min_labelled_share: float = 0.25  # of a window that begins in unlabelled rows
+    min_spanning_share: float = 0.03  # of windows that end in another class, for members about the present
     min_padded_share: float = 0.5  # of a window: a whole file of at least this length is padded to one
 
 
@@ -36,6 +38,8 @@ class BoardSettings(Struct, frozen=True):
 class FeatureSettings(Struct, frozen=True):
     kernels: int = 24  # random filters at each time scale, for one sensor
     total_kernels: int = 72  # the same for the whole device
+    max_segment: int = 256  # samples in one segment of a spectrum
+    total_segment: int = 1024  # the same for the whole device
     taps: int = 9  # of each filter
     max_scales: int = 5  # dilations of each filter bank
     mixing: float = 0.3  # the chance that a filter also reads each of the other axes
@@ -62,12 +66,16 @@ class FeatureSettings(Struct, frozen=True):
 
 
 class MemberSettings(Struct, frozen=True):
-    """The default members, which are shrinkage LDA."""
+    """The default members, which are shrinkage LDA and extra trees."""
 
     shrinkage: float = 0.002  # added to the diagonal of the standardised covariance
-    filter_bank_shrinkage: float = 0.01  # the same for filter banks, whose features are many and noisy
+    filter_bank_shrinkage: float = 0.03  # the same for filter banks, whose features are many and noisy
     logit_scale: float = 0.2  # correlated features make LDA overconfident; a fuser fits the exact scale
     z_limit: float = 8.0  # clips standardised features, so that one outlier cannot outweigh the rest
+    trees: int = 30  # in a member of extra trees
+    leaves: int = 256  # of each tree
+    witness_share: float = 0.1  # in `blend`, the weight of a member on a few sensors, against one on all
+    tree_smoothing: float = 0.05  # the share of a forest's probability that is spread evenly
     max_blocks: int = 4  # into which sensors are divided; each block and pair of blocks gets a member
     max_single_sensors: int = 4  # with more, `blend` has members for pairs of blocks, not for each sensor
     max_specialist_sensors: int = 4  # with more, a faulty sensor is dropped and has no fault specialists
@@ -96,6 +104,24 @@ class HealthSettings(Struct, frozen=True):
     resolution: float = 0.03  # the smallest change that matters in a diagnostic feature: a share or a log
     outlier_margin: float = 0.9  # log distance past the 99th percentile at which a window is an outlier
     healthy_peers: float = 0.8  # the share of an array that must look healthy for a fault to count in full
+
+
+class MountingSettings(Struct, frozen=True):
+    """The model of each board's orientation. Misfits are in nats."""
+
+    ridge: float = 0.005  # added to the diagonal of each covariance
+    freedom: float = 20.0  # the degrees of freedom of Student's t
+    quantiles: tuple[float, float] = (
+        0.8,
+        0.97,
+    )  # of held-out misfits: past these, a window is odd; unexplained
+    bounds: tuple[tuple[float, float], tuple[float, float]] = (
+        (6, 16),
+        (12, 30),
+    )  # the least and most of those
+    min_direction: float = (
+        6.0  # the misfit that a quarter turn about gravity adds, if a class has a direction
+    )
 
 
 class AlarmSettings(Struct, frozen=True):
@@ -138,12 +164,14 @@ class SelectionSettings(Struct, frozen=True):
 class RecommenderSettings(Struct, frozen=True):
     """The device's recommender, and the simulated episodes that it learns from."""
 
-    min_windows: int = 240  # not overlapping; with fewer, episodes are too alike to learn from
-    episode_windows: int = 20_000  # in all episodes together, if the recordings give enough
-    healthy_share: float = 0.15  # of episodes, with no faulty sensor
-    multiple_share: float = 0.2  # of episodes, in which several sensors may be faulty
-    undetected_share: float = 0.1  # of undetected faults are kept: in use they are far rarer than health
-    prior_bonus: float = 0.02  # accuracy added to the usual option, so that noise does not break ties
+    length: int = 8  # windows in an episode
+    episode_windows: int = 24_000  # in all episodes together, at most
+    episode_values: int = 2**25  # likewise
+    reuse: int = 20  # the most episodes that a window is in, each with other trouble
+    shares: tuple[float, ...] = (0.2, 0.06, 0.14, 0.6)  # of episodes: healthy, remounted, drifted, faulty
+    multiple_share: float = 0.2  # of faulty episodes, in which several sensors may be faulty
+    composed_share: float = 0.2  # of faulty sensors, which have two faults
+    max_deficit: float = 0.15  # in held-out accuracy against the default, of an option for healthy sensors
     gain_margin: float = 0.04  # the lead that a swap needs, in accuracy
     paper_margin: float = 0.3  # the same for `--recommender paper`, in the probability of winning
     paper_search_rows: int = 500  # episodes that its SFFS sees
@@ -157,6 +185,7 @@ class Settings(Struct, frozen=True):
     members: MemberSettings = MemberSettings()
     pooling: PoolingSettings = PoolingSettings()
     health: HealthSettings = HealthSettings()
+    mounting: MountingSettings = MountingSettings()
     alarms: AlarmSettings = AlarmSettings()
     confidence: ConfidenceSettings = ConfidenceSettings()
     selection: SelectionSettings = SelectionSettings()

@@ -18,7 +18,7 @@ from fusewise_training.base.settings import SETTINGS
 from fusewise_training.data.faults import faults_of
 from fusewise_training.export.graphs import build, floats, ints, largest, mean, smallest, take, width_of
 from fusewise_training.features import arrays, paper, signals, statistics
-from fusewise_training.features.signals import FRAMED
+from fusewise_training.features.signals import AXES, UPRIGHT, VERTICAL
 from fusewise_training.features.table import Layout
 
 Recipe = Literal["tabular", "baselined", "vector", "signal"]  # which features a sensor gets
@@ -36,6 +36,7 @@ def feature_graph(
     gravity_references = signals.gravity_references(sensors, boards)
     owners: list[int] = []
     families: list[str] = []
+    invariant: list[int] = []
 
     def extract(values: Var, baseline: Var) -> Var:
         rng, rows = np.random.default_rng(seed), []
@@ -60,8 +61,13 @@ def feature_graph(
             ]
             for index in alike:
                 borrows = gravity_references[index] != index
-                owners.extend([index] * len(names))
-                families.extend("joint" if borrows and FRAMED in n else n.removeprefix(FRAMED) for n in names)
+                for family, _, frame in (name.partition(" ") for name in names):
+                    if frame not in ("", AXES):
+                        invariant.append(len(owners))
+                    owners.append(index)
+                    if frame == UPRIGHT:
+                        family = f"upright_{family}"
+                    families.append("joint" if borrows and frame == VERTICAL else family)
             joined = op.concat([block for _, blocks in parts for block in blocks], axis=1)
             rows.append(op.reshape(joined, ints(-1, len(names) * len(alike))))
         return op.concat(rows, axis=1)
@@ -69,7 +75,10 @@ def feature_graph(
     onnx = build(extract, "features", values=("N", len(scale), "T"), baseline=("N", len(scale)))
     few = len(sensors) <= SETTINGS.members.max_specialist_sensors
     faults = tuple(faults_of(each) if few and not each.traits.multiplicative else () for each in sensors)
-    return onnx, Layout(tuple(sensor.name for sensor in sensors), tuple(owners), tuple(families), faults)
+    named = tuple(sensor.name for sensor in sensors)
+    return onnx, Layout(
+        named, tuple(owners), tuple(families), faults, frozenset(invariant), tuple(gravity_references)
+    )
 
 
 def _recipe(sensor: Sensor) -> Recipe:

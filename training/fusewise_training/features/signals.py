@@ -9,12 +9,14 @@ from spox import Var
 from fusewise.config.inputs import Sensor
 from fusewise_training.base.settings import SETTINGS
 from fusewise_training.export.graphs import width_of
-from fusewise_training.features import convolutions, statistics
+from fusewise_training.features import convolutions, spectra, statistics
+from fusewise_training.features.upright import upright
 
-# Blocks of feature columns, after the family of each column of a block (or one family for all).
+# What a feature is measured in: the sensor's axes; a magnitude; along and across gravity; the upright frame.
+AXES, MAGNITUDE, VERTICAL, UPRIGHT = "axes", "magnitude", "vertical", "upright"
+
+# Blocks of feature columns, after the "family" or "family frame" of each column of a block (or one for all).
 Part = tuple[Sequence[str], list[Var]]
-
-FRAMED = "framed "  # marks families that are measured against another sensor's direction, if it has one
 
 
 def gravity_references(sensors: Sequence[Sensor], boards: Sequence[int]) -> list[int]:
@@ -34,24 +36,24 @@ def of_signal(
     width = width_of(values)
     count = int(np.clip(settings.total_kernels // sensors, 3, settings.kernels))
     parts: list[Part] = [(["diagnostics"], statistics.diagnostics(values))]
-    sets = [("", values, max(count, min(width, settings.kernels)))]
+    sets = [(AXES, values, max(count, min(width, settings.kernels)))]
     if gravity is not None:
         parts.append((["moments"], statistics.posture(values)))
-        sets.append(("", statistics.size(values), max(1, count // 6)))
-        sets.append((FRAMED, statistics.along_and_across(values, gravity), max(2, count // 3)))
+        sets.append((MAGNITUDE, statistics.size(values), max(1, count // 6)))
+        sets.append((VERTICAL, statistics.along_and_across(values, gravity), max(2, count // 4)))
+        sets.append((UPRIGHT, upright(values, gravity), max(3, 2 * count // 3)))
     every = op.concat([signals for _, signals, _ in sets], axis=1)
-    parts.append(
-        (
-            [mark + "moments" for mark, signals, _ in sets for _ in range(width_of(signals))],
-            statistics.moments(every),
-        )
-    )
+    frames = [frame for frame, signals, _ in sets for _ in range(width_of(signals))]
+    parts.append(([f"moments {frame}" for frame in frames], statistics.moments(every)))
     if length >= settings.min_filtered_samples:
         plan = [
             (width_of(signals), kernels, settings.mixing * (gravity is not None))
             for _, signals, kernels in sets
         ]
         scales = len(convolutions.dilations(length))
-        families = [mark + "filter_bank" for mark, _, kernels in sets for _ in range(kernels * scales)]
+        families = [f"filter_bank {frame}" for frame, _, kernels in sets for _ in range(kernels * scales)]
         parts.append((families, convolutions.filter_bank(every, plan, length, rng)))
+        parts.append(([f"course {frame}" for frame in frames], statistics.course(every)))
+        spectrum = spectra.log_spectrum(values, spectra.segment_length(length, sensors))
+        parts.append(([f"spectrum {AXES if gravity is None else MAGNITUDE}"], [spectrum]))
     return parts

@@ -52,6 +52,22 @@ def moments(values: Var) -> list[Var]:
     ]
 
 
+def course(values: Var) -> list[Var]:
+    """Each channel's level and log deviation early, midway and late in the window, and at its very end."""
+    ac = centred(values)
+    steps = op.cast(op.squeeze(op.shape(values, start=2), ints(0)), to=np.float32)
+    time = op.unsqueeze(op.div(op.range(floats(0.5), steps, floats(1)), steps), ints(1))
+    offset = op.div(op.sub(time, floats([1 / 6, 1 / 2, 5 / 6, 1])), floats([0.15, 0.15, 0.15, 0.1]))
+    weights = op.softmax(op.neg(op.mul(offset, offset)), axis=0)  # [T, 4]
+    level = op.matmul(ac, weights)
+    variance = op.relu(op.sub(op.matmul(op.mul(ac, ac), weights), op.mul(level, level)))
+    spread = op.log(op.add(op.sqrt(variance), floats(SETTINGS.features.noise_floor)))
+    return [
+        op.reshape(op.transpose(each, perm=[0, 2, 1]), ints(-1, 4 * width_of(values)))
+        for each in (level, spread)
+    ]
+
+
 def posture(values: Var) -> list[Var]:
     """Quadratic terms of the three axes' means, so that a linear member can separate orientations."""
     level = mean(values, 2)

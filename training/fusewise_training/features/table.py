@@ -17,7 +17,10 @@ class Layout:
     paper        the papers' features; every sensor has these
     moments      mean, deviation, skew, kurtosis and extremes
     filter_bank  summaries of the outputs of random filters
-    joint        moments and filters along and across another sensor's gravity vector
+    course       level and deviation in parts of the window
+    spectrum     the log power spectrum
+    joint        moments, filters and course along and across another sensor's gravity vector
+    upright_moments, upright_filter_bank, upright_course  the same in a frame that turns with the board
     diagnostics  signs of a broken sensor; read by the fault classifier
     log, relative, centred_log  drift-tolerant views of a sensor array
     """
@@ -26,6 +29,8 @@ class Layout:
     owners: tuple[int, ...]
     families: tuple[str, ...]
     faults: tuple[tuple[str, ...], ...] = ()  # for each sensor, the faults that get a specialist
+    invariant: frozenset[int] = frozenset()  # the columns that a rotation of the board does not change
+    references: tuple[int, ...] = ()  # for each sensor, the one that gives its vertical
 
     @classmethod
     def plain(cls, **widths: int) -> "Layout":
@@ -53,10 +58,18 @@ class FeatureTable:
     y: Array  # [N], indices into classes
     groups: Array  # [N]; a group is never on both sides of a split
     altered: Mapping[str, Array] = field(default_factory=dict)  # x augmented, and with each fault
+    now: Array | None = None  # [N]: the class at each window's end, where that is often not `y`
 
     def rows(self, rows: Array) -> "FeatureTable":
         altered = {name: x[rows] for name, x in self.altered.items()}
-        return FeatureTable(self.layout, self.classes, self.x[rows], self.y[rows], self.groups[rows], altered)
+        now = None if self.now is None else self.now[rows]
+        return FeatureTable(
+            self.layout, self.classes, self.x[rows], self.y[rows], self.groups[rows], altered, now
+        )
+
+    def target(self, present: bool) -> Array:
+        """The class at the middle of each window or, if `present`, at its end."""
+        return self.now if present and self.now is not None else self.y
 
     def version(self, name: str) -> Array:
         """The features of the clean, the augmented or a faulty version of the same windows."""

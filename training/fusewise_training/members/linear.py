@@ -13,7 +13,7 @@ from fusewise_training.features.table import Layout, View
 from fusewise_training.members.discriminant import ShrinkageLda
 
 # The feature families that a fault in another sensor cannot affect.
-OWN_FAMILIES = ("paper", "moments", "filter_bank", "log", "centred_log")
+OWN_FAMILIES = ("paper", "moments", "filter_bank", "course", "spectrum", "log", "centred_log")
 
 
 def lda(layout: Layout, view: View, *versions: str) -> Member:
@@ -62,4 +62,4 @@ def healthy_versions(layout: Layout, view: View) -> tuple[str, ...]:
 
 
 def _has_filter_banks(layout: Layout, view: View) -> bool:
-    return any(layout.families[column] == "filter_bank" for column in view)
+    return any(layout.families[column].endswith("filter_bank") for column in view)
