@@ -52,7 +52,7 @@ def read_bundle(config: Config) -> bytes:
 
 def _tested(name: str, onnx: bytes, record: GraphRecord) -> Graph:
     try:
-        graph = Graph(onnx)
+        graph = Graph(onnx, arena=name == "features")
         rows = zip(*(tensor.array()[:, None] for tensor in record.inputs), strict=True)
         answer = np.concatenate([graph(*row) for row in rows])  # one at a time: a window may be large
         # Loose enough for another processor to take one branch of one tree the other way.

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 from numpy.random import Generator
+from scipy.spatial.transform import Rotation
 
 from fusewise.base.samples import Array, Windows
 from fusewise.config import Config
@@ -13,6 +14,7 @@ from fusewise_training.data.faults import FAULTS, Fault, check_faults, faults_of
 
 CLEAN = "clean"  # the rows as they were recorded
 AUGMENTED = "augmented"  # as another healthy device or wearer might have recorded them
+REMOUNTED = "remounted"  # augmented, and each board at any angle, or mirrored as on the other limb
 COARSE = "coarse"  # augmented, and sometimes tilting or coarsely quantised; still healthy
 
 
@@ -20,10 +22,10 @@ def alteration(name: str, sensor: Sensor) -> Fault | None:
     """What makes this version of a sensor's windows; None where it leaves them as they are."""
     if name == CLEAN:
         return None
-    if name in (AUGMENTED, COARSE):
+    if name in (AUGMENTED, REMOUNTED, COARSE):
         if sensor.traits.multiplicative:
             return _aged
-        return partial(_augmented if name == AUGMENTED else _coarsened, rotates=sensor.is_vector)
+        return partial(_coarsened if name == COARSE else _augmented, rotates=sensor.is_vector)
     check_faults([name])
     return FAULTS[name] if name in faults_of(sensor) else None
 
@@ -41,6 +43,23 @@ def _augmented(values: Array, spread: Array, rng: Generator, rotates: bool) -> A
     )
     moved += rng.normal(0, 0.03, level.shape) * spread
     return rotate(moved, rng.normal(0, 15, (len(values), 1)), rng) if rotates else moved
+
+
+def _warped(values: Array, rng: Generator) -> Array:
+    """Up to 15% faster or slower, about the middle. Samples past either end are reflected."""
+    last = values.shape[2] - 1
+    times = (np.arange(last + 1) - last / 2) * log_uniform(1 / 1.15, 1.15, values, rng) + last / 2
+    times = last - np.abs(last - np.abs(times))
+    before = times.astype(int)
+    earlier, later = (np.take_along_axis(values, np.minimum(at, last), 2) for at in (before, before + 1))
+    return np.asarray(earlier + (later - earlier) * (times - before).astype(np.float32))
+
+
+def _remounted(values: Array, angular: bool, rng: Generator) -> Array:
+    """Any rotation, mirrored half of the time. A mirror reverses an angular rate once more."""
+    turns = Rotation.random(len(values), rng).as_matrix()
+    signs = rng.choice([-1, 1], (len(values), 1, 1))
+    return np.asarray((turns if angular else turns * signs).astype(np.float32) @ values)
 
 
 def _coarsened(values: Array, spread: Array, rng: Generator, rotates: bool) -> Array:
@@ -67,7 +86,12 @@ def alter(
     values, seed = windows.values.copy(), int(rng.integers(2**63))
     for index, (sensor, where) in enumerate(zip(config.sensors, config.signal.slices, strict=True)):
         if only in (None, index) and (change := alteration(version, sensor)):
-            shared = version == AUGMENTED and sensor.is_vector  # one board, one rotation
-            own = np.random.default_rng([seed, boards[index]]) if shared else rng
+            worn = version in (AUGMENTED, REMOUNTED)
+            if worn and not sensor.traits.multiplicative:  # every sensor at the same pace
+                values[:, where] = _warped(values[:, where], np.random.default_rng(seed))
+            shared = worn and sensor.is_vector  # one board, one rotation
+            own = np.random.default_rng([seed, boards[index], 1]) if shared else rng
             values[:, where] = change(values[:, where], spread[where, None], own)
+            if version == REMOUNTED and sensor.is_vector:
+                values[:, where] = _remounted(values[:, where], sensor.traits.angular, own)
     return windows._replace(values=values)

@@ -23,12 +23,13 @@ class Clip:
     group: str
     windows: Windows
     recording: Recording | None = None  # that they were cut from
+    now: str | None = None  # the class at their last sample, if that is known
 
     def __len__(self) -> int:
         return len(self.windows.times)
 
     def rows(self, rows: Array | slice) -> "Clip":
-        return Clip(self.label, self.group, self.windows.rows(rows), self.recording)
+        return Clip(self.label, self.group, self.windows.rows(rows), self.recording, self.now)
 
 
 def cut_clips(config: Config, recordings: Sequence[Recording], overlap: int = 1) -> list[Clip]:

@@ -13,13 +13,15 @@ from fusewise.model.graph import Graph
 from fusewise.model.model import extract
 from fusewise.recordings.reading import Recording, describe, read_recordings
 from fusewise_training.base.progress import in_parallel, log
-from fusewise_training.data.augmentation import AUGMENTED, CLEAN, COARSE, alter
+from fusewise_training.base.settings import SETTINGS
+from fusewise_training.data.augmentation import AUGMENTED, CLEAN, COARSE, REMOUNTED, alter
 from fusewise_training.data.batching import batches
 from fusewise_training.data.boards import find_boards
 from fusewise_training.data.clips import Clip, cut_clips, thin, training_clips
 from fusewise_training.data.dwell import mean_dwell_s
 from fusewise_training.data.faults import FAULTS, check_faults, faults_of
 from fusewise_training.data.holdout import hold_out
+from fusewise_training.data.spanning import can_span, spanning_clips
 from fusewise_training.data.splits import Split, split
 from fusewise_training.features.extraction import feature_graph
 from fusewise_training.features.table import FeatureTable
@@ -84,6 +86,8 @@ def load_training_set(
         clips, overlap = training_clips(config, held.training)
     except UserError as error:  # the copies may be why there is too little
         raise UserError(". ".join([str(error), *held.copies])) from error
+    if can_span(config, held.training):
+        clips = spanning_clips(config, held.training, found, overlap)
     by_file = any(recording.grouped_by == "file" for recording in held.training)
     training_set = assemble(config, clips, overlap, features, seed, faults, by_file)
     tests, caveats = cut_clips(config, held.tests), held.caveats
@@ -129,9 +133,10 @@ def assemble(
         CLEAN,
         AUGMENTED,
         COARSE,
+        *[REMOUNTED] * bool(layout.invariant),
         *(fault for fault in FAULTS if fault in possible and fault in faults),
     ]
-    graph = Graph(onnx)
+    graph = Graph(onnx, arena=True)
 
     def compute(version: str) -> Array:
         rng = np.random.default_rng([seed, versions.index(version)])
@@ -141,7 +146,14 @@ def assemble(
     title = f"Computing {len(layout.owners)} features of {sum(counts)} windows"
     x, *others = in_parallel(title, compute, versions)
     altered = dict(zip(versions[1:], others, strict=True))
-    table = FeatureTable(layout, tuple(classes.tolist()), x, y.repeat(counts), groups.repeat(counts), altered)
+    y, now = (
+        y.repeat(counts),
+        np.searchsorted(classes, [clip.now or clip.label for clip in clips]).repeat(counts),
+    )
+    spans = np.mean(now != y) >= SETTINGS.windows.min_spanning_share
+    table = FeatureTable(
+        layout, tuple(classes.tolist()), x, y, groups.repeat(counts), altered, now if spans else None
+    )
     how = Split("time" if time_split else "file" if by_file else "group", tuple(time_split))
     return TrainingSet(
         config, table, folds.repeat(counts), clips, overlap, spread, boards, onnx, names.tolist(), how
