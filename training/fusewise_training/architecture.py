@@ -1,7 +1,7 @@
 """An architecture is some members and a fuser."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from spox import Var
@@ -23,6 +23,7 @@ class Member:
     learns_from: tuple[str, ...] = (CLEAN,)  # the versions of the feature table that it is fitted on
     # A fault specialist is used only while its sensor has this condition.
     specialist_for: str | None = field(default=None, compare=False)
+    present: bool = False  # it names the class at the window's end, not at its middle
 
 
 @dataclass(frozen=True)
@@ -42,3 +43,12 @@ class Architecture:
     name: str
     members: tuple[Member, ...]
     fuser: Fuser
+
+    def about_the_present(self) -> "Architecture":
+        """Its twin, whose members name the class at the window's end."""
+        members = tuple(replace(member, present=True) for member in self.members)
+        return Architecture(f"{self.name} now", members, self.fuser)
+
+    @property
+    def present(self) -> bool:
+        return self.members[0].present

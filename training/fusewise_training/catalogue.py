@@ -13,7 +13,7 @@ from fusewise.errors import UserError
 from fusewise.model.choices import FAULTY
 from fusewise_training.architecture import Architecture, Fuser, Member
 from fusewise_training.base.settings import SETTINGS
-from fusewise_training.data.augmentation import CLEAN
+from fusewise_training.data.augmentation import AUGMENTED, CLEAN
 from fusewise_training.features.table import Layout
 from fusewise_training.fusers import beliefs, votes, weights
 from fusewise_training.fusers.mean import SOFT_VOTE
@@ -31,6 +31,8 @@ from fusewise_training.members.linear import (
     sensor_subset,
     single_sensor_members,
 )
+from fusewise_training.members.trees import plain_trees, trees
+from fusewise_training.members.upright import upright_linear, upright_trees
 
 Builder = Callable[[Layout, int], Architecture]
 
@@ -134,14 +136,51 @@ def _alone(name: str) -> Builder:
 
 
 def _blend(layout: Layout, _seed: int) -> Architecture:
-    """For healthy sensors: LDA on all features, beside LDA on single sensors or on pairs of blocks."""
+    """For healthy sensors: members that differ in what they survive, with equal weights.
+
+    Members on a few sensors weigh little. They are there as witnesses, for novelty and the signature.
+    """
     if layout.view("log") and not layout.view("moments"):
         return Architecture("blend", tuple(array_members(layout)), SOFT_VOTE)  # fitted weights would go stale
     view = layout.view(*OWN_FAMILIES, "relative", "joint")
-    members = [lda(layout, view, CLEAN), lda(layout, view, *healthy_versions(layout, view))]
+    members = [lda(layout, view, *healthy_versions(layout, view))]
+    members += [upright_linear(layout)] if layout.invariant else []
+    members += [plain_trees(layout)] if layout.view("moments") else []
     few = len(layout.sensors) <= SETTINGS.members.max_single_sensors
-    members += single_sensor_members(layout) if few else block_members(layout)[1]
-    return Architecture("blend", tuple(dict.fromkeys(members)), FITTED_PRODUCT)
+    witnesses = single_sensor_members(layout) if few else block_members(layout)[1]
+    return _product(
+        "blend", dict.fromkeys(witnesses, SETTINGS.members.witness_share) | dict.fromkeys(members, 1)
+    )
+
+
+def _upright(layout: Layout, seed: int) -> Architecture:
+    """For a board at any angle. Each accelerometer has a member alone, and one with its gyroscope."""
+    if not layout.invariant:
+        return _blend(layout, seed)
+    boards = [[s for s, its in enumerate(layout.references) if its == own] for own in set(layout.references)]
+    parts = [own for board in boards for own in (board, [layout.references[board[0]]])]
+    some = [upright_linear(layout, own) for own in parts if len(boards) <= SETTINGS.members.max_blocks]
+    whole = [upright_linear(layout), upright_trees(layout)]
+    return _product(
+        "upright",
+        dict.fromkeys(some, SETTINGS.members.witness_share) | dict(zip(whole, (1, 0.5), strict=True)),
+    )
+
+
+def _trees(layout: Layout, _seed: int) -> Architecture:
+    return _product("trees", {plain_trees(layout): 1})
+
+
+def _spectra(layout: Layout, seed: int) -> Architecture:
+    if not (view := layout.view("spectrum")):
+        return _trees(layout, seed)
+    return _product(
+        "spectra", {lda(layout, view, CLEAN, AUGMENTED): 1, trees(layout, view, CLEAN, AUGMENTED): 1}
+    )
+
+
+def _product(name: str, shares: dict[Member, float]) -> Architecture:
+    return Architecture(name, tuple(shares), calibrated_product(list(shares.values()), [()] * len(shares)))
 
 
 def _blend_trees(layout: Layout, seed: int) -> Architecture:
@@ -156,6 +195,10 @@ def _pool(layout: Layout, _seed: int) -> Architecture:
     """For faults: members on subsets of the sensors, and fault specialists, any of which can be masked."""
     blocks, pairs = block_members(layout)
     members = list(dict.fromkeys([*single_sensor_members(layout), *blocks, *pairs]))
+    if layout.view("moments") and len(layout.sensors) <= SETTINGS.members.max_single_sensors:
+        for sensor in sorted(set(layout.references)):  # not gyroscopes, which such members did not help
+            members += [plain_trees(layout, [sensor]), upright_linear(layout, [sensor])]
+        members = list(dict.fromkeys(members))
     ordinary = len(members)
     for sensor, faults in enumerate(layout.faults):
         members += [replace(sensor_subset(layout, [sensor], fault), specialist_for=fault) for fault in faults]
@@ -163,6 +206,9 @@ def _pool(layout: Layout, _seed: int) -> Architecture:
     # An unknown kind of fault may mislead even a fault-augmented member, so its weight is halved.
     shares = [len(layout.sensors_of(m.view)) ** 2 / (1 + (m.specialist_for == FAULTY)) for m in members]
     owners = [set(layout.sensors_of(member.view)) for member in members]
+    shares[:ordinary] = [
+        share / owners[:ordinary].count(own) for share, own in zip(shares[:ordinary], owners, strict=False)
+    ]
     partners = [
         [other for other in range(ordinary) if not owners[other] & own] if index >= ordinary else []
         for index, own in enumerate(owners)
@@ -183,8 +229,11 @@ _rows |= {name: (_of_first_paper(name), text) for name, text in FIRST_PAPER.item
 _rows |= {each.name: (_over_eight(each), text) for each, text in (SECOND_PAPER | BEYOND_SECOND_PAPER).items()}
 _rows |= {name: (_alone(name), "one of the eight classifiers, alone") for name in classic.CLASSIFIERS}
 _rows |= {
-    "blend": (_blend, "linear members on all sensors together, and on some of them"),
-    "blend-trees": (_blend_trees, "the same, with extra trees beside them"),
+    "blend": (_blend, "a product of a linear member, an upright one and trees, on all sensors"),
+    "blend-trees": (_blend_trees, "the same, with larger trees on every feature beside them"),
+    "upright": (_upright, "members that ignore how a board is mounted"),
+    "trees": (_trees, "extra trees on plain statistics"),
+    "spectra": (_spectra, "a linear member and trees on the power spectrum, for machines"),
     "pool": (_pool, "a calibrated vote of the healthy sensors, with a specialist for each fault"),
     "vote-sensors": (_vote_sensors, "a soft vote of one linear member for each sensor"),
     "vote-hardened": (_vote_hardened, "a fitted product of one fault-augmented member for each sensor"),

@@ -8,7 +8,7 @@ from fusewise_training.features.table import Layout
 
 
 def graph_name(member: Member) -> str:
-    return f"members/{_digest((member.name, member.view, member.learns_from))}"
+    return f"members/{_digest((member.name, member.view, member.learns_from, member.present))}"
 
 
 def record_of(architecture: Architecture, layout: Layout) -> ArchitectureRecord:

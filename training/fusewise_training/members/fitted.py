@@ -35,7 +35,7 @@ def fit_member(member: Member, table: FeatureTable, seed: int, rows: Array | Non
     step = max(1, len(member.learns_from) // 2)
     parts = [(name, chosen[index % step :: step]) for index, name in enumerate(member.learns_from)]
     x = np.concatenate([table.version(name)[own].take(member.view, axis=1) for name, own in parts])
-    y = np.concatenate([table.y[own] for _, own in parts])
+    y = np.concatenate([table.target(member.present)[own] for _, own in parts])
     return Fitted(member, member.make(seed).fit(x, y), len(table.classes))
 
 
