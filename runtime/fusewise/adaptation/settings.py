@@ -19,6 +19,20 @@ class Adaptation(Struct, frozen=True):
     min_flat_samples: int = 16  # the fewest that are examined for a flat line
     near_flat_steps: int = 3  # a range of so many quantisation steps is as good as flat
 
+    # Mounting. Misfits, and the gains of one turn over another, are in nats for each window.
+    min_gain: float = 12.0  # for a new turn to be tried
+    confirmed_factor: float = 1.5  # times that, once the present turn has explained some windows
+    mounting_allowance: float = 4.0  # the drift term of a provisional turn's CUSUM
+    mounting_cusum_limit: float = 24.0
+    settling_gain: float = 100.0  # summed over windows, for a provisional turn to settle
+    settling_windows: float = 8.0  # and the least time that that takes
+    same_mounting_degrees: float = 22.0  # training's augmentation covers smaller rotations
+    turn_cost: float = 3.0  # of half a turn, and of a mirror image, against one window
+    kept_per_class: int = 3  # windows that a turn is refitted to
+    most_kept: int = 24
+    longest_refit_gap: float = 256.0  # windows
+    longest_search_gap: float = 4.0  # windows
+
     # Swapping.
     signature_windows: int = 4  # that one signature summarises
     signature_period: int = 8  # windows between signatures, while no condition changes

@@ -15,6 +15,8 @@ from fusewise.model.manifest import (
 
 OK = "ok"
 UNLIKE = "unlike_training"
+REMOUNTED = "remounted"  # healthy, but its signal is turned back by a guess that has not settled
+SOUND = (OK, REMOUNTED)
 AMBIGUOUS = (UNLIKE, "turned")  # a new activity can look like either
 SILENT, MISSING, FROZEN, WRONG_UNIT = DEAD = (samples.SILENT, samples.MISSING, "frozen", "wrong_unit")
 FAULTY = "faulty"  # the `specialist_for` of a fault-augmented member, which saw every kind of fault
@@ -63,7 +65,7 @@ def _role(architecture: ArchitectureRecord, treatment: Treatment, sensor: int, c
     """Which members may read this sensor: the ordinary ones (OK), a specialist's condition, or WITHOUT."""
     if condition in DEAD:
         return WITHOUT
-    if condition == OK or treatment == KEEP:
+    if condition in SOUND or treatment == KEEP:
         return OK
     wanted = {USE_SPECIALIST: (condition, FAULTY), USE_FAULT_AUGMENTED: (FAULTY,), DROP: ()}[treatment]
     offered = {member.specialist_for for member in architecture.members if sensor in member.sensors}

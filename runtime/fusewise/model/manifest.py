@@ -62,6 +62,17 @@ class BaselineStatistics(Record, frozen=True):
     size: tuple[float, float]  # the smallest and largest RMS of a window
 
 
+class BoardRecord(Record, frozen=True):
+    """An accelerometer and the sensors that turn with it. Misfits are in nats."""
+
+    sensors: tuple[int, ...]
+    summary: str  # graphs
+    misfit: str
+    allowance: float  # a window with more misfit is odd
+    limit: float  # and with more than this, unexplained
+    directional: tuple[bool, ...]  # for each class: whether its movement shows a rotation about gravity
+
+
 class Calibration(Record, frozen=True):
     """Temperature scaling and the novelty threshold of one architecture."""
 
@@ -102,3 +113,5 @@ class Manifest(Record, frozen=True):
     swap_margin: float
     graphs: dict[str, GraphRecord]
     dwell_s: float | None = None  # how long a class lasts on average; format 1 does not say
+    boards: tuple[BoardRecord, ...] = ()
+    present: ArchitectureRecord | None = None  # for `state`: it names the class at the window's end

@@ -1,0 +1,75 @@
+"""Searching for the rotation, or mirror image, that makes a board's windows look like training's."""
+
+from collections.abc import Sequence
+from itertools import permutations, product
+
+import numpy as np
+
+from fusewise.adaptation.settings import ADAPTATION
+from fusewise.base.samples import Array
+from fusewise.model.graph import Graph
+
+# A *turn* is an orthogonal 3 x 3 matrix, from a board's axes to those of training.
+IDENTITY = np.eye(3, dtype=np.float32)
+CUBE = np.array(
+    [
+        IDENTITY[list(order)] * np.array(signs)
+        for order in permutations(range(3))
+        for signs in product((1, -1), repeat=3)
+    ],
+    np.float32,
+)  # the 24 rotations of a cube, and their mirror images
+
+
+def _nudges(degrees: float) -> Array:
+    """No rotation, and one of this angle towards each face and corner of a cube (Rodrigues' formula)."""
+    axes = np.array([each for each in product((-1, 0, 1), repeat=3) if np.abs(each).sum() != 2], float)
+    cross = np.cross(np.eye(3), axes[:, None]) / np.linalg.norm(axes, axis=1).clip(1)[:, None, None]
+    angle = np.radians(degrees)
+    return np.asarray(np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * cross @ cross, np.float32)
+
+
+NUDGES = [_nudges(degrees) for degrees in (30, 15, 12, 6)]
+
+
+def mirrored(turns: Array) -> Array:
+    return np.asarray(np.linalg.det(turns) < 0)
+
+
+def angle(turns: Array) -> Array:
+    """In degrees. For a mirror image, that of the rotation beside the reflection, so 0 for a plain one."""
+    trace = np.trace(turns, axis1=-2, axis2=-1) + 2 * mirrored(turns)
+    return np.asarray(np.degrees(np.arccos(np.clip((trace - 1) / 2, -1, 1))))
+
+
+def alike(one: Array, other: Array, degrees: float) -> bool:
+    between = one @ other.T
+    return bool(angle(between) < degrees and not mirrored(between))
+
+
+class Search:
+    """`misfit(summaries[N or 1, D], turns[N, 3, 3])` gives `[N, classes]`, in nats above the usual."""
+
+    def __init__(self, misfit: Graph, limit: float) -> None:
+        self._misfit, self._cap = misfit, 2 * limit
+
+    def promising(self, summary: Array, turn: Array) -> float:
+        """The least misfit on a coarse grid: far cheaper than `best`."""
+        return float(self._misfit(summary[None], np.concatenate([CUBE, NUDGES[0] @ turn])).min())
+
+    def best(self, summaries: Sequence[Array], turn: Array) -> Array:
+        """By hill climbing, from `turn` and from the best turns of the cube."""
+        starts = np.concatenate([turn[None], CUBE[np.argsort(self._cost(summaries, CUBE, np.inf))[:3]]])
+        for nudges in NUDGES:
+            tried = nudges @ starts[:, None]
+            cap = self._cap if nudges is NUDGES[-1] else np.inf
+            costs = self._cost(summaries, tried.reshape(-1, 3, 3), cap).reshape(len(starts), -1)
+            starts = tried[np.arange(len(starts)), costs.argmin(1)]
+        found: Array = starts[costs.min(1).argmin()]
+        return IDENTITY if alike(found, IDENTITY, ADAPTATION.same_mounting_degrees) else found
+
+    def _cost(self, summaries: Sequence[Array], turns: Array, cap: float) -> Array:
+        """A still board shows only where gravity is, so among equals the smallest turn is preferred."""
+        misfit = np.mean([self._misfit(each[None], turns).min(1).clip(max=cap) for each in summaries], axis=0)
+        prior = ADAPTATION.turn_cost * (angle(turns) / 180 + mirrored(turns)) / np.sqrt(len(summaries))
+        return np.asarray(misfit + prior)

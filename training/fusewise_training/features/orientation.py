@@ -1,0 +1,76 @@
+"""A summary of a board's window that can be rotated without the window.
+
+It is a matrix with a row for each axis of the accelerometer and of the gyroscope, if there is one. Its
+columns are the mean, the skew, and the correlations. After it come numbers that no rotation changes.
+"""
+
+import numpy as np
+import spox.opset.ai.onnx.v21 as op
+from spox import Var
+
+from fusewise_training.export.graphs import floats, ints, mean, total, width_of
+from fusewise_training.features.paper import END
+from fusewise_training.features.statistics import centred
+
+STILL = 0.05  # in a channel's usual standard deviations; smaller movements have no direction
+LAG = 0.02  # of the window, for the correlations that show which way a movement turns
+
+
+def summary(values: Var, length: int) -> Var:
+    """From `[N, 3 or 6, T]`, in each sensor's usual standard deviations. `length` is the usual T."""
+    rows, lag = width_of(values), max(1, round(LAG * length))
+    same_sensor = floats(np.kron(np.eye(rows // 3), np.ones((3, 3))))
+
+    def squared(vectors: Var) -> Var:
+        """Each sensor's squared magnitude, on all three of its rows."""
+        return op.matmul(same_sensor, op.mul(vectors, vectors))
+
+    def log_rms(vectors: Var) -> Var:
+        power = total(op.reshape(mean(op.mul(vectors, vectors), 2), ints(-1, rows // 3, 3)), 2)
+        return op.mul(op.log(op.add(power, floats(1e-4))), floats(0.5))
+
+    level, ac = mean(values, 2, keep=True), centred(values)
+    power = op.add(mean(squared(ac), 2, keep=True), floats(STILL**2))
+    z = op.div(ac, op.sqrt(power))
+    skew = mean(op.mul(z, squared(z)), 2, keep=True)
+    delayed = _delayed(z, lag)
+    lagged = _correlation(z, delayed)
+    correlation = op.add(_correlation(z, z), op.sub(lagged, op.transpose(lagged, perm=[0, 2, 1])))
+    vectors = [
+        op.div(level, op.sqrt(op.add(squared(level), power))),
+        op.div(skew, op.sqrt(op.add(squared(skew), floats(1)))),
+    ]
+    matrix = op.reshape(op.concat([*vectors, correlation], axis=2), ints(-1, rows * (rows + 2)))
+    size = log_rms(ac)
+    pace = [op.sub(log_rms(op.sub(ac, _delayed(ac, each))), size) for each in (1, 2 * lag)]
+    gravity = op.slice(log_rms(level), ints(0), ints(1), ints(1))
+    return op.concat([matrix, op.mul(size, floats(0.5)), *pace, op.mul(gravity, floats(2))], axis=1)
+
+
+def turned(summaries: Var, turns: Var, rows: int) -> Var:
+    """The summary that the window would have had, turned by `turns[N, 3, 3]`. Either N may be 1."""
+    cells = rows * (rows + 2)
+    blocks = op.unsqueeze(turns, ints(1))
+    if rows == 6:  # a mirror reverses an angular rate once more
+        blocks = op.concat([blocks, op.mul(blocks, op.reshape(op.det(turns), ints(-1, 1, 1, 1)))], axis=1)
+
+    def turn_rows(matrix: Var, columns: int) -> Var:
+        return op.reshape(
+            op.matmul(blocks, op.reshape(matrix, ints(-1, rows // 3, 3, columns))), ints(-1, rows, columns)
+        )
+
+    matrix = turn_rows(op.slice(summaries, ints(0), ints(cells), ints(1)), rows + 2)
+    vectors, correlation = (op.slice(matrix, ints(a), ints(b), ints(2)) for a, b in ((0, 2), (2, END)))
+    correlation = op.transpose(turn_rows(op.transpose(correlation, perm=[0, 2, 1]), rows), perm=[0, 2, 1])
+    flat = op.reshape(op.concat([vectors, correlation], axis=2), ints(-1, cells))
+    rest = op.slice(summaries, ints(cells), ints(END), ints(1))
+    return op.concat([flat, op.expand(rest, op.concat([op.shape(flat, end=1), ints(1)], axis=0))], axis=1)
+
+
+def _delayed(values: Var, lag: int) -> Var:
+    return op.pad(values, ints(lag, -lag), axes=ints(2))
+
+
+def _correlation(one: Var, other: Var) -> Var:
+    count = op.cast(op.shape(one, start=2), to=np.float32)
+    return op.div(op.matmul(one, op.transpose(other, perm=[0, 2, 1])), count)
