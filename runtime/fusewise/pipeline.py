@@ -8,6 +8,8 @@ import numpy as np
 from fusewise.adaptation.debounce import Answer, Debouncer
 from fusewise.adaptation.filtering import StateFilter
 from fusewise.adaptation.health import HealthMonitor, HealthState
+from fusewise.adaptation.mounting import MountingMonitor, Mountings
+from fusewise.adaptation.orientation import angle, mirrored
 from fusewise.adaptation.status import SensorStatus
 from fusewise.adaptation.swapping import Swapper
 from fusewise.base.samples import Block, Outage, Windows
@@ -20,13 +22,14 @@ from fusewise.messages import (
     Info,
     Message,
     NoData,
+    Remounted,
     SensorFault,
     SensorRecovered,
     State,
     StateChanged,
     Swap,
 )
-from fusewise.model.choices import OK, Choice
+from fusewise.model.choices import OK, SOUND, Choice
 from fusewise.model.model import Model, Readings
 from fusewise.windows.windower import Cuts
 
@@ -56,6 +59,7 @@ class Pipeline:
         self.model, self._swapper = model, Swapper(model)
         self._filter = self._new_filter()
         self._monitor = HealthMonitor(config.signal, model.manifest, self._hop_s, self._hop_fraction)
+        self.mounting = self._new_mounting()
         self._status = SensorStatus(len(model.sensors))
         self._architecture = model.default.name
         self._cause: str | None = None  # the reason for the next swap, if not a sensor's condition
@@ -64,7 +68,10 @@ class Pipeline:
 
     def replace(self, model: Model) -> None:
         """Use another model from the next window on. What is known about the sensors still holds."""
+        same = model.digest == self.model.digest
         self.model, self._swapper, self._cause = model, Swapper(model), "reload"
+        if not same:  # a turn leads to the axes of one training
+            self.mounting = self._new_mounting()
         self._filter = self._new_filter()
         self._filter.reset(self._debouncer.answer[0])
         self._monitor.reconfigure(model.manifest)
@@ -98,13 +105,16 @@ class Pipeline:
         """One decision for each window, in order, each after the events that led to it."""
         messages: list[Message] = []
         for batch in windows.split(self._batch):
-            readings = self.model.read(batch)
-            at = 0
-            for (health, choice), run in groupby(self._adapt(batch, readings)):
+            batch, mountings = self.mounting.follow(batch)
+            readings, at = self.model.read(batch), 0
+            for (health, choice, mounting), run in groupby(self._adapt(batch, readings, mountings)):
                 rows = slice(at, at := at + len(list(run)))
                 times = batch.times[rows].tolist()
+                messages += self._remounted(mounting, times[0])
                 messages += self._announce(health, choice, times[0])
-                messages += self._answer(choice, Readings(*(part[rows] for part in readings)), times)
+                messages += self._answer(
+                    choice, Readings(*(part[rows] for part in readings)), times, mounting.doubtful
+                )
         return messages
 
     def info(self) -> Info:
@@ -156,12 +166,26 @@ class Pipeline:
                 messages += self.restate(cut.time)
         return messages
 
-    def _adapt(self, windows: Windows, readings: Readings) -> list[tuple[HealthState, Choice | None]]:
-        states = self._monitor.follow(windows, readings.fault_probabilities)
-        if self._pinned:
-            return [(health, self.model.pinnable[self._pinned]) for health in states]
-        pairs = zip(states, readings.fault_probabilities, strict=True)
-        return [(health, self._swapper.step(row, health.conditions)) for health, row in pairs]
+    def _adapt(
+        self, windows: Windows, readings: Readings, mountings: list[Mountings]
+    ) -> Iterator[tuple[HealthState, Choice | None, Mountings]]:
+        pinned = self.model.pinnable[self._pinned] if self._pinned else None
+        states = list(self._monitor.follow(windows, readings.fault_probabilities, mountings))
+        for row, health in enumerate(states):
+            yield health, pinned or self._swapper.step(readings, row, health.conditions), mountings[row]
+
+    def _remounted(self, mounting: Mountings, now: float) -> Iterator[Message]:
+        for board, data in mounting.settled:
+            turn = np.frombuffer(data, np.float32).reshape(3, 3)
+            sensors = [self.model.sensors[index] for index in self.mounting.boards[board].sensors]
+            yield Remounted(
+                self.boot,
+                self.seq,
+                self._stamp(now),
+                sensors,
+                round(float(angle(turn))),
+                bool(mirrored(turn)),
+            )
 
     def _announce(self, observed: HealthState, choice: Choice | None, now: float) -> Iterator[Message]:
         self._status.start(now)
@@ -191,17 +215,23 @@ class Pipeline:
                 else SensorRecovered(*head)
             )
 
-    def _answer(self, choice: Choice | None, readings: Readings, times: list[float]) -> Iterator[Message]:
+    def _answer(
+        self, choice: Choice | None, readings: Readings, times: list[float], doubtful: bool
+    ) -> Iterator[Message]:
         model, health = self.model, self._status.current
-        trusted, degraded = [condition == OK for condition in health.conditions], health.degraded
-        ambiguous = degraded and health.ambiguous
+        trusted, degraded = [condition in SOUND for condition in health.conditions], health.degraded
+        ambiguous = doubtful or (degraded and health.ambiguous)
         none_healthy = choice is None or not any(trusted)
         choice = choice or model.default
         probabilities, labels, novel = model.answer(choice, readings, trusted)
+        present = (
+            model.present(health.conditions, readings) if self._pinned in (None, model.default.name) else None
+        )
+        present = probabilities if present is None else present
         if none_healthy:
-            probabilities = np.full_like(probabilities, 1 / len(model.classes))
-        for now, index, row, new in zip(
-            times, labels.tolist(), probabilities.tolist(), novel.tolist(), strict=True
+            probabilities = present = np.full_like(probabilities, 1 / len(model.classes))
+        for now, index, row, at_end, new in zip(
+            times, labels.tolist(), probabilities.tolist(), present.tolist(), novel.tolist(), strict=True
         ):
             label, confidence, new = (
                 model.classes[index],
@@ -222,11 +252,16 @@ class Pipeline:
             if none_healthy and all(health.faulty):  # no sensor supports the state: skip the hold
                 self._force(answer)
             else:
-                filtered = self._filter.step(row, answer[1] if new else None)
+                filtered = self._filter.step(at_end, answer[1] if new else None)
                 as_it_is = not self._sliding or self._debouncer.rules(answer[0])
                 self._debouncer.step(answer if as_it_is else filtered, self._hop_s)
-            self._latest = model.classes, row
+            self._latest = model.classes, at_end
             yield from self.restate(now)
+
+    def _new_mounting(self) -> MountingMonitor:
+        return MountingMonitor(
+            self.config.signal, self.model.manifest.boards, self.model.graphs, self._hop_fraction
+        )
 
     def _new_filter(self) -> StateFilter:
         model, window_s = self.model, self.config.signal.window_s or self._hop_s

@@ -46,7 +46,7 @@ def test_export_self_test_and_report_filter_one_long_window_at_a_time(trained, t
     counts, call = set(), Graph.__call__
 
     def counting(graph, *inputs):
-        if graph.inputs[0] == "values":
+        if graph.outputs == ["features"]:
             counts.add(len(inputs[0]))
         return call(graph, *inputs)
 

@@ -38,7 +38,6 @@ def test_a_beginner_gets_a_model_a_report_and_honest_words(tmp_path):
     result = fusewise("train", config, data)
     assert result.exit_code == 0
     assert "Scores are optimistic" in result.stdout
-    assert "falls back to a vote of the healthy sensors" in result.stdout
     assert re.search(
         r"Held-out accuracy: 100.0% .*\nState on .*\n.* 0 of 3.*\n.*\nReport: .*\nBundle: .*demo.fusewise",
         result.stdout,

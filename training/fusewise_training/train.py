@@ -13,7 +13,6 @@ from fusewise.errors import UserError
 from fusewise.model.loading import load_model
 from fusewise_training.base.files import write_all
 from fusewise_training.base.progress import in_parallel, step
-from fusewise_training.base.settings import SETTINGS
 from fusewise_training.data.augmentation import AUGMENTED
 from fusewise_training.data.batching import first_batches
 from fusewise_training.data.faults import FAULTS
@@ -22,9 +21,10 @@ from fusewise_training.fitting import shortlist, swapping
 from fusewise_training.fitting.bundling import Parts, make_bundle
 from fusewise_training.fitting.cache import OutOfFoldCache
 from fusewise_training.fitting.calibration import calibrate
-from fusewise_training.fitting.episodes import simulate_episodes
+from fusewise_training.fitting.episodes import Simulator
 from fusewise_training.fitting.health.baselines import fit_baseline_statistics
 from fusewise_training.fitting.health.classifier import FaultClassifier
+from fusewise_training.fitting.mounting import fit_boards
 from fusewise_training.fitting.trained import Trained
 from fusewise_training.members.fitted import fit_member
 
@@ -90,14 +90,13 @@ def _fit(training_set: TrainingSet, asked: Sequence[str] | None, recommender: st
 
     fault_classifier = FaultClassifier(training_set, cache.tests, seed)
     baselines = fit_baseline_statistics(training_set, fault_classifier)
-    options = swapping.list_options(kept)
-    episodes = simulate_episodes(training_set, cache, fault_classifier, baselines, kept, options)
+    boards = fit_boards(training_set, cache.tests, seed)
+    options = swapping.list_options(cache, kept)
+    episodes = Simulator(training_set, cache, fault_classifier, baselines, boards, kept, options).episodes()
     graph = None
-    if len(table.y) / training_set.overlap >= SETTINGS.recommender.min_windows and len(options) > 1:
-        graph = (
-            swapping.fit_recommender(episodes, options, kept[0].name, recommender, seed),
-            episodes[0].rows[None],
-        )
+    if len(options) > 1:
+        graph = swapping.fit_recommender(episodes, recommender, seed), episodes[0].rows[None]
+    present = shortlist.about_the_present(cache, kept[0])
     calibration = {
         each.name: calibrate(
             cache,
@@ -106,7 +105,7 @@ def _fit(training_set: TrainingSet, asked: Sequence[str] | None, recommender: st
             swapping.inverse_temperatures(episodes, each.name),
             training_set.split.optimistic,
         )
-        for each in kept
+        for each in filter(None, [*kept, present])
     }
     parts = Parts(
         training_set,
@@ -118,9 +117,11 @@ def _fit(training_set: TrainingSet, asked: Sequence[str] | None, recommender: st
         options,
         graph,
         swapping.MARGINS[recommender],
+        boards,
+        present,
     )
 
-    members = list(dict.fromkeys(member for each in kept for member in each.members))
+    members = parts.members
     final = in_parallel("Fitting on everything", lambda member: fit_member(member, table, seed), members)
     with step("Exporting, and checking each graph"):
         return Trained(

@@ -1,15 +1,16 @@
 """The health monitor: every sensor's condition, window by window, with no labels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from fusewise.adaptation.cusum import Cusum
 from fusewise.adaptation.flatline import RESTING, FlatlineDetector, rms
+from fusewise.adaptation.mounting import Mountings
 from fusewise.adaptation.settings import ADAPTATION
 from fusewise.base.samples import Array, Windows
 from fusewise.config import units
 from fusewise.config.signal import Signal
-from fusewise.model.choices import AMBIGUOUS, DEAD, MISSING, OK, SILENT, UNLIKE, WRONG_UNIT
+from fusewise.model.choices import AMBIGUOUS, DEAD, MISSING, OK, REMOUNTED, SILENT, UNLIKE, WRONG_UNIT
 from fusewise.model.manifest import Manifest
 
 
@@ -25,6 +26,15 @@ class HealthState(NamedTuple):
     def ambiguous(self) -> bool:
         """Some sensor is suspect, but a new activity could still be the explanation."""
         return any(each in AMBIGUOUS and not faulty for each, faulty in zip(*self, strict=True))
+
+    def remounted(self, sensors: Sequence[int]) -> "HealthState":
+        """A remounting explains these sensors, unless one has a plain fault."""
+        return self._replace(
+            conditions=tuple(
+                REMOUNTED if sensor in sensors and condition in (OK, *AMBIGUOUS) else condition
+                for sensor, condition in enumerate(self.conditions)
+            )
+        )
 
 
 class HealthMonitor:
@@ -47,7 +57,9 @@ class HealthMonitor:
         for cusum, baseline in zip(self._cusums, manifest.baselines, strict=True):
             cusum.reconfigure(baseline.cusum_settings)
 
-    def follow(self, windows: Windows, probabilities: Array) -> Iterator[HealthState]:
+    def follow(
+        self, windows: Windows, probabilities: Array, mountings: Sequence[Mountings]
+    ) -> Iterator[HealthState]:
         flatlines = self._flatline.classify(windows.values)
         rows = zip(probabilities.tolist(), windows.present.tolist(), flatlines, strict=True)
         for index, (per_sensor, present, flat) in enumerate(rows):
@@ -60,7 +72,8 @@ class HealthMonitor:
                     own, verdict = self._certainly_ok, None
                 cusum.step(own, verdict)
                 all_ok = all_ok and cusum.condition == OK
-            yield self.healthy if all_ok and not self._units else self._state(windows.values[index])
+            state = self.healthy if all_ok and not self._units else self._state(windows.values[index])
+            yield state.remounted(moved) if (moved := mountings[index].provisional) else state
 
     def warnings(self) -> list[str]:
         sensors = self._manifest.sensors

@@ -7,24 +7,33 @@ import numpy as np
 
 from fusewise.adaptation.settings import ADAPTATION
 from fusewise.base.samples import Array
-from fusewise.model.choices import DEAD, OK, Choice, choose
-from fusewise.model.model import Model
+from fusewise.model.choices import DEAD, OK, REMOUNTED, Choice, choose
+from fusewise.model.model import Model, Readings
 
 
-def health_rows(probabilities: Array, conditions: Sequence[str]) -> Array:
+def member_evidence(distances: Array, outputs: Array) -> Array:
+    """For each window: how atypical each sensor is; each member's confidence, and its support for the
+    members' consensus; and that consensus, which says what is going on."""
+    consensus = outputs.mean(1)
+    support = outputs[np.arange(len(outputs)), :, consensus.argmax(1)]
+    return np.hstack([distances.min(2), outputs.max(2), support, consensus])
+
+
+def signature_rows(probabilities: Array, evidence: Array, conditions: Sequence[str]) -> Array:
     """The rows that a signature summarises, one for each window of `probabilities[W, S, K]`.
 
-    A row has each sensor's status (0 healthy, 1 suspect, 2 dead), each sensor's probability of "ok", and
-    the mean probability of each condition over the suspect sensors.
+    A row has each sensor's status (0 healthy, 1 suspect, 2 dead, -1 remounted), each sensor's probability of
+    "ok", the mean probability of each condition over the suspect sensors, and then the `member_evidence`.
     """
-    dead = np.array([condition in DEAD for condition in conditions])
-    suspect = np.array([condition != OK for condition in conditions]) & ~dead
-    count = len(conditions)
-    rows = np.empty((len(probabilities), 2 * count + probabilities.shape[2]), np.float32)
-    rows[:, :count] = suspect + 2 * dead
-    rows[:, count : 2 * count] = probabilities[..., 0] * ~dead
-    rows[:, 2 * count :] = probabilities[:, suspect].sum(1) / max(suspect.sum(), 1)
-    return rows
+    status = np.array([2 if each in DEAD else {OK: 0, REMOUNTED: -1}.get(each, 1) for each in conditions])
+    suspect = status == 1
+    parts = [
+        np.broadcast_to(status, probabilities.shape[:2]),
+        probabilities[..., 0] * (status < 2),
+        probabilities[:, suspect].sum(1) / max(suspect.sum(), 1),
+        evidence,
+    ]
+    return np.hstack(parts, dtype=np.float32, casting="unsafe")
 
 
 class Swapper:
@@ -36,25 +45,25 @@ class Swapper:
         self.choice: Choice | None = model.default  # None when nothing can work
         self._conditions = (OK,) * len(model.sensors)
         self._eligible = self._list_eligible()
-        self._recent: deque[Array] = deque(maxlen=ADAPTATION.signature_windows)
+        self._recent: deque[tuple[Readings, int]] = deque(maxlen=ADAPTATION.signature_windows)
         self._age, self._due = 0, ADAPTATION.signature_period
         self._challenger: Choice | None = None
 
-    def step(self, probabilities: Array, conditions: tuple[str, ...]) -> Choice | None:
+    def step(self, readings: Readings, row: int, conditions: tuple[str, ...]) -> Choice | None:
         self._age += 1
         if conditions != self._conditions:
             self._conditions, self._challenger = conditions, None
             self._due = self._age + ADAPTATION.signature_windows - 1
             self._eligible = self._list_eligible()
             self._recent.clear()
-            self._recent.append(probabilities)
+            self._recent.append((readings, row))
             if set(conditions) == {OK}:
                 self.choice = self.model.default
             else:
                 gains = self._gains()
                 self.choice = self._eligible[max(gains, key=gains.__getitem__)] if gains else None
             return self.choice
-        self._recent.append(probabilities)
+        self._recent.append((readings, row))
         if self.choice and self.model.recommender and self._age >= self._due:
             self._reconsider(self.choice)
             settled = self.choice == self.model.default and not self._challenger
@@ -77,8 +86,14 @@ class Swapper:
     def _gains(self) -> dict[int, float]:
         if not self.model.recommender:
             return dict.fromkeys(self._eligible, 0.0)
-        rows = health_rows(np.array(self._recent), self._conditions)
-        gains = self.model.recommender(rows[None])[0].tolist()
+        parts = (
+            (each.fault_probabilities[row], each.distances[row], each.outputs[row])
+            for each, row in self._recent
+        )
+        probabilities, distances, outputs = map(np.array, zip(*parts, strict=True))
+        rows = signature_rows(probabilities, member_evidence(distances, outputs), self._conditions)
+        # A recommender reads as many leading columns as it was fitted on.
+        gains = self.model.recommender(rows[None, :, : self.model.recommender.input_width])[0].tolist()
         return {index: gains[index] for index in self._eligible}
 
     def _list_eligible(self) -> dict[int, Choice]:

@@ -8,10 +8,10 @@ import numpy as np
 from fusewise.base.samples import Array, Windows
 from fusewise.errors import UserError
 from fusewise.messages import class_name
-from fusewise.model.choices import Choice, pinnable
+from fusewise.model.choices import Choice, choose, pinnable
 from fusewise.model.confidence import novelty, temperature_scale
 from fusewise.model.graph import Graph
-from fusewise.model.manifest import Manifest
+from fusewise.model.manifest import DROP, Manifest
 
 CACHE_BUDGET = 700_000  # features times samples in one call of the feature graph
 
@@ -20,6 +20,7 @@ class Readings(NamedTuple):
     features: Array  # [N, F]
     fault_probabilities: Array  # [N, S, K]: the probability of each of the manifest's conditions
     distances: Array  # [N, S, C]: each sensor's standardised log Mahalanobis distance from each class
+    outputs: Array  # [N, M, C]: of the default architecture's members
 
 
 class Answers(NamedTuple):
@@ -43,6 +44,7 @@ class Model:
         self.pinnable = pinnable(manifest.architectures, self.sensors)
         self.default = self.pinnable[manifest.architectures[0].name]
         self.recommender = graphs.get("recommender")
+        self._always_run = [member.graph for member in self.default.architecture.members]
         self._disagreement = {
             name: np.array(each.disagreement) for name, each in manifest.calibration.items()
         }
@@ -59,28 +61,39 @@ class Model:
         features = extract(self.graphs["features"], windows)
         health = self.graphs["health"](features)
         conditions = len(self.manifest.conditions)
-        return Readings(features, health[..., :conditions], health[..., conditions:])
+        outputs = np.stack([self.graphs[name](features) for name in self._always_run], axis=1)
+        return Readings(features, health[..., :conditions], health[..., conditions:], outputs)
 
     def answer(self, choice: Choice, readings: Readings, trusted: Sequence[bool]) -> Answers:
         """Members that the choice leaves out are not run. Only `trusted` sensors count for novelty."""
-        architecture, features = choice.architecture, readings.features
-        active = [index for index, weight in enumerate(choice.weights) if weight]
-        outputs = np.zeros((len(features), len(architecture.members), len(self.classes)), np.float32)
-        for index in active:
-            outputs[:, index] = self.graphs[architecture.members[index].graph](features)
-        weights = np.full(outputs.shape[:2], choice.weights, np.float32)
-        calibration = self.manifest.calibration[architecture.name]
-        fused = self.graphs[architecture.fuser](outputs, weights)
-        probabilities = temperature_scale(fused, calibration.inverse_temperature.get(choice.treatment, 1))
-        labels, usual, distances = (
-            probabilities.argmax(1),
-            self._disagreement[architecture.name],
-            readings.distances,
-        )
-        if len(active) < len(architecture.members):
+        architecture, distances = choice.architecture, readings.distances
+        outputs, probabilities = self._fuse(choice, readings)
+        labels, usual = probabilities.argmax(1), self._disagreement[architecture.name]
+        if not all(choice.weights):
+            active = np.flatnonzero(choice.weights)
             outputs, usual = outputs[:, active], usual[..., active]
         if not all(trusted):
             distances = distances[:, trusted]
-        return Answers(
-            probabilities, labels, novelty(outputs, labels, usual, distances) > calibration.novel_above
+        novel = (
+            novelty(outputs, labels, usual, distances)
+            > self.manifest.calibration[architecture.name].novel_above
         )
+        return Answers(probabilities, labels, novel)
+
+    def present(self, conditions: Sequence[str], readings: Readings) -> Array | None:
+        """[N, C] about the end of each window, without suspect sensors; None if the bundle cannot tell."""
+        choice = self.manifest.present and choose(self.manifest.present, DROP, conditions, self.sensors)
+        return self._fuse(choice, readings)[1] if choice else None
+
+    def _fuse(self, choice: Choice, readings: Readings) -> tuple[Array, Array]:
+        """The members' outputs, and the calibrated probabilities."""
+        architecture, outputs = choice.architecture, readings.outputs
+        if architecture is not self.default.architecture:
+            outputs = np.zeros((len(outputs), len(architecture.members), len(self.classes)), np.float32)
+            for index in np.flatnonzero(choice.weights):
+                outputs[:, index] = self.graphs[architecture.members[index].graph](readings.features)
+        fused = self.graphs[architecture.fuser](
+            outputs, np.full(outputs.shape[:2], choice.weights, np.float32)
+        )
+        temperatures = self.manifest.calibration[architecture.name].inverse_temperature
+        return outputs, temperature_scale(fused, temperatures.get(choice.treatment, 1))

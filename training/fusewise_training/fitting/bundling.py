@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fusewise.adaptation.orientation import CUBE
 from fusewise.base.samples import Array, Windows
 from fusewise.model.bundle import pack
 from fusewise.model.graph import Graph
@@ -23,6 +24,7 @@ from fusewise_training.architecture import Architecture, Member
 from fusewise_training.features.training_set import TrainingSet
 from fusewise_training.fitting.cache import OutOfFoldCache
 from fusewise_training.fitting.health.classifier import FaultClassifier
+from fusewise_training.fitting.mounting import BoardModel
 from fusewise_training.fitting.records import graph_name, record_of
 from fusewise_training.members.fitted import Fitted, check_member, export_member
 
@@ -40,6 +42,16 @@ class Parts:
     options: tuple[Option, ...]
     recommender: tuple[bytes, Array] | None  # with an input for its self-test
     swap_margin: float
+    boards: list[BoardModel]
+    present: Architecture | None  # the first's twin, for `state`
+
+    @property
+    def fitted(self) -> list[Architecture]:
+        return list(filter(None, [*self.architectures, self.present]))
+
+    @property
+    def members(self) -> list[Member]:
+        return list(dict.fromkeys(member for each in self.fitted for member in each.members))
 
 
 def make_bundle(
@@ -68,13 +80,14 @@ def make_bundle(
     for member, fitted in members.items():
         check_member(fitted, onnx := export_member(fitted, x.shape[1]), x)
         outputs[member] = add(graph_name(member), onnx, x)
-    architectures = tuple(
-        record_of(architecture, training_set.table.layout) for architecture in parts.architectures
-    )
-    for architecture, record in zip(parts.architectures, architectures, strict=True):
+    for board in parts.boards:
+        summaries = add(board.record.summary, board.summary, first.values[:1])
+        add(board.record.misfit, board.misfit(fold), summaries, CUBE[-1:])
+    layout = training_set.table.layout
+    for architecture in parts.fitted:
         stacked = np.stack([outputs[member] for member in architecture.members], axis=1)
         fuser = cache.fuser(architecture, slice(None) if fold is None else ~cache.tests[fold])
-        add(record.fuser, fuser, stacked, np.ones(stacked.shape[:2], np.float32))
+        add(record_of(architecture, layout).fuser, fuser, stacked, np.ones(stacked.shape[:2], np.float32))
     if parts.recommender:
         add("recommender", *parts.recommender)
     config = training_set.config
@@ -86,12 +99,14 @@ def make_bundle(
         classes=training_set.table.classes,
         conditions=parts.fault_classifier.conditions,
         baselines=parts.baselines,
-        architectures=architectures,
+        architectures=tuple(record_of(each, layout) for each in parts.architectures),
         calibration=parts.calibration,
         options=parts.options,
         swap_margin=parts.swap_margin,
         graphs=records,
         dwell_s=training_set.dwell_s,
+        boards=tuple(board.record for board in parts.boards),
+        present=record_of(parts.present, layout) if parts.present else None,
     )
     return pack(manifest, graphs)
 

@@ -56,30 +56,29 @@ class OutOfFoldCache:
 
     def fuser(self, architecture: Architecture, rows: Array | slice = slice(None)) -> bytes:
         """The architecture's fuser as a graph, fitted on the out-of-fold outputs for these rows."""
-        return export_fuser(
-            architecture.fuser, self.outputs(architecture.members)[rows], self.table.y[rows], self.seed
-        )
+        y = self.table.target(architecture.present)
+        return export_fuser(architecture.fuser, self.outputs(architecture.members)[rows], y[rows], self.seed)
 
-    def correct(self, architecture: Architecture) -> Array:
-        """[N]: whether each row's held-out answer is its class."""
-        return np.asarray(self.fused(architecture).argmax(1) == self.table.y)
-
-    def fused(
-        self, architecture: Architecture, outputs: Array | None = None, weights: Array | None = None
-    ) -> Array:
-        """[N, C], each row through a fuser that was fitted without its group."""
-        if outputs is None:
-            outputs = self.outputs(architecture.members)
-        if weights is None:
-            regular = [member.specialist_for is None for member in architecture.members]
-            weights = np.tile(np.array(regular, np.float32), (len(outputs), 1))
+    def fusers(self, architecture: Architecture) -> list[Graph]:
+        """For each fold, the fuser that was fitted without it."""
         if architecture not in self._fusers:
             self._fusers[architecture] = (
                 [Graph(self.fuser(architecture, ~test)) for test in self.tests]
                 if architecture.fuser.trained
                 else [Graph(self.fuser(architecture))] * len(self.tests)
             )
+        return self._fusers[architecture]
+
+    def correct(self, architecture: Architecture) -> Array:
+        """[N]: whether each row's held-out answer is its class."""
+        return np.asarray(self.fused(architecture).argmax(1) == self.table.target(architecture.present))
+
+    def fused(self, architecture: Architecture) -> Array:
+        """[N, C], each row through a fuser that was fitted without its group."""
+        outputs = self.outputs(architecture.members)
+        regular = [member.specialist_for is None for member in architecture.members]
+        weights = np.tile(np.array(regular, np.float32), (len(outputs), 1))
         result = np.empty_like(outputs[:, 0])
-        for graph, test in zip(self._fusers[architecture], self.tests, strict=True):
+        for graph, test in zip(self.fusers(architecture), self.tests, strict=True):
             result[test] = graph(outputs[test], weights[test])
         return result

@@ -54,7 +54,9 @@ def calibrate(
     threshold = max(float(np.quantile(scores, 1 - settings.false_novel_rate)), settings.min_novel_threshold)
     threshold *= settings.optimistic_factor if optimistic else 1
     return Calibration(
-        {**masked, KEEP: fit_inverse_temperature(fused, cache.table.y)}, usual.tolist(), threshold
+        {**masked, KEEP: fit_inverse_temperature(fused, cache.table.target(architecture.present))},
+        usual.tolist(),
+        threshold,
     )
 
 

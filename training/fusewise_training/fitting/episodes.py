@@ -1,34 +1,40 @@
-"""The device's meta-dataset: episodes of held-out windows, healthy or with injected faults."""
+"""The device's meta-dataset: episodes of held-out windows in trouble, as the device would meet them."""
 
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
 from fusewise.adaptation.cusum import Cusum
+from fusewise.adaptation.health import HealthState
+from fusewise.adaptation.mounting import MountingMonitor
 from fusewise.adaptation.settings import ADAPTATION
-from fusewise.adaptation.swapping import health_rows
-from fusewise.base.samples import Array
-from fusewise.model.choices import OK, SILENT, Choice, choose
+from fusewise.adaptation.swapping import member_evidence, signature_rows
+from fusewise.base.samples import Array, Windows
+from fusewise.model.choices import SILENT, Choice, choose
+from fusewise.model.graph import Graph
 from fusewise.model.manifest import BaselineStatistics, Option
+from fusewise.model.model import extract
 from fusewise_training.architecture import Architecture
 from fusewise_training.base.progress import in_parallel
 from fusewise_training.base.settings import SETTINGS
+from fusewise_training.data import troubles
+from fusewise_training.data.clips import joined
 from fusewise_training.features.training_set import TrainingSet
 from fusewise_training.fitting.cache import OutOfFoldCache
 from fusewise_training.fitting.health.classifier import FaultClassifier
+from fusewise_training.fitting.mounting import BoardModel
 from fusewise_training.fitting.records import record_of
-
-LENGTH = 2 * ADAPTATION.signature_windows  # windows
 
 
 @dataclass(frozen=True)
 class Episode:
-    """As on the device, the signature knows only the windows before those that are scored."""
+    """As on the device, the signature knows no window after the first that is scored."""
 
+    trouble: str
     rows: Array  # [W, D], for the signature
-    healthy: bool  # no CUSUM raised an alarm
     choices: list[Choice | None]  # each option's mask; None where it cannot work
     answers: Array  # [options, windows, C]
     y: Array
@@ -39,93 +45,108 @@ class Episode:
         return np.where(usable, (self.answers.argmax(2) == self.y).mean(1), np.nan)
 
 
-def simulate_episodes(
-    training_set: TrainingSet,
-    cache: OutOfFoldCache,
-    fault_classifier: FaultClassifier,
-    baselines: Sequence[BaselineStatistics],
-    architectures: Sequence[Architecture],
-    options: Sequence[Option],
-) -> list[Episode]:
-    """Every window goes through the members, fusers and fault classifiers that never saw its group."""
-    table, sensors = training_set.table, training_set.table.layout.sensors
-    named = {architecture.name: architecture for architecture in architectures}
-    records = {name: record_of(architecture, table.layout) for name, architecture in named.items()}
-    members = {member for architecture in architectures for member in architecture.members}
-    stretches = [slice(start, start + LENGTH) for start in range(0, len(table.y) - LENGTH + 1, LENGTH)]
+@dataclass(frozen=True)
+class Simulator:
+    """Every window goes through the members, fusers and monitors that never saw its group."""
 
-    @functools.cache
-    def choices(conditions: tuple[str, ...]) -> list[Choice | None]:
-        return [choose(records[each.architecture], each.treatment, conditions, sensors) for each in options]
+    training_set: TrainingSet
+    cache: OutOfFoldCache
+    fault_classifier: FaultClassifier
+    baselines: Sequence[BaselineStatistics]
+    boards: Sequence[BoardModel]
+    architectures: Sequence[Architecture]  # the default first
+    options: Sequence[Option]
 
-    def diagnose(fault_probabilities: Array, faults: Sequence[str]) -> tuple[str, ...]:
-        cusums = [Cusum(baseline.cusum_settings, 1) for baseline in baselines]
+    def episodes(self) -> list[Episode]:
+        folds = range(len(self.cache.tests))
+        return [each for some in in_parallel("Simulating trouble", self._fold, folds) for each in some]
+
+    def _fold(self, fold: int) -> list[Episode]:
+        training_set, cache = self.training_set, self.cache
+        rng, extractor = np.random.default_rng([cache.seed, fold]), Graph(training_set.graph, arena=True)
+        signal, records = training_set.config.signal, tuple(board.record for board in self.boards)
+        source = troubles.Troubles(signal, training_set.spread, training_set.boards, training_set.faults)
+        graphs = {name: Graph(onnx) for board in self.boards for name, onnx in board.graphs(fold).items()}
+        played = []
+        for rows, stretch in self._stretches(fold, rng):
+            kind, windows = source.draw(stretch, rng)
+            moved = [tuple[int, ...]()] * len(rows)
+            if kind == troubles.REMOUNTED:  # a search is slow, and finds nothing in the other kinds
+                windows, mountings = MountingMonitor(signal, records, graphs, 1).follow(windows)
+                moved = [each.provisional for each in mountings]
+            past = int(rng.integers(1, min(ADAPTATION.signature_windows, len(rows)) + 1))
+            played.append(
+                (kind, rows, past, extract(extractor, windows), windows.present[0], moved[past - 1])
+            )
+
+        x = np.concatenate([each[3] for each in played])
+        stops = np.cumsum([len(each[1]) for each in played]).tolist()
+        fault_probabilities, distances = self.fault_classifier.read(fold, x)
+        named = {architecture.name: architecture for architecture in self.architectures}
+        used = {member for option in self.options for member in named[option.architecture].members}
+        outputs = {member: cache.fitted[member][fold].probabilities(x) for member in used}
+        stacked = {
+            name: np.stack([outputs[member] for member in named[name].members], axis=1)
+            for name in {option.architecture for option in self.options}
+        }
+        evidence = member_evidence(distances, stacked[self.architectures[0].name])
+        choices = functools.cache(self._choices)
+        episodes = []
+        for (kind, rows, past, _, present, remounted), stop in zip(played, stops, strict=True):
+            seen, scored = (
+                slice(stop - len(rows), stop - len(rows) + past),
+                slice(stop - len(rows) + past - 1, stop),
+            )
+            conditions = self._diagnose(fault_probabilities[seen], present, remounted)
+            answers = np.zeros((len(self.options), len(rows) - past + 1, distances.shape[2]), np.float32)
+            for index, choice in enumerate(choices(conditions)):
+                if choice:
+                    own = stacked[choice.architecture.name][scored]
+                    weights = np.full(own.shape[:2], choice.weights, np.float32)
+                    answers[index] = cache.fusers(named[choice.architecture.name])[fold](own, weights)
+            if any(choices(conditions)):
+                signature = signature_rows(fault_probabilities[seen], evidence[seen], conditions)
+                episodes.append(
+                    Episode(kind, signature, choices(conditions), answers, cache.table.y[rows[past - 1 :]])
+                )
+        return episodes
+
+    def _stretches(self, fold: int, rng: np.random.Generator) -> list[tuple[Array, Windows]]:
+        """Rows of the fold that follow each other and have one length, and their windows."""
+        training_set, settings = self.training_set, SETTINGS.recommender
+        config, overlap, test = (
+            training_set.config,
+            training_set.overlap,
+            np.flatnonzero(self.cache.tests[fold]),
+        )
+        windows = [
+            clip.windows.rows(slice(at, at + 1)) for clip in training_set.clips for at in range(len(clip))
+        ]
+        wanted = min(
+            settings.episode_windows,
+            settings.reuse * len(windows) // overlap,
+            settings.episode_values // (len(config.channels) * config.window_samples),
+        )
+        found = []
+        for first in rng.integers(len(test), size=1 + wanted * len(test) // len(windows) // settings.length):
+            rows = test[(first + overlap * np.arange(settings.length)) % len(test)]
+            own = np.array(list(next(groupby(rows, lambda row: windows[row].values.shape))[1]))
+            found.append((own, joined([windows[row] for row in own])))
+        return found
+
+    def _diagnose(
+        self, fault_probabilities: Array, present: Array, remounted: Sequence[int]
+    ) -> tuple[str, ...]:
+        cusums = [Cusum(baseline.cusum_settings, 1) for baseline in self.baselines]
         for row in fault_probabilities.tolist():
-            for cusum, own, fault in zip(cusums, row, faults, strict=True):
-                cusum.step(own, SILENT if fault == SILENT else None)
-        return tuple(cusum.condition for cusum in cusums)
+            for cusum, own, share in zip(cusums, row, present, strict=True):
+                cusum.step(own, None if share else SILENT)
+        return HealthState(tuple(cusum.condition for cusum in cusums), ()).remounted(remounted).conditions
 
-    def play(turn: int) -> list[Episode]:
-        rng = np.random.default_rng([cache.seed, turn])
-        faults = [_draw(len(sensors), [SILENT, *training_set.faults], rng) for _ in stretches]
-        x = _inject(training_set, stretches, faults)
-        fault_probabilities, _ = fault_classifier.predict(x)
-        pasts = [
-            slice(each.start, each.start + rng.integers(1, ADAPTATION.signature_windows + 1))
-            for each in stretches
-        ]
-        found = [diagnose(fault_probabilities[past], its) for past, its in zip(pasts, faults, strict=True)]
-        outputs = {member: cache.predict(member, x) for member in members}
-        answers = []
-        for index, option in enumerate(options):
-            architecture = named[option.architecture]
-            weights = np.ones((len(x), len(architecture.members)), np.float32)
-            for stretch, conditions in zip(stretches, found, strict=True):
-                if choice := choices(conditions)[index]:
-                    weights[stretch] = choice.weights
-            stacked = np.stack([outputs[member] for member in architecture.members], axis=1)
-            answers.append(cache.fused(architecture, stacked, weights))
-        every = np.stack(answers)
-        futures = [slice(past.stop, stretch.stop) for past, stretch in zip(pasts, stretches, strict=True)]
+    def _choices(self, conditions: tuple[str, ...]) -> list[Choice | None]:
+        layout = self.cache.table.layout
+        records = {each.name: record_of(each, layout) for each in self.architectures}
         return [
-            Episode(
-                health_rows(fault_probabilities[past], its),
-                set(its) == {OK},
-                choices(its),
-                every[:, future],
-                table.y[future],
-            )
-            for past, future, given, its in zip(pasts, futures, faults, found, strict=True)
-            if any(choices(its))
-            and (
-                set(its) != {OK} or set(given) == {OK} or rng.random() < SETTINGS.recommender.undetected_share
-            )
+            choose(records[each.architecture], each.treatment, conditions, layout.sensors)
+            for each in self.options
         ]
-
-    turns = range(int(np.clip(SETTINGS.recommender.episode_windows // len(table.y), 1, 8)))
-    return [episode for some in in_parallel("Simulating faults", play, turns) for episode in some]
-
-
-def _draw(sensors: int, kinds: Sequence[str], rng: np.random.Generator) -> list[str]:
-    """Each sensor's fault. Neighbours tend to share a board, and so to fail together."""
-    settings, draw = SETTINGS.recommender, rng.random()
-    count = int(draw >= settings.healthy_share)
-    if draw > 1 - settings.multiple_share:
-        count = int(rng.integers(1, sensors + 1))
-    first, shared = int(rng.integers(sensors)), str(rng.choice(kinds))
-    faults = [OK] * sensors
-    for sensor in range(first, first + count):
-        faults[sensor % sensors] = shared if rng.random() < 0.7 else str(rng.choice(kinds))
-    return faults
-
-
-def _inject(training_set: TrainingSet, stretches: Sequence[slice], faults: Sequence[Sequence[str]]) -> Array:
-    table = training_set.table
-    owners = np.array(table.layout.owners)
-    columns = [np.flatnonzero(owners == sensor) for sensor in range(len(table.layout.sensors))]
-    x = table.x.copy()
-    for stretch, its in zip(stretches, faults, strict=True):
-        for own, fault in zip(columns, its, strict=True):
-            if fault in table.altered:
-                x[stretch, own] = table.altered[fault][stretch, own]
-    return x

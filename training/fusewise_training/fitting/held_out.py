@@ -31,7 +31,7 @@ def hold_out_fold(parts: Parts) -> HeldOutFold:
         for clip, held in _sides(training_set, fold)
         if held
     ]
-    members = {member: cache.fitted[member][fold] for each in parts.architectures for member in each.members}
+    members = {member: cache.fitted[member][fold] for member in parts.members}
     bundle = make_bundle(parts, members, first_batches(clips), fold)
     return HeldOutFold(load_model(training_set.config, bundle), clips, recordings_of(training_set, fold))
 

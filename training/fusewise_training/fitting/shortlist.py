@@ -15,7 +15,12 @@ from fusewise_training.meta.advice import advise
 
 ALWAYS = ("blend", "pool", "vote-sensors", "vote-hardened")
 REFERENCE = "aggregation"  # the papers' baseline; kept for comparison while it is small
-CHALLENGERS = ("blend-trees",)  # kept only if best
+CHALLENGER = "blend-trees"  # tried where `blend` has no trees, and kept only if best
+FOR_FAMILY = {
+    "upright": "upright_moments",
+    "trees": "moments",
+    "spectra": "spectrum",
+}  # where there are such features
 
 
 def check_names(asked: Sequence[str] | None) -> None:
@@ -39,7 +44,8 @@ def try_out(
 
     if asked:
         return fit(sorted(catalogue.names() if "all" in asked else asked, key=lambda name: name != ALWAYS[0]))
-    tried = fit([*ALWAYS, *CHALLENGERS, REFERENCE])
+    suited = [name for name, family in FOR_FAMILY.items() if cache.table.layout.view(family)]
+    tried = fit([*ALWAYS, *(suited or [CHALLENGER]), REFERENCE])
     advised = advise(cache.table, [sensor.kind for sensor in training_set.config.sensors])
     # The advice is among architectures on the reference's features, which differ by a point or two.
     behind = cache.correct(tried[0]).mean() - cache.correct(tried[-1]).mean()
@@ -58,7 +64,11 @@ def select(
     """The best on healthy data first. A later one must lead by more than chance, on held-out groups."""
     size = len(cache.table.classes) * len(cache.table.layout.sensors)
     budget = max(0, SETTINGS.selection.max_tree_nodes - SETTINGS.selection.reserved_nodes * size)
-    small = [each for each in tried if keep_all or _tree_nodes(cache, each) <= budget]
+    small = [
+        each
+        for each in tried
+        if keep_all or each.name in (*ALWAYS, *FOR_FAMILY) or _tree_nodes(cache, each) <= budget
+    ]
     for each in tried:
         if each not in small:
             log.info("%s is left out: its trees would not fit the device's memory", each.name)
@@ -70,8 +80,22 @@ def select(
             best = challenger
     return [
         best,
-        *(each for each in small if each != best and (keep_all or each.name in (*ALWAYS, REFERENCE))),
+        *(
+            each
+            for each in small
+            if each != best and (keep_all or each.name in (*ALWAYS, *FOR_FAMILY, REFERENCE))
+        ),
     ]
+
+
+def about_the_present(cache: OutOfFoldCache, default: Architecture) -> Architecture | None:
+    """The default's twin for `state`, if windows often end in another class than their middle's."""
+    if cache.table.now is None:
+        return None
+    twin = default.about_the_present()
+    with step("Fitting members about the present", len(twin.members) * len(cache.tests)) as done:
+        cache.fit(twin.members, done)
+    return twin
 
 
 def _least_gain(training_set: TrainingSet) -> float:

@@ -14,43 +14,40 @@ from fusewise_training.architecture import Architecture
 from fusewise_training.base.settings import SETTINGS
 from fusewise_training.export.classifiers import check, regressor
 from fusewise_training.export.graphs import build
+from fusewise_training.fitting.cache import OutOfFoldCache
 from fusewise_training.fitting.calibration import fit_inverse_temperature
 from fusewise_training.fitting.episodes import Episode
 from fusewise_training.meta.signature import signature
 
+BASELINES = ("vote-hardened", "aggregation")  # in the bundle only to be pinned
 MARGINS = {"gain": SETTINGS.recommender.gain_margin, "paper": SETTINGS.recommender.paper_margin}
 
 
-def list_options(architectures: Sequence[Architecture]) -> tuple[Option, ...]:
-    """In the order of preference when a sensor is suspect and there is no recommender."""
-    with_specialists = [
-        each for each in architectures if any(member.specialist_for for member in each.members)
+def list_options(cache: OutOfFoldCache, architectures: Sequence[Architecture]) -> tuple[Option, ...]:
+    """The default, every way to treat a suspect sensor, and the other architectures that could beat it."""
+    least = cache.correct(architectures[0]).mean() - SETTINGS.recommender.max_deficit
+    rivals = [
+        each for each in architectures if each.name not in BASELINES and cache.correct(each).mean() >= least
     ]
     maskable = [each for each in architectures if each.fuser.maskable and len(each.members) > 1]
+    with_specialists = [each for each in maskable if any(member.specialist_for for member in each.members)]
     by_treatment: dict[Treatment, Sequence[Architecture]] = {
-        DROP: [each for each in maskable if each.name == "pool"] or maskable,
+        KEEP: list(dict.fromkeys([architectures[0], *rivals])),
+        DROP: [each for each in maskable if each.name in ("pool", "upright")] or maskable,
         USE_SPECIALIST: with_specialists,
         USE_FAULT_AUGMENTED: with_specialists,
-        KEEP: architectures,
     }
     return tuple(Option(each.name, how) for how, some in by_treatment.items() for each in some)
 
 
-def fit_recommender(
-    episodes: Sequence[Episode], options: Sequence[Option], default: str, form: str, seed: int
-) -> bytes:
+def fit_recommender(episodes: Sequence[Episode], form: str, seed: int) -> bytes:
     """A graph from `rows[N, W, D]` to a score for each option."""
-    settings = SETTINGS.recommender
     width = episodes[0].rows.shape[1]
     summarise = Graph(build(signature, "signature", rows=("N", "W", width)))
     signatures = np.concatenate([summarise(episode.rows[None]) for episode in episodes])
     accuracy = np.array([episode.accuracy for episode in episodes])
-    healthy = np.array([episode.healthy for episode in episodes])
-    accuracy[healthy, options.index(Option(default, KEEP))] += settings.prior_bonus
-    priors = [{USE_SPECIALIST: 1, KEEP: -1}.get(option.treatment, 0) for option in options]
-    accuracy += settings.prior_bonus * np.outer(~healthy, priors)
-    unusable = np.nanmin(accuracy, 1, keepdims=True) - settings.prior_bonus
-    accuracy = np.where(np.isnan(accuracy), unusable, accuracy)
+    # An option that cannot work is never picked, so its target only has to be neutral.
+    accuracy = np.where(np.isnan(accuracy), np.nanmean(accuracy, 1, keepdims=True), accuracy)
     if form == "paper":
         from fusewise_training.meta.recommender import winner_graph
 

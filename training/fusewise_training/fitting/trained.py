@@ -7,7 +7,6 @@ import numpy as np
 
 from fusewise.model.loading import load_model
 from fusewise_training.architecture import Architecture
-from fusewise_training.base.settings import SETTINGS
 from fusewise_training.data.batching import batches
 from fusewise_training.fitting.bundling import Parts
 from fusewise_training.fitting.chance import at_chance
@@ -88,9 +87,4 @@ class Trained:
         notes = self.parts.training_set.caveats + self.test_notes
         if self.at_chance:
             notes.append(self.chance_note)
-        if not self.parts.recommender and len(self.parts.options) > 1:
-            notes.append(
-                f"With under {SETTINGS.recommender.min_windows} windows there is too little data to fit a "
-                "recommender: when a sensor fails, the device falls back to a vote of the healthy sensors."
-            )
         return notes

@@ -41,6 +41,11 @@ class FaultClassifier:
         health = np.concatenate(parts)[np.argsort(np.concatenate([np.flatnonzero(t) for t in self._tests]))]
         return health[..., : len(self.conditions)], health[..., len(self.conditions) :]
 
+    def read(self, fold: int, x: Array) -> tuple[Array, Array]:
+        """Probabilities and standardised distances, by what was fitted without a fold."""
+        health, count = self._fits[fold][1](x), len(self.conditions)
+        return health[..., :count], (health[..., count:] - self._usual[0]) / self._usual[1]
+
     def export(self, fold: int | None, unseen: Array) -> bytes:
         """The graph that was fitted without a fold, or on everything; checked on `unseen` rows."""
         classifiers, _ = self._fits[-1 if fold is None else fold]
