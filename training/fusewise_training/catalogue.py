@@ -17,7 +17,7 @@ from fusewise_training.data.augmentation import AUGMENTED, CLEAN
 from fusewise_training.features.table import Layout
 from fusewise_training.fusers import beliefs, votes, weights
 from fusewise_training.fusers.mean import SOFT_VOTE
-from fusewise_training.fusers.pooling import FITTED_PRODUCT, calibrated_product
+from fusewise_training.fusers.pooling import FITTED_PRODUCT, ROBUST_PRODUCT, calibrated_product
 from fusewise_training.fusers.stacking import stacked_forest
 from fusewise_training.fusers.trio import STACK_TRIO
 from fusewise_training.members import classic, forests
@@ -141,7 +141,7 @@ def _blend(layout: Layout, _seed: int) -> Architecture:
     Members on a few sensors weigh little. They are there as witnesses, for novelty and the signature.
     """
     if layout.view("log") and not layout.view("moments"):
-        return Architecture("blend", tuple(array_members(layout)), SOFT_VOTE)  # fitted weights would go stale
+        return Architecture("blend", tuple(array_members(layout)), ROBUST_PRODUCT)
     view = layout.view(*OWN_FAMILIES, "relative", "joint")
     members = [lda(layout, view, *healthy_versions(layout, view))]
     members += [upright_linear(layout)] if layout.invariant else []

@@ -79,12 +79,17 @@ class MemberSettings(Struct, frozen=True):
     max_blocks: int = 4  # into which sensors are divided; each block and pair of blocks gets a member
     max_single_sensors: int = 4  # with more, `blend` has members for pairs of blocks, not for each sensor
     max_specialist_sensors: int = 4  # with more, a faulty sensor is dropped and has no fault specialists
+    rank_shrinkage: float = 0.03  # for an array's ranks, many of which never vary within a class
+    array_trees: int = 20  # in each of an array's forests
+    array_leaves: int = 300  # of each of those trees, at most
+    array_tree_smoothing: float = 0.01  # the share of a forest's probability that is spread over all classes
 
 
 class PoolingSettings(Struct, frozen=True):
     """The default fusers, which are weighted geometric means."""
 
     floor: float = 1e-9  # added to every probability, so that no member has a veto
+    robust_floor: float = 0.01  # the same where drift may make some members confidently wrong
     max_rows: int = 3000  # to fit one exponent on
     max_specialist_ratio: float = 1.5  # caps a specialist's exponent, relative to its exponent alone
     ridge: float = 0.02  # pulls the exponents towards their mean, which generalises better

@@ -83,15 +83,18 @@ def alter(
     only: int | None = None,
 ) -> Windows:
     """This `version` of the windows, for every sensor whose kind has it, or for `only` one sensor."""
-    values, seed = windows.values.copy(), int(rng.integers(2**63))
+    values, baseline, seed = windows.values.copy(), windows.baseline.copy(), int(rng.integers(2**63))
     for index, (sensor, where) in enumerate(zip(config.sensors, config.signal.slices, strict=True)):
         if only in (None, index) and (change := alteration(version, sensor)):
             worn = version in (AUGMENTED, REMOUNTED)
-            if worn and not sensor.traits.multiplicative:  # every sensor at the same pace
+            own = np.random.default_rng([seed, boards[index], 1]) if worn and sensor.is_vector else rng
+            if worn and sensor.traits.baseline:  # ageing scales the resting level too
+                both = change(np.dstack([values[:, where], baseline[:, where]]), spread[where, None], own)
+                values[:, where], baseline[:, where] = both[..., :-1], both[..., -1]
+                continue
+            if worn and not sensor.traits.tabular:  # every sensor at one pace, and each board at one angle
                 values[:, where] = _warped(values[:, where], np.random.default_rng(seed))
-            shared = worn and sensor.is_vector  # one board, one rotation
-            own = np.random.default_rng([seed, boards[index], 1]) if shared else rng
             values[:, where] = change(values[:, where], spread[where, None], own)
             if version == REMOUNTED and sensor.is_vector:
                 values[:, where] = _remounted(values[:, where], sensor.traits.angular, own)
-    return windows._replace(values=values)
+    return windows._replace(values=values, baseline=baseline)

@@ -22,7 +22,7 @@ class Layout:
     joint        moments, filters and course along and across another sensor's gravity vector
     upright_moments, upright_filter_bank, upright_course  the same in a frame that turns with the board
     diagnostics  signs of a broken sensor; read by the fault classifier
-    log, relative, centred_log  drift-tolerant views of a sensor array
+    log, relative, rank, centred_log, shape  drift-tolerant views of a sensor array
     """
 
     sensors: tuple[str, ...]

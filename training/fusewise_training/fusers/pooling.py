@@ -36,11 +36,11 @@ def fit_powers(logs: Array, y: Array, ridge: float = 0.0) -> Array:
     return powers
 
 
-def _pool(powers: Array, shares: Array) -> Rule:
+def _pool(powers: Array, shares: Array, floor: float = SETTINGS.pooling.floor) -> Rule:
     def rule(probabilities: Var, weights: Var) -> Var:
         present = op.mul(weights, floats(shares))
         exponents = op.mul(ratio(present, total(present, 1, keep=True)), floats(powers))
-        logs = op.log(op.add(probabilities, floats(SETTINGS.pooling.floor)))
+        logs = op.log(op.add(probabilities, floats(floor)))
         return op.softmax(total(op.mul(logs, op.unsqueeze(exponents, ints(2))), 1))
 
     return rule
@@ -52,6 +52,15 @@ def _fit_together(probabilities: Array, y: Array, _seed: int) -> Rule:
 
 
 FITTED_PRODUCT = Fuser("fitted-product", _fit_together, trained=True, soft=True, class_conscious=True)
+
+
+def _equal_powers(probabilities: Array, _y: Array, _seed: int) -> Rule:
+    ones = np.ones(probabilities.shape[1])
+    return _pool(ones, ones, SETTINGS.pooling.robust_floor)
+
+
+# Nothing is fitted, since weights would go stale as sensors drift. The floor limits what one member can do.
+ROBUST_PRODUCT = Fuser("robust-product", _equal_powers, trained=False, soft=True, class_conscious=True)
 
 
 def calibrated_product(shares: Sequence[float], partners: Sequence[Sequence[int]]) -> Fuser:
