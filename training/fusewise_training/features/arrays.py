@@ -2,7 +2,9 @@
 
 An ageing gas sensor, or a higher concentration, mostly multiplies readings. Logarithms turn that gain into
 an offset ("log"). Dividing by the array's interquartile mean removes the gain common to all sensors
-("relative"). Centring a sensor's own logarithms removes its own gain ("centred_log").
+("relative"), and the sensors' order survives any monotonic change that they share ("rank"). A sensor's own
+gain is removed by centring its logarithms ("centred_log"), which stresses its small features, or by dividing
+by their root mean square ("shape"), which stresses its large ones.
 
 Inputs have a row for each sensor of each window, divided by the typical reading.
 """
@@ -41,8 +43,16 @@ def _views(features: Var, sensors: int, each: int, width: int) -> list[Part]:
     if width > 1:
         logs = op.log(op.add(size, floats(0.01)))
         made["centred_log"] = op.sub(logs, mean(logs, 2, keep=True))
+        made["shape"] = op.div(every, op.unsqueeze(statistics.rms(every, 0.01), ints(2)))
     if count >= SETTINGS.features.min_array_size:
         ordered, _ = op.top_k(size, ints(count), axis=1)
         middle = mean(take(ordered, range(count // 4, count - count // 4)), 1, keep=True)
         made["relative"] = op.div(every, op.add(middle, floats(0.01)))
+        made["rank"] = _ranks(size)
     return [([family], [op.reshape(view, ints(-1, each * width))]) for family, view in made.items()]
+
+
+def _ranks(values: Var) -> Var:
+    """Along the second axis, from -1 to 1. Equal values get equal ranks, as flat channels must."""
+    differences = op.sub(op.unsqueeze(values, ints(2)), op.unsqueeze(values, ints(1)))
+    return mean(op.sign(differences), 2)

@@ -1,13 +1,63 @@
-"""The default members for an array of like sensors, which drifts."""
+"""The default members for an array of like sensors, which drifts.
 
+No one view survives every kind of drift, so the members differ in what they survive. Some read the whole
+array as it was recorded, and are the most accurate while it is unchanged. Some read a few sensors, and do not
+mind what the others do. Some also train on aged copies. Trees do not extrapolate, as a linear member does.
+"""
+
+import spox.opset.ai.onnx.v21 as op
+from sklearn.ensemble import ExtraTreesClassifier
+from spox import Var
+
+from fusewise.base.samples import Array
 from fusewise_training.architecture import Member
-from fusewise_training.data.augmentation import CLEAN
+from fusewise_training.base.settings import SETTINGS
+from fusewise_training.data.augmentation import AUGMENTED, CLEAN
+from fusewise_training.export.graphs import floats
+from fusewise_training.export.trees import forest
 from fusewise_training.features.table import Layout
+from fusewise_training.members.discriminant import ShrinkageLda
 from fusewise_training.members.linear import block_members, lda
 
-VIEWS = (("log",), ("relative",), ("centred_log",), ("log", "relative"))  # each member's feature families
+AGED = (CLEAN, AUGMENTED)
+LINEAR = (("log",), ("log", "relative"), ("centred_log", "relative"), ("shape",))  # each member's families
+TREES = (
+    (("log", "relative"), (CLEAN,)),
+    (("log", "relative"), AGED),
+    (("relative",), (CLEAN,)),
+    (("log",), AGED),
+)
+
+
+class SmoothedTrees(ExtraTreesClassifier):  # type: ignore[misc]
+    """Extra trees that give no class a probability of zero, so that their log odds are finite."""
+
+    def predict_proba(self, x: Array) -> Array:
+        share = SETTINGS.members.array_tree_smoothing
+        result: Array = (1 - share) * super().predict_proba(x) + share / len(self.classes_)
+        return result
+
+    def graph(self, x: Var) -> Var:
+        share = SETTINGS.members.array_tree_smoothing
+        return op.add(op.mul(forest(self, x), floats(1 - share)), floats(share / len(self.classes_)))
 
 
 def array_members(layout: Layout) -> list[Member]:
-    members = [lda(layout, view, CLEAN) for each in VIEWS if (view := layout.view(*each))]
-    return list(dict.fromkeys(members + block_members(layout)[1]))
+    members = [lda(layout, view, CLEAN) for families in LINEAR if (view := layout.view(*families))]
+    if view := layout.view("rank"):
+        members.append(Member("linear ranks", view, lambda _: ShrinkageLda(SETTINGS.members.rank_shrinkage)))
+    blocks, pairs = block_members(layout)
+    members += blocks + [lda(layout, pair.view, *AGED) for pair in pairs]
+    members += [
+        Member(f"trees {versions[-1]}", view, _trees, versions)
+        for families, versions in TREES
+        if (view := layout.view(*families))
+    ]
+    return list(dict.fromkeys(members))
+
+
+def _trees(seed: int) -> SmoothedTrees:
+    settings = SETTINGS.members
+    return SmoothedTrees(
+        settings.array_trees, min_samples_leaf=2, max_leaf_nodes=settings.array_leaves, random_state=seed
+    )
