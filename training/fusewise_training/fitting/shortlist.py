@@ -100,7 +100,9 @@ def about_the_present(cache: OutOfFoldCache, default: Architecture) -> Architect
 
 def _least_gain(training_set: TrainingSet) -> float:
     settings = SETTINGS.selection
-    return settings.min_optimistic_gain if training_set.split.optimistic else settings.min_gain
+    # A small lead on an array's past periods does not say which architecture will last.
+    drifts = all(sensor.traits.multiplicative for sensor in training_set.config.sensors)
+    return settings.min_optimistic_gain if training_set.split.optimistic or drifts else settings.min_gain
 
 
 def _tree_nodes(cache: OutOfFoldCache, architecture: Architecture) -> int:
