@@ -19,7 +19,6 @@ class DriftSettings(Struct, frozen=True):
     alarm_distance: float = 1.0  # the mean standardised distance at the alarm
     distance_clip: float = 2.0  # so that it takes 69 window lengths at least, however strange they are
     ended_below: float = 0.5  # the score at which drift ends
-    run_memory: float = 4.0  # window lengths over which agreement on one label is averaged
     majority: float = 0.5  # agreement that is always enough while there is no drift
 
 
@@ -42,16 +41,13 @@ class DriftMonitor:
     def __init__(self, hop_fraction: float, settings: DriftSettings = SETTINGS) -> None:
         self._settings = settings
         self._smoothing = 1 - math.exp(-hop_fraction / settings.memory)
-        self._run_decay = math.exp(-hop_fraction / settings.run_memory)
         self.score, self.drifting = 0.0, False
         self._distance = self._loss = 0.0
-        self._label = -1
-        self._run_sum = self._run_weight = 0.0
 
-    def step(self, label: int, distance: float, agreement: float, usual: float) -> str | None:
+    def step(self, distance: float, agreement: float, usual: float) -> str | None:
         """Take one window. Returns why its answer should be withheld, or None if it may be given.
 
-        `distance` is the standardised log Mahalanobis distance from the class `label`. `usual` is the mean
+        `distance` is the standardised log Mahalanobis distance from the winning class. `usual` is the mean
         `agreement` of the same members on held-out windows, and is positive.
         """
         settings = self._settings
@@ -60,11 +56,7 @@ class DriftMonitor:
         self._loss += self._smoothing * (1 - agreement / usual - self._loss)
         self.score = max(0.0, min(self._distance / settings.alarm_distance, self._loss / settings.alarm_loss))
         self.drifting = self.score >= (settings.ended_below if self.drifting else 1)
-
-        # A new label starts afresh, so that the muddle between two classes does not hold up the second.
-        kept, self._label = self._run_decay * (label == self._label), label
-        self._run_sum, self._run_weight = kept * self._run_sum + agreement, kept * self._run_weight + 1
-        recent, enough = self._run_sum / self._run_weight, (1 - settings.alarm_loss) * usual
+        enough = (1 - settings.alarm_loss) * usual
         if self.drifting:
-            return DRIFT if recent < enough else None
-        return UNSURE if recent < min(enough, settings.majority) else None
+            return DRIFT if agreement < enough else None
+        return UNSURE if agreement < min(enough, settings.majority) else None
