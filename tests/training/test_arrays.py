@@ -13,7 +13,8 @@ SENSORS, WIDTH = 4, 3
 
 
 def config_of(kind, folder):
-    text = 'name = "nose"\nbundle = "nose.fusewise"\nrate_hz = 1\n[[sources]]\nurl = "-"\n[window]\nlength_s = 8\n'
+    text = 'name = "nose"\nbundle = "nose.fusewise"\nrate_hz = 1\n'
+    text += '[[sources]]\nurl = "-"\n[window]\nlength_s = 8\n'
     for index in range(SENSORS):
         channels = [f"s{index}_{channel}" for channel in range(WIDTH)]
         text += f'[[sensors]]\nname = "s{index}"\nkind = "{kind}"\nchannels = {channels}\n'

@@ -74,7 +74,8 @@ class MemberSettings(Struct, frozen=True):
     z_limit: float = 8.0  # clips standardised features, so that one outlier cannot outweigh the rest
     trees: int = 30  # in a member of extra trees
     leaves: int = 256  # of each tree
-    witness_share: float = 0.1  # in `blend`, the weight of a member on a few sensors, against one on all
+    witness_share: float = 0.1  # in `blend`, the weight of a member on one sensor, against one on all
+    pair_share: float = 0.5  # the same for a member on a pair of blocks
     tree_smoothing: float = 0.05  # the share of a forest's probability that is spread evenly
     max_blocks: int = 4  # into which sensors are divided; each block and pair of blocks gets a member
     max_single_sensors: int = 4  # with more, `blend` has members for pairs of blocks, not for each sensor
@@ -106,6 +107,12 @@ class HealthSettings(Struct, frozen=True):
     mahalanobis_rows: int = 3000  # of each version, for a Mahalanobis model
     max_dimensions: int = 64  # of a Mahalanobis model; PCA reduces more
     ridge: float = 0.004  # added to the diagonal of its standardised covariances
+    class_ridge: float = 0.1  # the same for the distance from a class, except in an array
+    witness_margin: float = 0.5  # log distance past the 97th percentile at which a sensor vouches for nothing
+    gravity_tolerance: float = (
+        0.15  # the log of the factor by which an accelerometer's mean may pass training's
+    )
+    impossible_factor: float = 3.0  # the same factor for any other size
     resolution: float = 0.03  # the smallest change that matters in a diagnostic feature: a share or a log
     outlier_margin: float = 0.9  # log distance past the 99th percentile at which a window is an outlier
     healthy_peers: float = 0.8  # the share of an array that must look healthy for a fault to count in full
@@ -147,7 +154,9 @@ class ConfidenceSettings(Struct, frozen=True):
 
     false_novel_rate: float = 0.04  # the share of held-out windows of known classes that may be `novel`
     min_novel_threshold: float = 3.0  # however alike the held-out windows were
-    optimistic_factor: float = 1.6  # raises the threshold where the split is by file or time
+    optimistic_factor: float = 1.6  # raises the thresholds where the split is by file or time
+    strange_distance: float = 2.25  # the log distance past the usual that no other wearer or mount explains
+    strange_array_distance: float = 4.0  # the same for an array, which drifts much further
     min_relative_spread: float = 0.15  # of a member's disagreement, which seems steady where it saturates
     min_samples: int = 10  # windows of a class, or episodes of a treatment, for a fit of its own
 
@@ -155,9 +164,9 @@ class ConfidenceSettings(Struct, frozen=True):
 class SelectionSettings(Struct, frozen=True):
     """Which architectures go into the bundle, and whether the bundle beats chance."""
 
-    # The daemon has 100 MB. Trees may have what the linear members and the health graph leave of it.
-    max_tree_nodes: int = 80_000  # about 80 bytes each
-    reserved_nodes: int = 400  # what those take, for each class and sensor
+    # The daemon has 100 MB for two sensors, and 150 for more. Trees may have what the rest leaves of it.
+    max_tree_nodes: tuple[int, int] = (70_000, 300_000)  # about 80 bytes each
+    reserved_nodes: int = 400  # what linear members and the health graph take, for each class and sensor
     min_gain: float = 0.005  # in accuracy, to displace the default architecture
     min_optimistic_gain: float = 0.05  # the same for a split by file or time, which rewards overfitting
     max_advice_gain: float = 0.025  # the most that an advised architecture is expected to add
@@ -173,7 +182,7 @@ class RecommenderSettings(Struct, frozen=True):
     episode_windows: int = 24_000  # in all episodes together, at most
     episode_values: int = 2**25  # likewise
     reuse: int = 20  # the most episodes that a window is in, each with other trouble
-    shares: tuple[float, ...] = (0.2, 0.06, 0.14, 0.6)  # of episodes: healthy, remounted, drifted, faulty
+    shares: tuple[float, ...] = (0.22, 0.04, 0.14, 0.6)  # of episodes: healthy, remounted, drifted, faulty
     multiple_share: float = 0.2  # of faulty episodes, in which several sensors may be faulty
     composed_share: float = 0.2  # of faulty sensors, which have two faults
     max_deficit: float = 0.15  # in held-out accuracy against the default, of an option for healthy sensors

@@ -63,10 +63,12 @@ def _remounted(values: Array, angular: bool, rng: Generator) -> Array:
 
 
 def _coarsened(values: Array, spread: Array, rng: Generator, rotates: bool) -> Array:
-    """Augmented, and sometimes slowly tilting, as in a change of posture, or printed with fewer decimals."""
+    """Augmented, and on a mount that shakes each axis differently. Sometimes it tilts slowly, as in a change
+    of posture, or is printed with fewer decimals."""
     values = _augmented(values, spread, rng, rotates)
     if rotates:
         level = values.mean(2, keepdims=True)
+        values = level + (values - level) * np.exp(rng.normal(0, 0.2, level.shape))
         angles = rng.uniform(0, 40, (len(values), 1)) * (rng.random((len(values), 1)) < 0.15)
         values += (rotate(level, angles, rng) - level) * np.linspace(-1, 1, values.shape[2])
     step = np.maximum(spread * log_uniform(0.005, 0.08, values, rng), 1e-20)

@@ -18,6 +18,11 @@ from fusewise_training.export.graphs import (
 )
 from fusewise_training.features.paper import steps
 
+SPREAD_COLUMN, LEVEL_COLUMN = (
+    2,
+    -2,
+)  # of `diagnostics`: the logs of the largest deviation and of the mean's size
+
 
 def centred(values: Var) -> Var:
     """Minus the mean. Subtracting the first sample first makes a frozen channel exactly zero in float32."""

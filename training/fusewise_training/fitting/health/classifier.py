@@ -5,6 +5,7 @@ import numpy as np
 from fusewise.base.samples import Array
 from fusewise.model.graph import Graph
 from fusewise_training.base.progress import in_parallel
+from fusewise_training.base.settings import SETTINGS
 from fusewise_training.export.classifiers import check_classifier
 from fusewise_training.features.training_set import TrainingSet
 from fusewise_training.fitting.calibration import usual_range
@@ -34,6 +35,10 @@ class FaultClassifier:
             np.array([[spread for _, spread in ranges]]),
         )
         self.distances = (distances - self._usual[0]) / self._usual[1]
+        drifts = all(sensor.traits.multiplicative for sensor in training_set.config.sensors)
+        limit = SETTINGS.confidence.strange_array_distance if drifts else SETTINGS.confidence.strange_distance
+        limit *= SETTINGS.confidence.optimistic_factor if training_set.split.optimistic else 1
+        self.strange_above = tuple((limit / self._usual[1][0]).tolist())
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         """Out-of-fold `probabilities[N, S, K]` and raw `distances[N, S, C]`, for any version of the rows."""

@@ -11,13 +11,14 @@ from fusewise.base.samples import Array
 from fusewise.model.choices import OK, UNLIKE
 from fusewise.model.graph import Graph
 from fusewise_training.base.settings import SETTINGS
-from fusewise_training.data.augmentation import CLEAN, COARSE
+from fusewise_training.data.augmentation import AUGMENTED, CLEAN, COARSE
 from fusewise_training.data.faults import faults_of
 from fusewise_training.export.classifiers import classifier
 from fusewise_training.export.graphs import build, floats, ints, smallest, take, total
 from fusewise_training.features.paper import END
 from fusewise_training.features.training_set import TrainingSet
 from fusewise_training.fitting.health.mahalanobis import MahalanobisModel, distances
+from fusewise_training.fitting.health.witnesses import Witnesses, need_witnesses
 
 
 def conditions(training_set: TrainingSet) -> tuple[str, ...]:
@@ -69,7 +70,18 @@ class SensorFaultClassifier:
         )
 
         classes = len(table.classes)
-        self.classes = MahalanobisModel(*sample(versions[0], self.view, settings.mahalanobis_rows), classes)
+        healthy, ridge = (
+            ((CLEAN, COARSE), settings.ridge)
+            if logged
+            else ((CLEAN, AUGMENTED, COARSE), settings.class_ridge)
+        )
+        x, y = sample(healthy, self.view, settings.mahalanobis_rows)
+        self.classes = MahalanobisModel(x, y, classes, ridge=ridge)
+        self.witnesses = (
+            Witnesses(training_set, sensor, rows, self.classes.nearest(x))
+            if layout.view("moments", sensors=[sensor])
+            else None
+        )
         resolution = 1e-7 if layout.families[self.diagnostics[0]] == "paper" else settings.resolution
         samples = [
             sample(names or versions[0], self.diagnostics, settings.mahalanobis_rows) for names in versions
@@ -102,6 +114,9 @@ def health_graph(
         count = len(classifiers[0].names) + 1
         if sum(in_array := [each.in_array for each in classifiers]) >= SETTINGS.features.min_array_size:
             rows = _discount_by_peers(rows, np.array(in_array), count)
+        if any(each.witnesses for each in classifiers):
+            names = (*classifiers[0].names, UNLIKE)
+            rows = need_witnesses(rows, features, [each.witnesses for each in classifiers], names)
         if usual is None:
             return rows
         before = [(0, 0), (count, 0)]

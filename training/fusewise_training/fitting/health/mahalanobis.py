@@ -7,8 +7,9 @@ import spox.opset.ai.onnx.v21 as op
 from spox import Var
 
 from fusewise.base.samples import Array
+from fusewise.model.graph import Graph
 from fusewise_training.base.settings import SETTINGS
-from fusewise_training.export.graphs import floats, ints, mean
+from fusewise_training.export.graphs import build, floats, ints, mean, smallest
 
 
 class MahalanobisModel:
@@ -17,11 +18,18 @@ class MahalanobisModel:
     A difference under `resolution` in a column counts for little, however small the column's variance.
     """
 
-    def __init__(self, x: Array, labels: Array, count: int, resolution: float = 1e-7) -> None:
+    def __init__(
+        self,
+        x: Array,
+        labels: Array,
+        count: int,
+        resolution: float = 1e-7,
+        ridge: float = SETTINGS.health.ridge,
+    ) -> None:
         settings = SETTINGS.health
         x = x.astype(np.float64)
         self.centre = x.mean(0)
-        least_scale = 1e-4 * np.abs(self.centre) + resolution / settings.ridge**0.5
+        least_scale = 1e-4 * np.abs(self.centre) + resolution / ridge**0.5
         basis = np.diag(1 / np.maximum(x.std(0), least_scale))
         z = (x - self.centre) @ basis
         if z.shape[1] > settings.max_dimensions:
@@ -33,10 +41,17 @@ class MahalanobisModel:
         scatters = np.array([(group - at).T @ (group - at) for group, at in zip(groups, means, strict=True)])
         rows = np.array([len(group) for group in groups])[:, None, None]
         shrunk = (scatters + size * scatters.sum(0) / rows.sum()) / (rows + size)
-        covariances = shrunk + settings.ridge * np.eye(size)
+        covariances = shrunk + ridge * np.eye(size)
         whiten = np.linalg.inv(np.linalg.cholesky(covariances)).transpose(0, 2, 1)
         self.weights = np.hstack(list(basis @ whiten))
         self.bias = -np.einsum("li,lij->lj", means, whiten)
+
+    def nearest(self, x: Array) -> Array:
+        """[N]: the least of its `distances`."""
+        graph = Graph(
+            build(lambda rows: smallest(distances([self], rows), 2), "nearest", x=("N", x.shape[1]))
+        )
+        return graph(x)[:, 0]
 
 
 def distances(models: Sequence[MahalanobisModel], x: Var) -> Var:
