@@ -6,10 +6,11 @@ from itertools import groupby
 import numpy as np
 
 from fusewise.adaptation.debounce import Answer, Debouncer
+from fusewise.adaptation.doubt import NOVEL, Doubt
 from fusewise.adaptation.filtering import StateFilter
 from fusewise.adaptation.health import HealthMonitor, HealthState
 from fusewise.adaptation.mounting import MountingMonitor, Mountings
-from fusewise.adaptation.orientation import angle, mirrored
+from fusewise.adaptation.orientation import IDENTITY, describe
 from fusewise.adaptation.status import SensorStatus
 from fusewise.adaptation.swapping import Swapper
 from fusewise.base.samples import Block, Outage, Windows
@@ -18,6 +19,8 @@ from fusewise.ingest.frontend import FrontEnd
 from fusewise.messages import (
     UNKNOWN,
     Decision,
+    Drift,
+    DriftEnded,
     Health,
     Info,
     Message,
@@ -60,6 +63,7 @@ class Pipeline:
         self._filter = self._new_filter()
         self._monitor = HealthMonitor(config.signal, model.manifest, self._hop_s, self._hop_fraction)
         self.mounting = self._new_mounting()
+        self._doubt, self._drifting = Doubt(self._hop_fraction), False  # the latter as published
         self._status = SensorStatus(len(model.sensors))
         self._architecture = model.default.name
         self._cause: str | None = None  # the reason for the next swap, if not a sensor's condition
@@ -68,9 +72,9 @@ class Pipeline:
 
     def replace(self, model: Model) -> None:
         """Use another model from the next window on. What is known about the sensors still holds."""
-        same = model.digest == self.model.digest
-        self.model, self._swapper, self._cause = model, Swapper(model), "reload"
-        if not same:  # a turn leads to the axes of one training
+        before, self.model, self._swapper.model, self._cause = self.model, model, model, "reload"
+        if model.digest != before.digest:  # choices, mounting and drift all refer to one training
+            self._swapper, self._doubt = Swapper(model), Doubt(self._hop_fraction)
             self.mounting = self._new_mounting()
         self._filter = self._new_filter()
         self._filter.reset(self._debouncer.answer[0])
@@ -134,6 +138,14 @@ class Pipeline:
             warnings=self.front_end.warnings() + self._monitor.warnings(),
             boot=self.boot,
             since=dict(zip(sensors, map(self._stamp, status.since), strict=True)),
+            drift=round(self._doubt.drift.score, 2),
+            drifting=self._drifting,
+            mounting={
+                sensors[sensor]: describe(turn)
+                for board, turn in zip(self.mounting.boards, self.mounting.turns, strict=True)
+                for sensor in board.sensors
+                if turn is not IDENTITY
+            },
         )
 
     def state(self, now: float) -> State:
@@ -175,17 +187,10 @@ class Pipeline:
             yield health, pinned or self._swapper.step(readings, row, health.conditions), mountings[row]
 
     def _remounted(self, mounting: Mountings, now: float) -> Iterator[Message]:
-        for board, data in mounting.settled:
-            turn = np.frombuffer(data, np.float32).reshape(3, 3)
+        for board, found in mounting.settled:
             sensors = [self.model.sensors[index] for index in self.mounting.boards[board].sensors]
-            yield Remounted(
-                self.boot,
-                self.seq,
-                self._stamp(now),
-                sensors,
-                round(float(angle(turn))),
-                bool(mirrored(turn)),
-            )
+            yield Remounted(self.boot, self.seq, self._stamp(now), sensors, found.angle, found.mirrored)
+            yield self.health(now)
 
     def _announce(self, observed: HealthState, choice: Choice | None, now: float) -> Iterator[Message]:
         self._status.start(now)
@@ -222,29 +227,27 @@ class Pipeline:
         trusted, degraded = [condition in SOUND for condition in health.conditions], health.degraded
         ambiguous = doubtful or (degraded and health.ambiguous)
         none_healthy = choice is None or not any(trusted)
+        forced = NOVEL if ambiguous else "no_healthy_sensor" if none_healthy else None
         choice = choice or model.default
         probabilities, labels, novel = model.answer(choice, readings, trusted)
         present = (
             model.present(health.conditions, readings) if self._pinned in (None, model.default.name) else None
         )
-        present = probabilities if present is None else present
         if none_healthy:
             probabilities = present = np.full_like(probabilities, 1 / len(model.classes))
-        for now, index, row, at_end, new in zip(
-            times, labels.tolist(), probabilities.tolist(), present.tolist(), novel.tolist(), strict=True
+        rows = probabilities.tolist()
+        columns = labels.tolist(), novel.tolist(), model.typicality(labels, readings, trusted)
+        for now, row, at_end, index, new, seen in zip(
+            times, rows, rows if present is None else present.tolist(), *columns, strict=True
         ):
-            label, confidence, new = (
-                model.classes[index],
-                round(row[index], 4),
-                new or none_healthy or ambiguous,
-            )
+            withheld = forced or self._doubt.step(index, new, seen)
+            if self._doubt.drift.drifting != self._drifting:
+                yield from self._drift_changed(now)
+            label, confidence = model.classes[index], round(row[index], 4)
             answer: Answer = (label, "background" if label == UNKNOWN else None)
-            if none_healthy and not ambiguous:
-                answer = (UNKNOWN, "no_healthy_sensor")
-            elif new:
-                answer = (UNKNOWN, "novel")
-            elif confidence < self.config.state.min_confidence:
-                answer = (UNKNOWN, "unsure")
+            if withheld or confidence < self.config.state.min_confidence:
+                answer = (UNKNOWN, withheld or "unsure")
+            new = new or bool(forced)
             yield Decision(
                 self.boot, self.seq, self._stamp(now), label, confidence, choice.name, new, degraded
             )
@@ -252,11 +255,16 @@ class Pipeline:
             if none_healthy and all(health.faulty):  # no sensor supports the state: skip the hold
                 self._force(answer)
             else:
-                filtered = self._filter.step(at_end, answer[1] if new else None)
+                filtered = self._filter.step(at_end, withheld)
                 as_it_is = not self._sliding or self._debouncer.rules(answer[0])
                 self._debouncer.step(answer if as_it_is else filtered, self._hop_s)
             self._latest = model.classes, at_end
             yield from self.restate(now)
+
+    def _drift_changed(self, now: float) -> Iterator[Message]:
+        self._drifting, head = self._doubt.drift.drifting, (self.boot, self.seq, self._stamp(now))
+        yield Drift(*head, round(self._doubt.drift.score, 2)) if self._drifting else DriftEnded(*head)
+        yield self.health(now)
 
     def _new_mounting(self) -> MountingMonitor:
         return MountingMonitor(
@@ -266,7 +274,9 @@ class Pipeline:
     def _new_filter(self) -> StateFilter:
         model, window_s = self.model, self.config.signal.window_s or self._hop_s
         least = self.config.state.min_confidence
-        return StateFilter(model.classes, model.manifest.dwell_s, self._hop_s, window_s, least)
+        return StateFilter(
+            model.classes, model.manifest.dwell_s, self._hop_s, window_s, least, bool(model.manifest.present)
+        )
 
     def _force(self, answer: Answer) -> None:
         self._debouncer.force(answer)

@@ -18,6 +18,7 @@ from fusewise.model.manifest import (
     MemberRecord,
     Option,
 )
+from fusewise.model.model import Readings
 
 HEALTHY, NOISY, TURNED = [1, 0, 0], [0, 1, 0], [0, 0, 1]
 TOLERANCES = {"noisy": CusumSettings(1, 4), "turned": CusumSettings(3, 8)}
@@ -99,17 +100,23 @@ def test_an_architecture_that_needs_a_dead_sensor_is_not_eligible():
 def test_the_recommender_must_insist_before_a_healthy_device_swaps():
     def names(leads):
         advice = iter(leads)
+
+        def recommender(rows):
+            return np.array([[0, next(advice, leads[-1])]])
+
+        recommender.input_width = 4
         model = SimpleNamespace(
             sensors=["a", "b"],
             architectures={"joint": JOINT, "pool": POOL},
             default=choose(JOINT, "keep", ("ok", "ok"), "ab"),
-            recommender=lambda rows: np.array([[0, next(advice, leads[-1])]]),
+            recommender=recommender,
             manifest=SimpleNamespace(
                 options=[Option("joint", "keep"), Option("pool", "keep")], swap_margin=0.04
             ),
         )
+        readings = Readings(None, np.array([[HEALTHY, HEALTHY]]), np.zeros((1, 2, 3)), np.ones((1, 1, 3)))
         swapper = Swapper(model)
-        chosen = [swapper.step(np.array([HEALTHY, HEALTHY]), ("ok", "ok")).name for _ in range(40)]
+        chosen = [swapper.step(readings, 0, ("ok", "ok")).name for _ in range(40)]
         return [name for name, before in zip(chosen, [None, *chosen], strict=False) if name != before]
 
     assert names([0.05]) == ["joint"]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fusewise.adaptation.drift import DriftMonitor, agreement
+from fusewise.adaptation.drift import DriftMonitor
 from fusewise_training.architecture import Architecture
 from fusewise_training.features.table import FeatureTable, Layout
 from fusewise_training.fitting.cache import OutOfFoldCache
@@ -21,11 +21,6 @@ def after(*stretches, hop_fraction=1.0):
         for _ in range(count):
             monitor.step(*window)
     return monitor
-
-
-def test_agreement_is_the_share_of_members_that_name_the_label():
-    outputs = np.array([[[0.9, 0.1], [0.6, 0.4], [0.2, 0.8], [0.7, 0.3]]] * 2)
-    assert agreement(outputs, np.array([0, 1])).tolist() == [0.75, 0.25]
 
 
 def test_drift_begins_where_the_score_reaches_one():

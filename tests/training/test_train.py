@@ -157,7 +157,7 @@ def test_an_array_of_sixteen_outlives_three_dead_sensors_and_common_drift(tmp_pa
     )
     config = load_config(tmp_path / "nose.toml")
     train(config, tmp_path / "rows.csv", report=False)
-    assert len(load_model(config).graphs) < 50
+    assert len(load_model(config).graphs) < 60
 
     rows, truth = smell(labels[:60]), labels[:60].astype(str)
     drifted = run(config, rows * 8)

@@ -6,29 +6,9 @@ agreeing say that answers are wrong, which a hard class does too. Drift is both,
 
 import math
 
-from msgspec import Struct
-
-from fusewise.base.samples import Array
+from fusewise.adaptation.settings import ADAPTATION
 
 DRIFT, UNSURE = "drift", "unsure"
-
-
-class DriftSettings(Struct, frozen=True):
-    memory: float = 100.0  # the time constant of both moving averages, in window lengths
-    alarm_loss: float = 0.22  # the share of the usual agreement that is lost at the alarm
-    alarm_distance: float = 1.0  # the mean standardised distance at the alarm
-    distance_clip: float = 2.0  # so that it takes 69 window lengths at least, however strange they are
-    ended_below: float = 0.5  # the score at which drift ends
-    majority: float = 0.5  # agreement that is always enough while there is no drift
-
-
-SETTINGS = DriftSettings()
-
-
-def agreement(outputs: Array, labels: Array) -> Array:
-    """[N]: the share of members whose best class in `outputs[N, M, C]` is the fused label."""
-    result: Array = (outputs.argmax(2) == labels[:, None]).mean(1)
-    return result
 
 
 class DriftMonitor:
@@ -38,9 +18,8 @@ class DriftMonitor:
     `hop_fraction` is the share of a window that is new, so that overlapping windows do not count twice.
     """
 
-    def __init__(self, hop_fraction: float, settings: DriftSettings = SETTINGS) -> None:
-        self._settings = settings
-        self._smoothing = 1 - math.exp(-hop_fraction / settings.memory)
+    def __init__(self, hop_fraction: float) -> None:
+        self._smoothing = 1 - math.exp(-hop_fraction / ADAPTATION.drift_memory)
         self.score, self.drifting = 0.0, False
         self._distance = self._loss = 0.0
 
@@ -50,13 +29,14 @@ class DriftMonitor:
         `distance` is the standardised log Mahalanobis distance from the winning class. `usual` is the mean
         `agreement` of the same members on held-out windows, and is positive.
         """
-        settings = self._settings
-        clipped = min(settings.distance_clip, max(-settings.distance_clip, distance))
+        clipped = min(ADAPTATION.drift_distance_clip, max(-ADAPTATION.drift_distance_clip, distance))
         self._distance += self._smoothing * (clipped - self._distance)
         self._loss += self._smoothing * (1 - agreement / usual - self._loss)
-        self.score = max(0.0, min(self._distance / settings.alarm_distance, self._loss / settings.alarm_loss))
-        self.drifting = self.score >= (settings.ended_below if self.drifting else 1)
-        enough = (1 - settings.alarm_loss) * usual
+        self.score = max(
+            0.0, min(self._distance / ADAPTATION.drift_distance, self._loss / ADAPTATION.drift_loss)
+        )
+        self.drifting = self.score >= (ADAPTATION.drift_ends_below if self.drifting else 1)
+        enough = (1 - ADAPTATION.drift_loss) * usual
         if self.drifting:
             return DRIFT if agreement < enough else None
-        return UNSURE if agreement < min(enough, settings.majority) else None
+        return UNSURE if agreement < min(enough, ADAPTATION.majority) else None

@@ -16,14 +16,24 @@ class StateFilter:
     """
 
     def __init__(
-        self, classes: Sequence[str], dwell_s: float | None, hop_s: float, window_s: float, least: float
+        self,
+        classes: Sequence[str],
+        dwell_s: float | None,
+        hop_s: float,
+        window_s: float,
+        least: float,
+        present: bool = False,
     ) -> None:
-        """`dwell_s` is a mean, or None if unknown. A mean probability under `least` is `unsure`."""
+        """`dwell_s` is a mean, or None if unknown. A mean probability under `least` is `unsure`.
+
+        Probabilities about the `present` have weighed the window's past already, so they count for more.
+        """
         dwell_s = min(dwell_s or math.inf, ADAPTATION.longest_dwell * window_s)
         self._classes, self._least = classes, least
         self._stay = math.exp(-hop_s / dwell_s)
         evidence_s = min(ADAPTATION.evidence_windows * window_s + hop_s, ADAPTATION.evidence_dwells * dwell_s)
         self._weight = min(1, hop_s / evidence_s)  # tempers the likelihood
+        self._weight *= ADAPTATION.present_weight if present else 1
         self._kept = math.exp(-hop_s / min(ADAPTATION.mean_windows * window_s, dwell_s / 4))
         self.reset()
 

@@ -29,11 +29,14 @@ class HealthState(NamedTuple):
 
     def remounted(self, sensors: Sequence[int]) -> "HealthState":
         """A remounting explains these sensors, unless one has a plain fault."""
-        return self._replace(
-            conditions=tuple(
-                REMOUNTED if sensor in sensors and condition in (OK, *AMBIGUOUS) else condition
-                for sensor, condition in enumerate(self.conditions)
-            )
+        explained = [
+            index in sensors and each in (OK, *AMBIGUOUS) for index, each in enumerate(self.conditions)
+        ]
+        return HealthState(
+            tuple(
+                REMOUNTED if moved else each for moved, each in zip(explained, self.conditions, strict=True)
+            ),
+            tuple(faulty and not moved for moved, faulty in zip(explained, self.faulty, strict=True)),
         )
 
 
@@ -72,8 +75,11 @@ class HealthMonitor:
                     own, verdict = self._certainly_ok, None
                 cusum.step(own, verdict)
                 all_ok = all_ok and cusum.condition == OK
+            for sensor in (moved := mountings[index].provisional):
+                if (cusum := self._cusums[sensor]).condition in AMBIGUOUS:
+                    cusum.age, cusum.faulty = 0, False
             state = self.healthy if all_ok and not self._units else self._state(windows.values[index])
-            yield state.remounted(moved) if (moved := mountings[index].provisional) else state
+            yield state.remounted(moved) if moved else state
 
     def warnings(self) -> list[str]:
         sensors = self._manifest.sensors

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fusewise.adaptation.orientation import IDENTITY, Search, alike
+from fusewise.adaptation.orientation import IDENTITY, Search, alike, describe
 from fusewise.adaptation.settings import ADAPTATION
 from fusewise.base.samples import Array, Windows
 from fusewise.config.signal import Signal
+from fusewise.messages import Mounting
 from fusewise.model.graph import Graph
 from fusewise.model.manifest import BoardRecord
 
@@ -121,7 +122,7 @@ class BoardMonitor:
         # A candidate's windows break ties, and are outweighed if the board has been moved again.
         past = self._candidate.summaries()[:4] if self._candidate else []
         turn = self._search.best([summary] * (len(past) + 1) + past, (self._candidate or self.settled).turn)
-        found = self._misfit(summary[None], turn[None])[0]
+        found: Array = self._misfit(summary[None], turn[None])[0]
         if found.min() > min(self._board.limit, own - needed, theirs.min() - ADAPTATION.mounting_allowance):
             return theirs
         if self._candidate:
@@ -161,7 +162,7 @@ class Mountings(NamedTuple):
 
     provisional: tuple[int, ...] = ()  # sensors
     doubtful: bool = False
-    settled: tuple[tuple[int, bytes], ...] = ()  # each board whose turn has just changed, and that turn
+    settled: tuple[tuple[int, Mounting], ...] = ()  # each board whose turn has just changed
 
 
 AS_BEFORE = Mountings()
@@ -176,6 +177,20 @@ class MountingMonitor:
         self._signal, self.boards = signal, boards
         self._summarise = [graphs[board.summary] for board in boards]
         self.monitors = [BoardMonitor(board, graphs[board.misfit], hop_fraction) for board in boards]
+
+    @property
+    def turns(self) -> list[Array]:
+        """Each board's settled turn."""
+        return [monitor.settled.turn for monitor in self.monitors]
+
+    def restore(self, turns: Array) -> None:
+        """ValueError unless there is an orthogonal matrix for each board."""
+        if turns.shape != (len(self.boards), 3, 3) or not np.allclose(
+            turns @ turns.transpose(0, 2, 1), IDENTITY, atol=0.01
+        ):
+            raise ValueError("these are not the boards' turns")
+        for monitor, turn in zip(self.monitors, turns, strict=True):
+            monitor.restore(IDENTITY if alike(turn, IDENTITY, 1) else turn)
 
     def follow(self, windows: Windows) -> tuple[Windows, list[Mountings]]:
         """The windows turned back, and what holds for each."""
@@ -192,6 +207,6 @@ class MountingMonitor:
                     found[row] = Mountings(
                         provisional + board.sensors * each.provisional,
                         doubtful or each.doubtful,
-                        settled + ((index, each.turn.tobytes()),) * each.changed,
+                        settled + ((index, describe(each.turn)),) * each.changed,
                     )
         return windows._replace(values=values), found

@@ -7,6 +7,7 @@ import numpy as np
 
 from fusewise.adaptation.settings import ADAPTATION
 from fusewise.base.samples import Array
+from fusewise.messages import Mounting
 from fusewise.model.graph import Graph
 
 # A *turn* is an orthogonal 3 x 3 matrix, from a board's axes to those of training.
@@ -40,6 +41,10 @@ def angle(turns: Array) -> Array:
     """In degrees. For a mirror image, that of the rotation beside the reflection, so 0 for a plain one."""
     trace = np.trace(turns, axis1=-2, axis2=-1) + 2 * mirrored(turns)
     return np.asarray(np.degrees(np.arccos(np.clip((trace - 1) / 2, -1, 1))))
+
+
+def describe(turn: Array) -> Mounting:
+    return Mounting(round(float(angle(turn))), bool(mirrored(turn)))
 
 
 def alike(one: Array, other: Array, degrees: float) -> bool:

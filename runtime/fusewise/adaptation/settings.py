@@ -29,20 +29,38 @@ class Adaptation(Struct, frozen=True):
     same_mounting_degrees: float = 22.0  # training's augmentation covers smaller rotations
     turn_cost: float = 3.0  # of half a turn, and of a mirror image, against one window
     kept_per_class: int = 3  # windows that a turn is refitted to
-    most_kept: int = 24
+    most_kept: int = 32
     longest_refit_gap: float = 256.0  # windows
     longest_search_gap: float = 4.0  # windows
+
+    # Drift.
+    drift_memory: float = 100.0  # the time constant of both moving averages, in window lengths
+    drift_loss: float = 0.22  # the share of the members' usual agreement that is lost at the alarm
+    drift_distance: float = 1.0  # the mean standardised distance at the alarm
+    drift_distance_clip: float = 2.0  # so that it takes 69 window lengths at least, however strange they are
+    drift_ends_below: float = 0.5  # in the score
+    majority: float = 0.5  # agreement that is always enough while there is no drift
+
+    # Novel windows that are answered all the same.
+    vouching_agreement: float = 0.75  # the share of their usual agreement that members must show
+    unfamiliar_ratio: float = 1.0  # novel windows over the others, from which conditions count as changed
+    passing_share: float = 0.35  # of recent windows that may be novel, for that to be a passing thing
+    passing_memory: float = 3.0  # the time constant of that share, in window lengths
+    steady_windows: float = 20.0  # for which a class must have been familiar, to be still going on
+    familiar_memory: float = 100.0  # the time constant of those counts, in window lengths
+    longest_unfamiliar_run: float = 4.0  # windows of one run that count
 
     # Swapping.
     signature_windows: int = 4  # that one signature summarises
     signature_period: int = 8  # windows between signatures, while no condition changes
-    healthy_margin_factor: float = 2.5  # times the swap margin, while all sensors are healthy
+    healthy_margin_factor: float = 4.0  # times the swap margin, while all sensors are healthy
 
     # The state.
     longest_dwell: float = 30  # windows that a class is taken to last, at most and where that is not known
     evidence_floor: float = 0.003  # added to every probability, so that no window is proof
     evidence_windows: float = 0.5  # the windows of this much of a window's length and a hop count as one,
     evidence_dwells: float = 0.05  # or those of this share of the time that a class lasts, if that is less
+    present_weight: float = 8.0  # multiplies the evidence of members that name the class at a window's end
     mean_windows: float = 4  # over which the leading class's probability is averaged, at most
     stale_holds: int = 3  # a state that no window has supported for so many holds becomes `unknown`
 

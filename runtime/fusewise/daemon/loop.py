@@ -17,6 +17,7 @@ from fusewise.base.wakeup import Wakeup
 from fusewise.config import Config
 from fusewise.daemon.bundles import Bundles
 from fusewise.daemon.feed import Feed
+from fusewise.daemon.mountings import MountingMemory
 from fusewise.daemon.notify import notify
 from fusewise.daemon.problems import ProblemLog
 from fusewise.daemon.schedule import FULL_BYTES, ReadSchedule
@@ -57,6 +58,7 @@ class Daemon:
         if pin:
             self._pipeline.pin(pin)
         self._headers = HeaderMemory(config, folder, self._pipeline.front_end.decoders)
+        self._mountings = MountingMemory(folder, self._pipeline)
         self._outlet = open_outlet(config, folder, self._problems.report, self._ask)
         self._feeds = [
             Feed(source.title, partial(open_source, source, config), self._wakeup, self._problems.report)
@@ -154,6 +156,10 @@ class Daemon:
             self._headers.save()
         except OSError as error:
             self._problems.report(f"a header that contradicts `columns` cannot be kept: {error.strerror}")
+        try:
+            self._mountings.save()
+        except OSError as error:
+            self._problems.report(f"the new mounting cannot be kept over a restart: {error.strerror}")
         return (
             self._schedule.wake_at(now, size, decisions, self._pipeline.front_end.due(now)) if size else now
         )

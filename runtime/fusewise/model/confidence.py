@@ -25,6 +25,12 @@ def disagreement(outputs: Array, labels: Array) -> Array:
     return result
 
 
+def distance(distances: Array, labels: Array) -> Array:
+    """From `distances[N, S, C]`: the mean over sensors, from the winning class."""
+    result: Array = distances[np.arange(len(labels)), :, labels].sum(1) / max(distances.shape[1], 1)
+    return result
+
+
 def novelty(outputs: Array, labels: Array, usual: Array, distances: Array) -> Array:
     """The distance from the winning class, plus the largest standardised disagreement of any member.
 
@@ -32,6 +38,5 @@ def novelty(outputs: Array, labels: Array, usual: Array, distances: Array) -> Ar
     """
     centre, spread = usual[:, labels]
     excess = ((disagreement(outputs, labels) - centre) / spread).max(1, initial=0)
-    far = distances[np.arange(len(labels)), :, labels].sum(1) / max(distances.shape[1], 1)
-    result: Array = np.maximum(far, 0) + DISAGREEMENT_WEIGHT * excess
+    result: Array = np.maximum(distance(distances, labels), 0) + DISAGREEMENT_WEIGHT * excess
     return result

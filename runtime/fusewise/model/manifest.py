@@ -114,4 +114,8 @@ class Manifest(Record, frozen=True):
     graphs: dict[str, GraphRecord]
     dwell_s: float | None = None  # how long a class lasts on average; format 1 does not say
     boards: tuple[BoardRecord, ...] = ()
+    agreement: tuple[float, ...] = ()  # how often each of the default's members names the fused label
+    strange_above: tuple[
+        float, ...
+    ] = ()  # for each class, the distance that no change of conditions explains
     present: ArchitectureRecord | None = None  # for `state`: it names the class at the window's end

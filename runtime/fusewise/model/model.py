@@ -1,6 +1,7 @@
 """A loaded bundle. It is immutable: a swap picks another choice, and a reload takes another model."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,11 @@ from fusewise.base.samples import Array, Windows
 from fusewise.errors import UserError
 from fusewise.messages import class_name
 from fusewise.model.choices import Choice, choose, pinnable
-from fusewise.model.confidence import novelty, temperature_scale
+from fusewise.model.confidence import distance, novelty, temperature_scale
 from fusewise.model.graph import Graph
 from fusewise.model.manifest import DROP, Manifest
 
+USUAL_AGREEMENT = 0.9
 CACHE_BUDGET = 700_000  # features times samples in one call of the feature graph
 
 
@@ -27,6 +29,15 @@ class Answers(NamedTuple):
     probabilities: Array  # [N, C], calibrated
     labels: Array  # [N], indices into the classes
     novel: Array  # [N]
+
+
+class Typicality(NamedTuple):
+    """How one window bears out its label."""
+
+    distance: float  # from that class: the mean over the trusted sensors
+    strange: bool  # further than a change of conditions explains
+    agreement: float  # the share of the default's members that name it too
+    usual_agreement: float  # of the same members, on held-out windows
 
 
 def extract(graph: Graph, windows: Windows) -> Array:
@@ -45,6 +56,9 @@ class Model:
         self.default = self.pinnable[manifest.architectures[0].name]
         self.recommender = graphs.get("recommender")
         self._always_run = [member.graph for member in self.default.architecture.members]
+        # Format 1 has neither of these.
+        self._agreement = np.array(manifest.agreement or [USUAL_AGREEMENT] * len(self._always_run))
+        self._strange_above = np.array(manifest.strange_above or [-np.inf] * len(self.classes))
         self._disagreement = {
             name: np.array(each.disagreement) for name, each in manifest.calibration.items()
         }
@@ -79,6 +93,16 @@ class Model:
             > self.manifest.calibration[architecture.name].novel_above
         )
         return Answers(probabilities, labels, novel)
+
+    def typicality(self, labels: Array, readings: Readings, trusted: Sequence[bool]) -> list[Typicality]:
+        """By the `trusted` sensors, and the default's members that read only those."""
+        members = [all(trusted[each] for each in one.sensors) for one in self.default.architecture.members]
+        far = distance(readings.distances[:, trusted], labels)
+        if not any(members):
+            return [Typicality(each, True, 1.0, 1.0) for each in far.tolist()]
+        agreed = (readings.outputs[:, members].argmax(2) == labels[:, None]).sum(1) / sum(members)
+        columns = far.tolist(), (far > self._strange_above[labels]).tolist(), agreed.tolist()
+        return list(map(Typicality, *columns, repeat(float(self._agreement[members].sum()) / sum(members))))
 
     def present(self, conditions: Sequence[str], readings: Readings) -> Array | None:
         """[N, C] about the end of each window, without suspect sensors; None if the bundle cannot tell."""

@@ -23,6 +23,7 @@ from fusewise.model.model import extract
 from fusewise_training.architecture import Architecture, Member
 from fusewise_training.features.training_set import TrainingSet
 from fusewise_training.fitting.cache import OutOfFoldCache
+from fusewise_training.fitting.drift import usual_agreement
 from fusewise_training.fitting.health.classifier import FaultClassifier
 from fusewise_training.fitting.mounting import BoardModel
 from fusewise_training.fitting.records import graph_name, record_of
@@ -106,6 +107,8 @@ def make_bundle(
         graphs=records,
         dwell_s=training_set.dwell_s,
         boards=tuple(board.record for board in parts.boards),
+        agreement=tuple(usual_agreement(cache, parts.architectures[0])),
+        strange_above=parts.fault_classifier.strange_above,
         present=record_of(parts.present, layout) if parts.present else None,
     )
     return pack(manifest, graphs)

@@ -1,0 +1,52 @@
+"""Whether a window's answer may reach `state`: telling a new activity from new conditions."""
+
+import math
+
+from fusewise.adaptation.drift import DriftMonitor
+from fusewise.adaptation.settings import ADAPTATION
+from fusewise.model.model import Typicality
+
+NOVEL = "novel"
+
+
+class Doubt:
+    """A novel window is a new activity if the device has otherwise looked like training. If it has not, as on
+    another wearer or mount, or if the class was already going on, the answer stands while the members agree.
+    """
+
+    def __init__(self, hop_fraction: float) -> None:
+        self.drift, self._share = DriftMonitor(hop_fraction), hop_fraction
+        self._kept = math.exp(-hop_fraction / ADAPTATION.familiar_memory)
+        self._familiar = self._unfamiliar = 0.0  # windows, fading
+        self._run, self._run_label = 0.0, -1  # the latest run of novel windows with one label
+        self._steady, self._steady_label = 0.0, -1  # familiar windows since the label last changed
+        self._lately = 0.0  # the share of the last few windows that were novel
+
+    def step(self, label: int, novel: bool, seen: Typicality) -> str | None:
+        """Returns why the answer is withheld, or None."""
+        reason = self.drift.step(seen.distance, seen.agreement, seen.usual_agreement)
+        if label != self._steady_label and not novel:
+            self._steady, self._steady_label = 0.0, label
+        self._steady += self._share * (not novel)
+        self._lately += self._share * (novel - self._lately) / ADAPTATION.passing_memory
+        if novel and (seen.strange or not (self.drift.drifting or self._excused(label, seen))):
+            reason = NOVEL
+        self._count(label, novel)
+        return reason
+
+    def _excused(self, label: int, seen: Typicality) -> bool:
+        if seen.agreement < ADAPTATION.vouching_agreement * seen.usual_agreement:
+            return False
+        return (
+            self._lately < ADAPTATION.passing_share
+            or self._unfamiliar >= ADAPTATION.unfamiliar_ratio * self._familiar
+            or (label == self._steady_label and self._steady >= ADAPTATION.steady_windows)
+        )
+
+    def _count(self, label: int, novel: bool) -> None:
+        """One lasting activity counts for little, or it would pass itself off as new conditions."""
+        self._run = self._run + self._share if novel and label == self._run_label else 0.0
+        self._run_label = label if novel else -1
+        if self._run < ADAPTATION.longest_unfamiliar_run:
+            self._familiar = self._kept * self._familiar + self._share * (not novel)
+            self._unfamiliar = self._kept * self._unfamiliar + self._share * novel

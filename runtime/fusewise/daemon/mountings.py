@@ -1,0 +1,43 @@
+"""How the boards are mounted, kept over a restart."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from fusewise.pipeline import Pipeline
+
+FILE = "mounting.json"
+
+
+class _Stored(msgspec.Struct):
+    format: Literal[1]
+    bundle: str  # a turn leads to the axes of one training, so another bundle starts afresh
+    turns: list[list[list[float]]]  # a 3 x 3 matrix for each board
+
+
+class MountingMemory:
+    def __init__(self, folder: Path, pipeline: Pipeline) -> None:
+        """The pipeline is told what was kept. A damaged file is ignored: the turns will be found again."""
+        self._path, self._pipeline = folder / FILE, pipeline
+        with suppress(OSError, ValueError, msgspec.DecodeError):
+            stored = msgspec.json.decode(self._path.read_bytes(), type=_Stored)
+            if stored.bundle == pipeline.model.digest:
+                pipeline.mounting.restore(np.array(stored.turns, np.float32))
+        self._kept = pipeline.mounting.turns
+
+    def save(self) -> None:
+        """Writes only if a board has turned by some degrees. Raises OSError, once for each change."""
+        turns = self._pipeline.mounting.turns
+        if len(turns) == len(self._kept) and all(
+            one is other or np.allclose(one, other, atol=0.2)
+            for one, other in zip(turns, self._kept, strict=True)
+        ):
+            return
+        self._kept, draft = turns, self._path.with_suffix(".new")
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        stored = _Stored(1, self._pipeline.model.digest, [turn.tolist() for turn in turns])
+        draft.write_bytes(msgspec.json.encode(stored))
+        draft.replace(self._path)
