@@ -138,7 +138,7 @@ def _alone(name: str) -> Builder:
 def _blend(layout: Layout, _seed: int) -> Architecture:
     """For healthy sensors: members that differ in what they survive, with equal weights.
 
-    Members on a few sensors weigh little. They are there as witnesses, for novelty and the signature.
+    Members on one sensor weigh little. They are there as witnesses, for novelty and the signature.
     """
     if layout.view("log") and not layout.view("moments"):
         return Architecture("blend", tuple(array_members(layout)), ROBUST_PRODUCT)
@@ -146,11 +146,12 @@ def _blend(layout: Layout, _seed: int) -> Architecture:
     members = [lda(layout, view, *healthy_versions(layout, view))]
     members += [upright_linear(layout)] if layout.invariant else []
     members += [plain_trees(layout)] if layout.view("moments") else []
-    few = len(layout.sensors) <= SETTINGS.members.max_single_sensors
-    witnesses = single_sensor_members(layout) if few else block_members(layout)[1]
-    return _product(
-        "blend", dict.fromkeys(witnesses, SETTINGS.members.witness_share) | dict.fromkeys(members, 1)
-    )
+    settings = SETTINGS.members
+    if len(layout.sensors) <= settings.max_single_sensors:
+        witnesses = dict.fromkeys(single_sensor_members(layout), settings.witness_share)
+    else:
+        witnesses = dict.fromkeys(block_members(layout)[1], settings.pair_share)
+    return _product("blend", witnesses | dict.fromkeys(members, 1))
 
 
 def _upright(layout: Layout, seed: int) -> Architecture:

@@ -91,25 +91,30 @@ class Simulator:
         }
         evidence = member_evidence(distances, stacked[self.architectures[0].name])
         choices = functools.cache(self._choices)
-        episodes = []
-        for (kind, rows, past, _, present, remounted), stop in zip(played, stops, strict=True):
-            seen, scored = (
-                slice(stop - len(rows), stop - len(rows) + past),
-                slice(stop - len(rows) + past - 1, stop),
+        conditions, seen = [], []
+        for (_, rows, past, _, present, remounted), stop in zip(played, stops, strict=True):
+            seen.append(slice(stop - len(rows), stop - len(rows) + past))
+            conditions.append(self._diagnose(fault_probabilities[seen[-1]], present, remounted))
+        answers = np.empty((len(self.options), len(x), distances.shape[2]), np.float32)
+        for index, option in enumerate(self.options):
+            own = stacked[option.architecture]
+            masks = [
+                choice.weights if (choice := choices(its)[index]) else (1,) * own.shape[1]
+                for its in conditions
+            ]
+            weights = np.array(masks, np.float32).repeat(np.diff(stops, prepend=0), axis=0)
+            answers[index] = cache.fusers(named[option.architecture])[fold](own, weights)
+        return [
+            Episode(
+                kind,
+                signature_rows(fault_probabilities[before], evidence[before], its),
+                choices(its),
+                answers[:, before.stop - 1 : stop],
+                cache.table.y[rows[past - 1 :]],
             )
-            conditions = self._diagnose(fault_probabilities[seen], present, remounted)
-            answers = np.zeros((len(self.options), len(rows) - past + 1, distances.shape[2]), np.float32)
-            for index, choice in enumerate(choices(conditions)):
-                if choice:
-                    own = stacked[choice.architecture.name][scored]
-                    weights = np.full(own.shape[:2], choice.weights, np.float32)
-                    answers[index] = cache.fusers(named[choice.architecture.name])[fold](own, weights)
-            if any(choices(conditions)):
-                signature = signature_rows(fault_probabilities[seen], evidence[seen], conditions)
-                episodes.append(
-                    Episode(kind, signature, choices(conditions), answers, cache.table.y[rows[past - 1 :]])
-                )
-        return episodes
+            for (kind, rows, past, *_), before, its, stop in zip(played, seen, conditions, stops, strict=True)
+            if any(choices(its))
+        ]
 
     def _stretches(self, fold: int, rng: np.random.Generator) -> list[tuple[Array, Windows]]:
         """Rows of the fold that follow each other and have one length, and their windows."""
@@ -141,7 +146,11 @@ class Simulator:
         for row in fault_probabilities.tolist():
             for cusum, own, share in zip(cusums, row, present, strict=True):
                 cusum.step(own, None if share else SILENT)
-        return HealthState(tuple(cusum.condition for cusum in cusums), ()).remounted(remounted).conditions
+        return (
+            HealthState(tuple(cusum.condition for cusum in cusums), (False,) * len(cusums))
+            .remounted(remounted)
+            .conditions
+        )
 
     def _choices(self, conditions: tuple[str, ...]) -> list[Choice | None]:
         layout = self.cache.table.layout

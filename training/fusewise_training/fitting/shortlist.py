@@ -16,11 +16,9 @@ from fusewise_training.meta.advice import advise
 ALWAYS = ("blend", "pool", "vote-sensors", "vote-hardened")
 REFERENCE = "aggregation"  # the papers' baseline; kept for comparison while it is small
 CHALLENGER = "blend-trees"  # tried where `blend` has no trees, and kept only if best
-FOR_FAMILY = {
-    "upright": "upright_moments",
-    "trees": "moments",
-    "spectra": "spectrum",
-}  # where there are such features
+# These are tried where there are features of that family.
+FOR_FAMILY = {"upright": "upright_moments", "trees": "moments", "spectra": "spectrum"}
+OPTIONAL = ("trees", "spectra")  # kept only where they come near the default
 
 
 def check_names(asked: Sequence[str] | None) -> None:
@@ -62,21 +60,12 @@ def select(
     cache: OutOfFoldCache, training_set: TrainingSet, tried: Sequence[Architecture], keep_all: bool
 ) -> list[Architecture]:
     """The best on healthy data first. A later one must lead by more than chance, on held-out groups."""
-    size = len(cache.table.classes) * len(cache.table.layout.sensors)
-    budget = max(0, SETTINGS.selection.max_tree_nodes - SETTINGS.selection.reserved_nodes * size)
-    small = [
-        each
-        for each in tried
-        if keep_all or each.name in (*ALWAYS, *FOR_FAMILY) or _tree_nodes(cache, each) <= budget
-    ]
-    for each in tried:
-        if each not in small:
-            log.info("%s is left out: its trees would not fit the device's memory", each.name)
+    small = list(tried) if keep_all else _affordable(cache, tried)
     correct = {each: cache.correct(each) for each in small}
-    best, least = small[0], _least_gain(training_set)
+    best, needed = small[0], _least_gain(training_set)
     for challenger in small[1:]:
         gain = correct[challenger].astype(float) - correct[best]
-        if gain.mean() > max(least, 2 * gain.std() / np.sqrt(len(gain) / training_set.overlap)):
+        if gain.mean() > max(needed, 2 * gain.std() / np.sqrt(len(gain) / training_set.overlap)):
             best = challenger
     return [
         best,
@@ -86,6 +75,21 @@ def select(
             if each != best and (keep_all or each.name in (*ALWAYS, *FOR_FAMILY, REFERENCE))
         ),
     ]
+
+
+def _affordable(cache: OutOfFoldCache, tried: Sequence[Architecture]) -> list[Architecture]:
+    """Those that are worth the device's memory."""
+    settings, sensors = SETTINGS.selection, len(cache.table.layout.sensors)
+    least = cache.correct(tried[0]).mean() - SETTINGS.recommender.max_deficit
+    useful = [each for each in tried if each.name not in OPTIONAL or cache.correct(each).mean() >= least]
+    own = [each for each in useful if each.name in (*ALWAYS, *FOR_FAMILY)]
+    reserved = settings.reserved_nodes * len(cache.table.classes) * sensors
+    budget = max(settings.max_tree_nodes[sensors > 2] - reserved, _tree_nodes(cache, own))
+    small = [each for each in useful if _tree_nodes(cache, [*own, each]) <= budget]
+    for each in useful:
+        if each not in small:
+            log.info("%s is left out: its trees would not fit the device's memory", each.name)
+    return small
 
 
 def about_the_present(cache: OutOfFoldCache, default: Architecture) -> Architecture | None:
@@ -105,9 +109,10 @@ def _least_gain(training_set: TrainingSet) -> float:
     return settings.min_optimistic_gain if training_set.split.optimistic or drifts else settings.min_gain
 
 
-def _tree_nodes(cache: OutOfFoldCache, architecture: Architecture) -> int:
+def _tree_nodes(cache: OutOfFoldCache, architectures: Sequence[Architecture]) -> int:
     def nodes(estimator: object) -> int:
         own = getattr(getattr(estimator, "tree_", None), "node_count", 0)
         return own + sum(map(nodes, getattr(estimator, "estimators_", ())))
 
-    return sum(nodes(cache.fitted[member][0].estimator) for member in architecture.members)
+    members = {member for each in architectures for member in each.members}
+    return sum(nodes(cache.fitted[member][0].estimator) for member in members)

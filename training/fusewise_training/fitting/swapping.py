@@ -19,7 +19,7 @@ from fusewise_training.fitting.calibration import fit_inverse_temperature
 from fusewise_training.fitting.episodes import Episode
 from fusewise_training.meta.signature import signature
 
-BASELINES = ("vote-hardened", "aggregation")  # in the bundle only to be pinned
+BASELINES = ("vote-sensors", "vote-hardened", "aggregation")  # in the bundle only to be pinned
 MARGINS = {"gain": SETTINGS.recommender.gain_margin, "paper": SETTINGS.recommender.paper_margin}
 
 
@@ -75,7 +75,7 @@ def inverse_temperatures(episodes: Sequence[Episode], architecture: str) -> dict
 def _gain_graph(signatures: Array, gains: Array, seed: int) -> Callable[[Var], Var]:
     """Predicting each option's gain does better under a fault than naming the winner."""
     spare = np.arange(len(gains)) % 50 == 0  # kept back, to check the export on
-    forest = ExtraTreesRegressor(30, min_samples_leaf=30, max_features=0.5, random_state=seed)
+    forest = ExtraTreesRegressor(30, min_samples_leaf=12, max_features=0.5, random_state=seed)
     forest.fit(signatures[~spare], gains[~spare])
     alone = Graph(build(lambda x: regressor(forest, x), "gains", x=("N", signatures.shape[1])))
     check("recommender", alone(signatures[spare]), forest.predict(signatures[spare]))

@@ -5,19 +5,13 @@ array as it was recorded, and are the most accurate while it is unchanged. Some 
 mind what the others do. Some also train on aged copies. Trees do not extrapolate, as a linear member does.
 """
 
-import spox.opset.ai.onnx.v21 as op
-from sklearn.ensemble import ExtraTreesClassifier
-from spox import Var
-
-from fusewise.base.samples import Array
 from fusewise_training.architecture import Member
 from fusewise_training.base.settings import SETTINGS
 from fusewise_training.data.augmentation import AUGMENTED, CLEAN
-from fusewise_training.export.graphs import floats
-from fusewise_training.export.trees import forest
 from fusewise_training.features.table import Layout
 from fusewise_training.members.discriminant import ShrinkageLda
 from fusewise_training.members.linear import block_members, lda
+from fusewise_training.members.trees import SmoothedTrees
 
 AGED = (CLEAN, AUGMENTED)
 LINEAR = (("log",), ("log", "relative"), ("centred_log", "relative"), ("shape",))  # each member's families
@@ -27,19 +21,6 @@ TREES = (
     (("relative",), (CLEAN,)),
     (("log",), AGED),
 )
-
-
-class SmoothedTrees(ExtraTreesClassifier):  # type: ignore[misc]
-    """Extra trees that give no class a probability of zero, so that their log odds are finite."""
-
-    def predict_proba(self, x: Array) -> Array:
-        share = SETTINGS.members.array_tree_smoothing
-        result: Array = (1 - share) * super().predict_proba(x) + share / len(self.classes_)
-        return result
-
-    def graph(self, x: Var) -> Var:
-        share = SETTINGS.members.array_tree_smoothing
-        return op.add(op.mul(forest(self, x), floats(1 - share)), floats(share / len(self.classes_)))
 
 
 def array_members(layout: Layout) -> list[Member]:
@@ -58,6 +39,4 @@ def array_members(layout: Layout) -> list[Member]:
 
 def _trees(seed: int) -> SmoothedTrees:
     settings = SETTINGS.members
-    return SmoothedTrees(
-        settings.array_trees, min_samples_leaf=2, max_leaf_nodes=settings.array_leaves, random_state=seed
-    )
+    return SmoothedTrees(seed, settings.array_trees, settings.array_leaves, settings.array_tree_smoothing)

@@ -22,20 +22,19 @@ PLAIN_FAMILIES = ("paper", "moments", "course", "spectrum")
 class SmoothedTrees(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """No class gets zero, which in a product would veto it. Classes weigh the same, as in the LDA."""
 
-    def __init__(self, seed: int = 0) -> None:
-        self.seed = seed
+    def __init__(self, seed: int, trees: int, leaves: int, smoothing: float) -> None:
+        self.seed, self.trees, self.leaves, self.smoothing = seed, trees, leaves, smoothing
 
     def fit(self, x: Array, y: Array) -> Self:
-        settings = SETTINGS.members
         self.forest_ = ExtraTreesClassifier(
-            settings.trees,
+            self.trees,
             min_samples_leaf=2,
-            max_leaf_nodes=settings.leaves,
+            max_leaf_nodes=self.leaves,
             class_weight="balanced",
             random_state=self.seed,
         ).fit(x, y)
         self.classes_, self.estimators_ = self.forest_.classes_, self.forest_.estimators_
-        self._kept, self._even = 1 - settings.tree_smoothing, settings.tree_smoothing / len(self.classes_)
+        self._kept, self._even = 1 - self.smoothing, self.smoothing / len(self.classes_)
         return self
 
     def predict_proba(self, x: Array) -> Array:
@@ -52,4 +51,9 @@ def plain_trees(layout: Layout, sensors: Collection[int] | None = None) -> Membe
 
 def trees(layout: Layout, view: View, *versions: str) -> Member:
     who = "+".join(layout.sensors[sensor] for sensor in layout.sensors_of(view))
-    return Member(f"trees {who} {versions[-1]}", view, SmoothedTrees, versions)
+    return Member(f"trees {who} {versions[-1]}", view, _make, versions)
+
+
+def _make(seed: int) -> SmoothedTrees:
+    settings = SETTINGS.members
+    return SmoothedTrees(seed, settings.trees, settings.leaves, settings.tree_smoothing)
