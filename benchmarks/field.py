@@ -1,7 +1,7 @@
 """The field test: fusewise with its defaults beside two peers, in per cent: field.py [TASK ...] [--seeds 3]
 
-Needs FUSEWISE_DATA; `--peers` scores those instead, and needs the bench extra. `--rules` sets the filter of
-`state` beside simpler rules. `false` counts changes to a wrong state in 100 decisions.
+Needs FUSEWISE_DATA; `--peers` scores those instead, and needs the bench extra. `--ablation` also scores the
+same bundles with one part taken out or replaced by a rule. `false` counts changes to a wrong state.
 Each test stream starts a new device. `label` is judged against the middle of its window, and `state`
 against the window's last sample. `misled` is how often `state` names a wrong class, or, where windows are
 separate trials, how often a label is wrong with a confidence of 0.5 or more and is not `novel`.
@@ -24,9 +24,10 @@ from fusewise.config import load_config
 from fusewise.config.decisions import StateSettings
 from fusewise.messages import Decision
 from fusewise.model.bundle import pack, unpack
+from fusewise.model.manifest import USE_SPECIALIST
 from fusewise.replaying import replay
 from fusewise_training.train import train
-from peers import minirocket, with_copies
+from peers import minirocket, rule, with_copies
 
 
 def channels(task):
@@ -71,23 +72,39 @@ def ours(task, home, seed):
     return scored(task, trained(task, home, seed), home)
 
 
-def rules(task, home, seed):
-    """`state` by the filter, with and without its learnt dwell time; by a hold; and unfiltered."""
+def ablation(task, home, seed):
     config = trained(task, home, seed)
-    found = {"learnt": scored(task, config, home)}
-    for name, hold_s in (("hold", (task.window + task.hop) / task.rate), ("none", 0)):
-        found[name] = scored(task, replace(config, state=StateSettings(hold_s)), home)
     manifest, graphs = unpack(config.bundle.read_bytes())
-    config.bundle.write_bytes(pack(replace(manifest, dwell_s=None), graphs))
-    found["fixed"] = scored(task, config, home)
-    return {f"{name} {key}": own[key] for name, own in found.items() for key in ("state", "misled", "false")}
+    default = manifest.architectures[0].name
+
+    def changed(pin=None, **fields):
+        config.bundle.write_bytes(pack(replace(manifest, **fields), graphs))
+        return scored(task, config, home, pin)
+
+    found = {
+        "the default pinned": changed(default),
+        "no turning back": changed(boards=()),
+        "a rule": changed(**rule(manifest, USE_SPECIALIST)),
+    }
+    for name in ("blend", "pool", "upright", "trees"):  # an array has no upright members
+        has = any(each.name == name for each in manifest.architectures)
+        found[f"fixed at {name}"] = changed(name, boards=()) if has else found["fixed at blend"]
+    if task.continuous:
+        found["nothing about the present"] = changed(present=None)
+        found["no learnt dwell"] = changed(dwell_s=None)
+        found["every novel window unknown"] = changed(strange_above=())
+    found[""] = changed()
+    if task.continuous:
+        for name, hold_s in (("a hold", (task.window + task.hop) / task.rate), ("no filter", 0)):
+            found[name] = scored(task, replace(config, state=StateSettings(hold_s)), home)
+    return {f"{name}: {key}".lstrip(": "): value for name, own in found.items() for key, value in own.items()}
 
 
-def scored(task, config, home):
+def scored(task, config, home, pin=None):
     rows = []
-    for stream in task.test:
-        answers, state = [], "unknown"
-        for message in replay(config, write(task, stream, home / "stream.csv")):
+    for index, stream in enumerate(task.test):
+        answers, state, path = [], "unknown", home / f"stream{index}.csv"
+        for message in replay(config, path if path.exists() else write(task, stream, path), pin):
             if isinstance(message, Decision):
                 answers.append([message.label, message.confidence >= 0.5 and not message.novel, state])
             elif hasattr(message, "state") and answers:
@@ -159,7 +176,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", default=list(TASKS), help=", ".join(TASKS))
     parser.add_argument("--seeds", type=int, default=3)
-    for other in (peers, rules):
+    for other in (peers, ablation):
         parser.add_argument(
             f"--{other.__name__}", dest="score", action="store_const", const=other, default=ours
         )
@@ -167,14 +184,12 @@ def main():
     logging.disable(logging.WARNING)
     for name in arguments.tasks:
         task, runs = TASKS[name](), []
-        if arguments.score is rules and not task.continuous:
-            continue
         for seed in range(arguments.seeds):
             with tempfile.TemporaryDirectory() as home:
                 runs.append(arguments.score(task, Path(home), seed))
         table[name] = 100 * pd.DataFrame(runs).mean()
         print(f"{name:16}", "  ".join(f"{key} {value:.1f}" for key, value in table[name].items()), flush=True)
-    print(f"{'mean':16}", "  ".join(f"{k} {v:.1f}" for k, v in pd.DataFrame(table).mean(axis=1).items()))
+    print("\nThe mean over tasks\n", pd.DataFrame(table).mean(axis=1).round(1).to_string(), sep="")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from sklearn.utils.validation import validate_data
 
 from fusewise.base.samples import Windows
 from fusewise.model.graph import Graph
+from fusewise.model.manifest import KEEP, Option
 from fusewise_training.data.augmentation import AUGMENTED, alter
 from fusewise_training.data.faults import faults_of
 from fusewise_training.export.graphs import build
@@ -82,3 +83,10 @@ def fit_peers(config, windows, labels, seed):
         "DESlib KNORA-U": lambda new: classes[knora.predict(scale(paper_features(new)))],
         "aeon MiniRocket": minirocket(seed).fit(windows, labels).predict,
     }
+
+
+def rule(manifest, treatment):
+    """Manifest fields that replace the recommender: `pool` with this treatment for any suspect sensor."""
+    graphs = {name: record for name, record in manifest.graphs.items() if name != "recommender"}
+    options = (Option("pool", treatment), Option(manifest.architectures[0].name, KEEP))
+    return {"graphs": graphs, "options": options}

@@ -12,13 +12,14 @@ from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
+from scipy.spatial.transform import Rotation
 
 import breakage
 import public
 from fusewise.base.samples import Windows
-from fusewise.messages import Decision, SensorFault, Swap
+from fusewise.messages import Decision, SensorFault, State, Swap
 from fusewise.model.loading import load_model
-from fusewise.model.manifest import DROP, USE_SPECIALIST, Option
+from fusewise.model.manifest import DROP, USE_SPECIALIST
 from fusewise.model.model import Model
 from fusewise.replaying import replay
 from fusewise_training.data.faults import FAULTS
@@ -26,6 +27,7 @@ from fusewise_training.estimator import FusewiseClassifier
 from fusewise_training.fitting.calibration import calibration_error
 from fusewise_training.fitting.playback import decisions, play
 from fusewise_training.train import train
+from peers import fit_peers, rule
 
 
 class Device:
@@ -46,9 +48,22 @@ class Device:
         result = {
             key: np.array([getattr(each, key) for each in decided]) for key in Decision.__struct_fields__
         }
+        states = ["unknown"]
+        for message in messages:
+            if isinstance(message, Decision):
+                states.append(states[-1])
+            elif isinstance(message, State):
+                states[-1] = message.state
+        result["state"] = np.array(states[1:])
         return result | {
             kind: sum(isinstance(message, kind) for message in messages) for kind in (Swap, SensorFault)
         }
+
+    def labels(self, model, windows):
+        """By another model, and without a file."""
+        count = len(windows)
+        cut = Windows(windows, np.ones((count, 2), "f4"), np.zeros((count, 6), "f4"), np.arange(count))
+        return np.array([each.label for each in decisions(play(self.config, model, [cut]))])
 
     def fixed(self, windows):
         """The labels of everything that `--pin` takes."""
@@ -58,6 +73,10 @@ class Device:
             name: model.classes_[model.model_.answer(choice, readings, ()).labels]
             for name, choice in model.model_.pinnable.items()
         }
+
+
+def usual_device(task, folder, seed):
+    return memo((task.name, seed), lambda: Device(task, folder, seed))
 
 
 def streams(task, seed, kinds=breakage.KINDS, sensors=None):
@@ -71,7 +90,7 @@ def streams(task, seed, kinds=breakage.KINDS, sensors=None):
 
 
 def faults(task, folder, seed, note):
-    device, truth = Device(task, folder, seed), task.test.labels
+    device, truth = usual_device(task, folder, seed), task.test.labels
     said = device.replay(task.test.windows)
     right = said["label"] == truth
     note("healthy", right)
@@ -81,7 +100,7 @@ def faults(task, folder, seed, note):
     hours = len(truth) * task.windows.shape[2] / task.rate_hz / 3600
     note("healthy: false sensor_fault in 2 hours", said[SensorFault] / hours / 50)
     healthy = device.fixed(task.test.windows)
-    for name in ("blend", "vote-hardened", "aggregation"):
+    for name in ("blend", "vote-hardened"):
         note(f"healthy, fixed at {name}", healthy[name] == truth)
     errors = defaultdict(list)
     for sensor, kind, windows, faulty in streams(task, seed):
@@ -89,10 +108,7 @@ def faults(task, folder, seed, note):
         answers = {"adaptive": device.replay(windows)["label"]} | device.fixed(windows)
         for name, labels in answers.items():
             errors[name].append(np.mean(labels != truth))
-        scores = {
-            name: (answers[name] == truth)[faulty]
-            for name in ("adaptive", "blend", "vote-hardened", "aggregation")
-        }
+        scores = {name: (answers[name] == truth)[faulty] for name in ("adaptive", "blend", "vote-hardened")}
         scores["told which to drop"] = (healthy[f"pool-without-{sensor}"] == truth)[faulty]
         for name, score in scores.items():
             note(f"faulty, {family}: {name}", score)
@@ -129,25 +145,46 @@ def ablation(task, folder, seed, note):
 
 def rules(task, folder, seed, note):
     """The recommender beside the simplest rules that could replace it."""
-    device, truth = Device(task, folder, seed), task.test.labels
+    device, truth = usual_device(task, folder, seed), task.test.labels
     learnt = load_model(device.config)
     graphs = {name: graph for name, graph in learnt.graphs.items() if name != "recommender"}
     models = {"the recommender": learnt}
     for name, treatment in (("always the fault's specialist", USE_SPECIALIST), ("always drop", DROP)):
-        manifest = replace(learnt.manifest, options=(Option("pool", treatment),))
-        models[name] = Model(manifest, graphs, learnt.digest)
+        models[name] = Model(replace(learnt.manifest, **rule(learnt.manifest, treatment)), graphs, "rule")
     for _, kind, windows, faulty in streams(task, seed):
         family = "eight familiar kinds" if kind in breakage.FAMILIAR else "five never injected"
-        count = len(windows)
-        cut = Windows(windows, np.ones((count, 2), "f4"), np.zeros((count, 6), "f4"), np.arange(count))
         for name, model in models.items():
-            labels = np.array([each.label for each in decisions(play(device.config, model, [cut]))])
-            note(f"{name}: faulty, {family}", (labels == truth)[faulty])
+            note(f"{name}: faulty, {family}", (device.labels(model, windows) == truth)[faulty])
+
+
+def remounting(task, folder, seed, note):
+    """Each held-out person wears the board at another random angle."""
+    device, test, rng = usual_device(task, folder, seed), task.test, np.random.default_rng(seed)
+    model, windows = load_model(device.config), test.windows.copy()
+    people = [test.groups == person for person in np.unique(test.groups)]
+    for own in people:
+        turn = Rotation.random(rng=rng).as_matrix()
+        windows[own] = (turn @ windows[own].reshape(own.sum(), 2, 3, -1)).reshape(own.sum(), 6, -1)
+    alone = [device.replay(windows[own])["label"] == test.labels[own] for own in people]
+    note("a new device for each person", np.concatenate(alone))
+    note("one device, handed on", device.replay(windows)["label"] == test.labels)
+    unrepaired = Model(replace(model.manifest, boards=()), model.graphs, "unrepaired")
+    note("not turned back", device.labels(unrepaired, windows) == test.labels)
+    note("not turned back, fixed at upright", device.fixed(windows)["upright"] == test.labels)
+
+
+def rest(task, folder, seed, note):
+    """Trained on the three kinds of walking alone. Each held-out person starts a new device."""
+    moving = np.char.startswith(task.labels, "walking")
+    device = Device(task.rows(task.tested | moving), folder, seed)
+    for person in np.unique(task.test.groups):
+        said = device.replay(task.windows[own := task.groups == person])
+        note("rest: `state` names a class", (said["state"] != "unknown")[~moving[own]])
+        note("rest: degraded", said["degraded"][~moving[own]])
+        note("people with a sensor_fault", said[SensorFault] > 0)
 
 
 def peers(task, folder, seed, note):
-    from peers import fit_peers
-
     truth = task.test.labels
     fitted = fit_peers(task.config(Path(folder)), task.train.windows, task.train.labels, seed)
     for name, predict in fitted.items():
@@ -166,8 +203,10 @@ def novelty(task, folder, seed, note):
     classes = np.unique(task.labels)
     for left_out in classes if len(classes) <= 6 else classes[2 * seed :: 6]:
         device = Device(task.rows(task.tested | (task.labels != left_out)), folder, seed)
-        novel, new = device.replay(task.test.windows)["novel"], task.test.labels == left_out
+        said, new = device.replay(task.test.windows), task.test.labels == left_out
+        novel = said["novel"]
         note("left-out class: novel", novel[new])
+        note("left-out class: `state` names a class", said["state"][new] != "unknown")
         note("known classes: novel", novel[~new])
         note(f"  {left_out} left out: novel", novel[new])
 
@@ -234,6 +273,8 @@ def smellnet(_task, folder, seed, note):
 MOTION = {"HAPT": public.hapt, "DSA torso": public.dsa}
 PARTS = {
     "faults": (faults, MOTION),
+    "remounting": (remounting, MOTION),
+    "rest": (rest, {"HAPT": public.hapt}),
     "novelty": (novelty, MOTION),
     "drift": (drift, {"GSAD": None}),
     "peers": (peers, MOTION),
@@ -251,19 +292,19 @@ def main():
     parser.add_argument("--tuning", action="store_true")
     arguments = parser.parse_args()
     logging.disable(logging.INFO)
+    folder = tempfile.TemporaryDirectory()
     for part in arguments.parts:
         measure, tasks = PARTS[part]
         for title, load in tasks.items():
             task = load and (load().for_tuning() if arguments.tuning else load())
             figures = defaultdict(lambda: defaultdict(list))
             for seed in range(arguments.seeds):
-                with tempfile.TemporaryDirectory() as folder:
-                    measure(
-                        task,
-                        folder,
-                        seed,
-                        lambda name, x, s=seed, f=figures: f[name][s].append(100 * np.mean(x)),
-                    )
+                measure(
+                    task,
+                    folder.name,
+                    seed,
+                    lambda name, x, s=seed, f=figures: f[name][s].append(100 * np.mean(x)),
+                )
             print(f"\n{title}, {part}: the mean in per cent, then each seed")
             for name, by_seed in sorted(figures.items(), key=lambda item: item[0].startswith(" ")):
                 means = [np.mean(values) for values in by_seed.values()]
