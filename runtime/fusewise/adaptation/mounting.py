@@ -86,6 +86,7 @@ class BoardMonitor:
         return placements
 
     def _step(self, summary: Array, misfits: Array) -> Placement:
+        """`own` is the window's misfit under the settled turn, and `theirs` those under the candidate."""
         own, board = float(misfits.min()), self._board
         theirs = self._misfit(summary[None], self._candidate.turn[None])[0] if self._candidate else misfits
         if min(own, theirs.min()) > board.allowance and self._wait <= 0:
@@ -109,14 +110,13 @@ class BoardMonitor:
 
     def _look(self, summary: Array, own: float, theirs: Array) -> Array:
         """Search, less often the more searches fail. Gives the misfits under the best turn so far."""
-        self._wait, self._failures = (
-            min(2.0**self._failures / 4, ADAPTATION.longest_search_gap),
-            min(self._failures + 1, 8),
-        )
-        needed = ADAPTATION.min_gain * (ADAPTATION.confirmed_factor if self._confirmed >= 1 else 1)
+        self._wait = min(2.0**self._failures / 4, ADAPTATION.longest_search_gap)
+        self._failures = min(self._failures + 1, 8)
+        confirmed = self._confirmed >= 1  # the board has been seen to sit as the settled turn says
+        needed = ADAPTATION.min_gain * (ADAPTATION.confirmed_factor if confirmed else 1)
+        tolerable = own < (self._board.limit if confirmed else needed / 2)
         if not self._candidate and (
-            own < (self._board.limit if self._confirmed >= 1 else needed / 2)
-            or self._search.promising(summary, self.settled.turn) > own - needed / 3
+            tolerable or self._search.promising(summary, self.settled.turn) > own - needed / 3
         ):
             return theirs
         # A candidate's windows break ties, and are outweighed if the board has been moved again.
@@ -133,6 +133,7 @@ class BoardMonitor:
         return found
 
     def _weigh(self, candidate: Hypothesis) -> Placement:
+        """Settle the candidate if it has earned that. A turn `back` to training's axes needs no pinning."""
         seen = [label for label, count in candidate.classes.items() if count >= ADAPTATION.kept_per_class]
         directional = any(self._board.directional[label] for label in candidate.classes)
         pinned_down = len(seen) > 1 or any(self._board.directional[label] for label in seen)
