@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from fusewise.config import load_config
 from fusewise.errors import UserError
-from fusewise.messages import Decision
+from fusewise.messages import Decision, SensorFault, Swap
 from fusewise.model.bundle import pack, unpack
 from fusewise.model.loading import load_model
-from support.streams import only, run
+from support.gauges import LOADS, gauges
+from support.streams import accuracy, only, run
 
 
 def rezipped(data, **changes):
@@ -111,3 +112,14 @@ def test_a_bundle_of_format_1_still_runs():
         "high",
         "high",
     ]
+
+
+def test_a_bundle_of_format_1_still_adapts():
+    config = load_config(Path(__file__).with_name("format1-gauges.toml"))
+    assert load_model(config).manifest.format == 1 and load_model(config).recommender
+    samples = np.vstack([gauges(load, 10, seed=9) for load in LOADS])
+    samples[40:160, 1] += np.random.default_rng(0).normal(0, 2, 120)
+    messages = run(config, samples)
+    assert accuracy(messages, np.repeat(list(LOADS), 10)) == 1
+    assert [(each.sensor, each.condition) for each in only(SensorFault, messages)] == [("right", "noisy")]
+    assert only(Swap, messages)[0].to.startswith("pool-") and only(Swap, messages)[-1].to == "blend"

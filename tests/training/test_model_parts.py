@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.signal import welch
 from scipy.spatial.transform import Rotation
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
@@ -10,6 +11,7 @@ from fusewise.model.graph import Graph
 from fusewise_training.base.settings import SETTINGS
 from fusewise_training.export.graphs import build
 from fusewise_training.features.extraction import feature_graph
+from fusewise_training.features.spectra import log_spectrum
 from fusewise_training.features.statistics import along_and_across
 from fusewise_training.fitting.calibration import calibration_error, fit_inverse_temperature
 from fusewise_training.members.discriminant import ShrinkageLda
@@ -78,3 +80,26 @@ def test_calibration_undoes_over_and_under_confidence(distortion):
     calibrated = temperature_scale(said, fit_inverse_temperature(said, y))
     assert calibration_error(calibrated.max(1), calibrated.argmax(1) == y) < 0.025
     assert (calibration_error(said.max(1), said.argmax(1) == y) > 0.1) == (distortion != 1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_invariant_features_ignore_how_the_board_is_turned(features, seed):
+    extract, layout = features
+    rng = np.random.default_rng(seed)
+    values = rng.gamma(2, size=(4, 14, 64)) * rng.uniform(0.3, 2, (14, 1))
+    turned = values.copy()
+    turned[:, :6] = (Rotation.random(rng=rng).as_matrix() @ values[:, :6].reshape(4, 2, 3, 64)).reshape(
+        4, 6, 64
+    )
+    same = np.isclose(extract(values), extract(turned), atol=2e-3, rtol=2e-3).all(0)
+    assert same[sorted(layout.invariant)].all()
+    assert set(layout.view("upright_filter_bank", "spectrum", sensors=[0, 1])) < layout.invariant
+    assert same[list(layout.view("filter_bank", sensors=[0]))].mean() < 0.5
+
+
+def test_the_spectrum_is_welchs():
+    values = np.random.default_rng(0).normal(size=(3, 3, 640)) + np.sin(np.arange(640))
+    ours = Graph(build(lambda v: log_spectrum(v, 32), "spectrum", values=("N", 3, "T")))(values.astype("f4"))
+    centred = np.pad(values - values.mean(2, keepdims=True), [(0, 0), (0, 0), (16, 16)])
+    theirs = welch(centred, nperseg=32, detrend=False, return_onesided=False)[1].sum(1)[:, :17]
+    assert ours == pytest.approx(np.log(theirs) / 2, abs=1e-3)

@@ -1,0 +1,140 @@
+"""A simulated board, turned and mirrored."""
+
+import json
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+from scipy.spatial.transform import Rotation
+
+from fusewise.adaptation.orientation import CUBE, alike
+from fusewise.messages import Decision, Health, Remounted, SensorFault, State
+from fusewise.model.graph import Graph
+from fusewise.model.loading import load_model
+from fusewise.model.model import Model
+from fusewise.pipeline import Pipeline
+from fusewise_training.demo.simulation import WINDOW, lines, simulate
+from fusewise_training.export.graphs import build
+from fusewise_training.features import orientation
+from support.broker import until
+from support.device import Device
+from support.streams import accuracy, only, push, run
+
+UPSIDE_DOWN = np.diag([1.0, -1, -1])
+OTHER_ARM = np.diag([-1.0, 1, 1])
+ASKEW = Rotation.from_rotvec([50, -70, 30], degrees=True).as_matrix()
+
+
+def mounted(samples, turn):
+    return np.hstack([samples[:, :3] @ turn.T, samples[:, 3:] @ turn.T * np.linalg.det(turn)])
+
+
+def day(*activities, each=8):
+    samples = np.vstack([simulate(name, each, 100) for name in activities])
+    return samples, np.repeat(activities, each).tolist()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_turning_a_summary_is_summarising_the_turned_window(seed):
+    rng = np.random.default_rng(seed)
+    samples = rng.gamma(2, size=(60, 6)).cumsum(0) % 5
+    turn = Rotation.random(rng=rng).as_matrix() * (-1) ** seed
+    summarise = Graph(build(lambda values: orientation.summary(values, 60), "s", values=("N", 6, "T")))
+    before, after = (summarise(np.float32(each.T[None])) for each in (samples, mounted(samples, turn)))
+    turned = Graph(build(lambda s, t: orientation.turned(s, t, 6), "turned", s=("N", 55), t=("K", 3, 3)))
+    assert turned(before, np.float32(turn[None])) == pytest.approx(after, abs=1e-4)
+    assert np.abs(before - after).max() > 0.1
+
+
+def test_the_cube_has_every_turn_once():
+    assert len({each.tobytes() for each in CUBE + 0}) == 48
+    assert sorted(np.linalg.det(CUBE).round()) == [-1] * 24 + [1] * 24
+
+
+@pytest.mark.parametrize("turn", [UPSIDE_DOWN, OTHER_ARM, ASKEW], ids=["upside down", "other arm", "askew"])
+def test_a_remounted_board_is_turned_back_and_is_healthy_again(trained, turn):
+    samples, labels = day("walking", "stairs", "cycling", "resting", "running")
+    samples[4 * WINDOW :] = mounted(samples[4 * WINDOW :], turn)
+    pipeline = Pipeline(trained.config, load_model(trained.config))
+    messages = push(pipeline, samples)
+    assert accuracy(messages, labels) == 1
+    assert [each.state for each in only(State, messages) if each.state == "unknown"] == []
+    (told,) = only(Remounted, messages)
+    assert (told.sensors, told.mirrored) == (["acc", "gyro"], turn is OTHER_ARM)
+    assert alike(pipeline.mounting.turns[0], turn.T, 15)
+    assert not only(SensorFault, messages)
+    assert only(Health, messages)[0].sensors == {"acc": "remounted", "gyro": "remounted"}
+    health = pipeline.health(0)
+    assert set(health.sensors.values()) == {"ok"} and set(health.mounting) == {"acc", "gyro"}
+    assert not any(each.degraded or each.novel for each in only(Decision, messages)[told.seq :])
+
+
+def test_without_turning_back_a_remounted_board_never_looks_healthy(trained):
+    model = load_model(trained.config)
+    unrepaired = Model(replace(model.manifest, boards=()), model.graphs, model.digest)
+    samples = mounted(day("walking", "stairs", "resting")[0], ASKEW)
+
+    def degraded(model):
+        return [
+            each.degraded for each in only(Decision, push(Pipeline(trained.config, model), samples))[-12:]
+        ]
+
+    assert not any(degraded(model)) and all(degraded(unrepaired))
+
+
+def test_putting_it_back_is_noticed(trained):
+    samples, labels = day("walking", "stairs", "walking", "stairs")
+    samples[: 16 * WINDOW] = mounted(samples[: 16 * WINDOW], UPSIDE_DOWN)
+    pipeline = Pipeline(trained.config, load_model(trained.config))
+    messages = push(pipeline, samples)
+    assert accuracy(messages, labels) == 1
+    assert [each.angle > 160 or each.angle for each in only(Remounted, messages)] == [True, 0]
+    assert pipeline.health(0).mounting == {}
+
+
+@pytest.mark.parametrize("activity", ["resting", "walking", "cycling"])
+def test_a_stream_of_one_class_stays_as_it_is(trained, activity):
+    messages = run(trained.config, simulate(activity, 100, 100))
+    assert not only(Remounted, messages) and not any(each.degraded for each in only(Decision, messages))
+
+
+def test_a_posture_that_training_lacked_is_novel_and_turns_nothing_for_good(trained):
+    samples, _ = day("walking", "resting", "walking", each=30)
+    samples[30 * WINDOW : 60 * WINDOW] = mounted(samples[30 * WINDOW : 60 * WINDOW], ASKEW)
+    messages = run(trained.config, samples)
+    assert all(each.novel for each in only(Decision, messages)[30:60])
+    assert list(dict.fromkeys(each.state for each in only(State, messages))) == ["walking", "unknown"]
+    assert not only(Remounted | SensorFault, messages)
+
+
+@pytest.mark.parametrize("batch", [1, 7])
+def test_batches_change_no_decision(trained, batch):
+    samples = mounted(day("resting", "walking", "stairs")[0], ASKEW)
+    model = load_model(trained.config)
+    few, many = (push(Pipeline(trained.config, model, batch=size), samples) for size in (batch, 256))
+    assert [(d.label, d.architecture, d.degraded) for d in only(Decision, few)] == [
+        (d.label, d.architecture, d.degraded) for d in only(Decision, many)
+    ]
+
+
+def test_the_mounting_outlives_a_restart_but_not_a_damaged_file(trained, tmp_path):
+    def decisions_after(samples):
+        device.start().board.write(b"\n" + lines(mounted(samples, ASKEW)))
+
+        def printed():
+            whole = (device.folder / "out").read_text().split("\n")[:-1]
+            return [each for each in map(json.loads, whole) if each["topic"] == "decision"]
+
+        until(lambda: len(printed()) == len(samples) // WINDOW)
+        assert device.stop() == 0
+        return printed()
+
+    with Device(trained.config_path, tmp_path) as device:
+        state = {"XDG_STATE_HOME": str(tmp_path / "state")}
+        device.start = lambda start=device.start: start(**state)
+        assert decisions_after(day("walking", "stairs")[0])[0]["degraded"]
+        again = decisions_after(simulate("resting", 3, 100))
+        assert [(each["label"], each["degraded"]) for each in again] == [("resting", False)] * 3
+        (kept,) = tmp_path.rglob("mounting.json")
+        kept.write_text(json.dumps(json.loads(kept.read_text()) | {"turns": [[[0] * 3] * 3]}))
+        assert decisions_after(simulate("walking", 3, 100))[0]["degraded"]
