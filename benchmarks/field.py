@@ -26,6 +26,7 @@ from fusewise.messages import Decision
 from fusewise.model.bundle import pack, unpack
 from fusewise.model.manifest import USE_SPECIALIST
 from fusewise.replaying import replay
+from fusewise_training.data.augmentation import REMOUNTED
 from fusewise_training.train import train
 from peers import minirocket, rule, with_copies
 
@@ -148,12 +149,13 @@ def statistics(task, x):
 
 
 def training_sets(task, config, seed, most=None):
-    """As recorded, with fusewise's augmentation, with its faults too, and with randomly turned copies."""
+    """As recorded; with fusewise's augmentation, its faults too, or its remounting; and turned at random."""
     x, y = windows(task, task.train, most)
     yield x, y
     yield with_copies(config, x, y, seed, faults=False)
     yield with_copies(config, *windows(task, task.train, most and most // 2), seed)
     if task.sensors[0][2] == 3:
+        yield with_copies(config, x, y, seed, faults=False, version=REMOUNTED)
         turns = Rotation.random(2 * len(x), random_state=seed).as_matrix()[:, None].astype("f4")
         turned = turns @ np.vstack([x, x]).reshape(2 * len(x), -1, 3, x.shape[2])
         yield np.vstack([x, turned.reshape(-1, *x.shape[1:])]), np.tile(y, 3)

@@ -16,7 +16,7 @@ from fusewise_training.export.graphs import build
 from fusewise_training.features.paper import motion
 
 
-def with_copies(config, windows, labels, seed, faults=True):
+def with_copies(config, windows, labels, seed, faults=True, version=AUGMENTED):
     """The windows, an augmented copy, and with `faults` four more, in each of which one sensor has a fault.
 
     The faults are those that fusewise injects, and a frozen or zero sensor, which it finds by a rule.
@@ -25,12 +25,13 @@ def with_copies(config, windows, labels, seed, faults=True):
     for sensor, where in zip(config.sensors, config.signal.slices, strict=True):
         spread[where] = np.sqrt((spread[where] ** 2).mean()) if sensor.is_vector else spread[where]
 
-    def altered(values, version, only=None):
-        return alter(
-            config, spread, [0] * len(config.sensors), Windows(values, *[None] * 3), version, rng, only
-        ).values
+    places = [sensor.name.rpartition("_")[0] for sensor in config.sensors]
 
-    copies = [windows, altered(windows, AUGMENTED)]
+    def altered(values, version, only=None):
+        cut = Windows(values, None, values[..., 0], None)
+        return alter(config, spread, list(map(places.index, places)), cut, version, rng, only).values
+
+    copies = [windows, altered(windows, version)]
     kinds = [
         (i, kind)
         for i, sensor in enumerate(config.sensors)

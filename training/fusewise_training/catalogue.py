@@ -122,7 +122,7 @@ _rows |= {name: (_of_first_paper(name), text) for name, text in FIRST_PAPER.item
 _rows |= {each.name: (_over_eight(each), text) for each, text in (SECOND_PAPER | BEYOND_SECOND_PAPER).items()}
 _rows |= {name: (_alone(name), "one of the eight classifiers, alone") for name in classic.CLASSIFIERS}
 _rows |= {
-    "blend": (defaults.blend, "a product of a linear member, an upright one and trees, on all sensors"),
+    "blend": (defaults.blend, "a product of a linear member, an upright one and trees"),
     "blend-trees": (defaults.blend_trees, "the same, with larger trees on every feature beside them"),
     "upright": (defaults.upright, "members that ignore how a board is mounted"),
     "trees": (defaults.plain_forest, "extra trees on plain statistics"),
