@@ -47,12 +47,13 @@ def test_each_window_has_its_middles_class_and_keeps_to_its_group(tmp_path, seed
     barred = np.zeros(len(labels), bool)
     for one in set(read) - set(kept):
         barred[one.place[1] : one.place[1] + len(one.values)] = True
-    spanning = 0
+    spanning, owners = 0, {}
     for clip in spanning_clips(config, kept, read, overlap=int(rng.integers(1, 6))):
         for rows in np.rint(clip.windows.values[:, 0] * 2).astype(int):
             assert labels[rows[10]] in (clip.label, "") and np.mean(labels[rows] == clip.label) > 0
             assert (clip.now or clip.label) == (labels[rows[-1]] or clip.label)
             assert set(groups[rows][labels[rows] != ""]) == {clip.group} and not barred[rows].any()
+            assert {owners.setdefault(row, clip.group) for row in rows} == {clip.group}
             spanning += len(set(labels[rows])) > 1
     assert spanning > 5
 

@@ -56,9 +56,11 @@ def _around(
     near = np.arange(max(0, first - length), min(len(rows), stop + length))
     labels: np.typing.NDArray[np.object_] = np.full(len(near), "", object)  # None where a row is barred
     for others, usable in ((read, False), (kept, True)):
-        for other in others:
-            if (begin := other.place[1] - near[0]) < len(near) and (end := begin + len(other.values)) > 0:
-                labels[max(begin, 0) : end] = other.label if usable and other.group == one.group else None
+        for other in (each for each in others if not usable or each.group == one.group):
+            # Another group's windows may reach into the unlabelled rows around it.
+            reach, begin = length * (other.group != one.group), other.place[1] - near[0]
+            rows_of = slice(max(begin - reach, 0), max(begin + len(other.values) + reach, 0))
+            labels[rows_of] = other.label if usable else None
     barred = near[np.equal(labels, np.array(None))]
     # A window that ends in this class, after unlabelled rows, may as well count as it.
     after_unlabelled = not any(labels[: first - near[0]])
