@@ -123,17 +123,10 @@ class MountingSettings(Struct, frozen=True):
 
     ridge: float = 0.005  # added to the diagonal of each covariance
     freedom: float = 20.0  # the degrees of freedom of Student's t
-    quantiles: tuple[float, float] = (
-        0.8,
-        0.97,
-    )  # of held-out misfits: past these, a window is odd; unexplained
-    bounds: tuple[tuple[float, float], tuple[float, float]] = (
-        (6, 16),
-        (12, 30),
-    )  # the least and most of those
-    min_direction: float = (
-        6.0  # the misfit that a quarter turn about gravity adds, if a class has a direction
-    )
+    # The quantiles of held-out misfits past which a window is odd, and unexplained; their least and most.
+    quantiles: tuple[float, float] = (0.8, 0.97)
+    bounds: tuple[tuple[float, float], tuple[float, float]] = ((6, 16), (12, 30))
+    min_direction: float = 6.0  # the misfit of a quarter turn about gravity, if a class has a direction
 
 
 class AlarmSettings(Struct, frozen=True):

@@ -8,11 +8,12 @@ import numpy as np
 import spox.opset.ai.onnx.v21 as op
 from spox import Var
 
-from fusewise_training.export.graphs import floats, ints, mean, total, width_of
+from fusewise_training.export.graphs import floats, ints, mean, take, total, width_of
 from fusewise_training.features.paper import END
 from fusewise_training.features.statistics import centred
 
 STILL = 0.05  # in a channel's usual standard deviations; smaller movements have no direction
+FLOOR = 1e-4  # added to a sensor's power
 LAG = 0.02  # of the window, for the correlations that show which way a movement turns
 
 
@@ -27,7 +28,7 @@ def summary(values: Var, length: int) -> Var:
 
     def log_rms(vectors: Var) -> Var:
         power = total(op.reshape(mean(op.mul(vectors, vectors), 2), ints(-1, rows // 3, 3)), 2)
-        return op.mul(op.log(op.add(power, floats(1e-4))), floats(0.5))
+        return op.mul(op.log(op.add(power, floats(FLOOR))), floats(0.5))
 
     level, ac = mean(values, 2, keep=True), centred(values)
     power = op.add(mean(squared(ac), 2, keep=True), floats(STILL**2))
@@ -65,6 +66,16 @@ def turned(summaries: Var, turns: Var, rows: int) -> Var:
     flat = op.reshape(op.concat([vectors, correlation], axis=2), ints(-1, cells))
     rest = op.slice(summaries, ints(cells), ints(END), ints(1))
     return op.concat([flat, op.expand(rest, op.concat([op.shape(flat, end=1), ints(1)], axis=0))], axis=1)
+
+
+# In the summary of a board with a gyroscope: the columns that do not depend on that, and its size.
+WITHOUT_GYROSCOPE = [row * 8 + column for row in range(3) for column in range(5)] + [48, 50, 52, 54]
+GYROSCOPE_SIZE = 49
+
+
+def gyroscope_is_flat(summaries: Var) -> Var:
+    """[N, 1]."""
+    return op.less(take(summaries, [GYROSCOPE_SIZE]), floats(np.log(1.01 * FLOOR) / 4))
 
 
 def _delayed(values: Var, lag: int) -> Var:

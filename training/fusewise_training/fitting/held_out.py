@@ -1,4 +1,4 @@
-"""One fold as a test set: its windows, its recordings, and a bundle that was fitted without it."""
+"""One fold as a test set: its windows, its recordings, and a bundle whose members never saw it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

@@ -50,18 +50,18 @@ class BoardModel:
         self._x: Array = np.concatenate(pairs, axis=1)  # [2, N, D]
         self._y = training_set.table.y
         self._rows, self._tests = len(channels), tests
-        self._usual = np.zeros(len(training_set.table.classes))
+        self._classes, self._usual = len(training_set.table.classes), 0.0
 
         x, y = self._x[-training_set.split.optimistic], self._y  # such a split shows too little variety
         gravity = x[:, : 3 * (self._rows + 2) : self._rows + 2]
         gravity = gravity / np.linalg.norm(gravity, axis=1, keepdims=True).clip(1e-9)
         quarter_turns = Rotation.from_rotvec(gravity * np.pi / 2).as_matrix().astype(np.float32)
-        misfits, yawed = np.empty((2, len(y), len(self._usual)))
+        misfits, yawed = np.empty((2, len(y), self._classes))
         for fold, test in enumerate(tests):
             graph = Graph(self.misfit(fold))
             misfits[test], yawed[test] = graph(x[test], IDENTITY[None]), graph(x[test], quarter_turns[test])
-        classes = range(len(self._usual))
-        self._usual += np.median(misfits.min(1))
+        classes = range(self._classes)
+        self._usual = float(np.median(misfits.min(1)))
         shown = [np.median((yawed - misfits)[y == label, label]) for label in classes]
         allowance, limit = np.quantile((misfits - self._usual).min(1), settings.quantiles).clip(
             *settings.bounds
@@ -79,23 +79,38 @@ class BoardModel:
         return {self.record.summary: self.summary, self.record.misfit: self.misfit(fold)}
 
     def misfit(self, fold: int | None) -> bytes:
-        """The graph that is fitted without a fold, or on everything."""
-        settings, count, width = SETTINGS.mounting, len(self._usual), self._x.shape[2]
-        rows = slice(None) if fold is None else ~self._tests[fold]
+        """The graph that is fitted without a fold, or on everything. It does without a dead gyroscope."""
+        width, rows = self._x.shape[2], slice(None) if fold is None else ~self._tests[fold]
         x, y = self._x[:, rows].reshape(-1, width).astype(np.float64), np.tile(self._y[rows], 2)
-        groups = [x[y == label] if (y == label).any() else x for label in range(count)]
-        means = np.array([group.mean(0) for group in groups])
-        covariances = np.array([np.cov(group.T, bias=True) for group in groups])
-        covariances = (covariances + covariances.mean(0)) / 2 + settings.ridge * np.eye(width)
-        whiten = np.linalg.inv(np.linalg.cholesky(covariances)).transpose(0, 2, 1)
-        weights, bias = np.hstack(list(whiten)), -np.einsum("ci,cij->cj", means, whiten).ravel()
-        volumes = np.log(np.diagonal(whiten, axis1=1, axis2=2)).sum(1)
-        offsets = self._usual + volumes - volumes.mean()
 
         def misfit(summaries: Var, turns: Var) -> Var:
-            z = op.gemm(orientation.turned(summaries, turns, self._rows), floats(weights), floats(bias))
-            z = op.reshape(z, ints(-1, count, width))
-            logs = op.log(op.add(op.div(total(op.mul(z, z), 2), floats(settings.freedom)), floats(1)))
-            return op.sub(op.mul(logs, floats((settings.freedom + width) / 2)), floats(offsets))
+            turned = orientation.turned(summaries, turns, self._rows)
+            result = _student(turned, x, y, self._classes)
+            if self._rows > 3:
+                own = orientation.WITHOUT_GYROSCOPE
+                alone = _student(take(turned, own), x[:, own], y, self._classes)
+                result = op.where(orientation.gyroscope_is_flat(turned), alone, result)
+            return op.sub(result, floats(self._usual))
 
         return build(misfit, "misfits", summaries=("N", width), turns=("K", 3, 3))
+
+
+def _student(rows: Var, x: Array, y: Array, classes: int) -> Var:
+    """[N, classes]: -log density under a t distribution for each class of `x`, less its median there."""
+    settings, width = SETTINGS.mounting, x.shape[1]
+    groups = [x[y == label] if (y == label).any() else x for label in range(classes)]
+    means = np.array([group.mean(0) for group in groups])
+    covariances = np.array([np.cov(group.T, bias=True) for group in groups])
+    covariances = (covariances + covariances.mean(0)) / 2 + settings.ridge * np.eye(width)
+    whiten = np.linalg.inv(np.linalg.cholesky(covariances)).transpose(0, 2, 1)
+    power, volumes = (settings.freedom + width) / 2, np.log(np.diagonal(whiten, axis1=1, axis2=2)).sum(1)
+    own = [
+        power * np.log1p(np.square((group - at) @ its).sum(1) / settings.freedom) - volume
+        for group, at, its, volume in zip(groups, means, whiten, volumes, strict=True)
+    ]
+    z = op.gemm(
+        rows, floats(np.hstack(list(whiten))), floats(-np.einsum("ci,cij->cj", means, whiten).ravel())
+    )
+    z = op.reshape(z, ints(-1, classes, width))
+    logs = op.log(op.add(op.div(total(op.mul(z, z), 2), floats(settings.freedom)), floats(1)))
+    return op.sub(op.mul(logs, floats(power)), floats(volumes + np.median(np.concatenate(own))))
