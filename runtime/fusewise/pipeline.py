@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,10 +11,11 @@ from fusewise.adaptation.doubt import NOVEL, Doubt
 from fusewise.adaptation.filtering import StateFilter
 from fusewise.adaptation.health import HealthMonitor, HealthState
 from fusewise.adaptation.mounting import MountingMonitor, Mountings
-from fusewise.adaptation.orientation import IDENTITY, describe
+from fusewise.adaptation.orientation import describe
+from fusewise.adaptation.repair import Repairer
 from fusewise.adaptation.status import SensorStatus
 from fusewise.adaptation.swapping import Swapper
-from fusewise.base.samples import Block, Outage, Windows
+from fusewise.base.samples import Array, Block, Outage, Windows
 from fusewise.config import Config
 from fusewise.ingest.frontend import FrontEnd
 from fusewise.messages import (
@@ -24,6 +26,7 @@ from fusewise.messages import (
     Health,
     Info,
     Message,
+    Mounting,
     NoData,
     Remounted,
     SensorFault,
@@ -32,9 +35,18 @@ from fusewise.messages import (
     StateChanged,
     Swap,
 )
-from fusewise.model.choices import OK, SOUND, Choice
+from fusewise.model.choices import OK, SOUND, UPRIGHT, Choice
 from fusewise.model.model import Model, Readings
 from fusewise.windows.windower import Cuts
+
+
+class Plan(NamedTuple):
+    """How one window is answered."""
+
+    health: HealthState
+    mounting: Mountings
+    choice: Choice | None  # None when nothing can work
+    repaired: tuple[int, ...]  # sensors
 
 
 class Pipeline:
@@ -59,11 +71,11 @@ class Pipeline:
         usual_s = self._hop_s / self._hop_fraction + self._hop_s if self._sliding else self._hop_s
         self._debouncer = Debouncer(config.state, usual_s)
         self._pinned: str | None = None
-        self.model, self._swapper = model, Swapper(model)
+        self.model = model
         self._filter = self._new_filter()
         self._monitor = HealthMonitor(config.signal, model.manifest, self._hop_s, self._hop_fraction)
-        self.mounting = self._new_mounting()
-        self._doubt, self._drifting = Doubt(self._hop_fraction), False  # the latter as published
+        self._start_adapting()
+        self._drifting = False  # as published
         self._status = SensorStatus(len(model.sensors))
         self._architecture = model.default.name
         self._cause: str | None = None  # the reason for the next swap, if not a sensor's condition
@@ -73,9 +85,8 @@ class Pipeline:
     def replace(self, model: Model) -> None:
         """Use another model from the next window on. What is known about the sensors still holds."""
         before, self.model, self._swapper.model, self._cause = self.model, model, model, "reload"
-        if model.digest != before.digest:  # choices, mounting and drift all refer to one training
-            self._swapper, self._doubt = Swapper(model), Doubt(self._hop_fraction)
-            self.mounting = self._new_mounting()
+        if model.digest != before.digest:
+            self._start_adapting()
         self._filter = self._new_filter()
         self._filter.reset(self._debouncer.answer[0])
         self._monitor.reconfigure(model.manifest)
@@ -90,6 +101,12 @@ class Pipeline:
         if name != self._pinned:
             self._pinned, self._cause = name, "pinned" if name else "unpinned"
             self._swapper = Swapper(self.model)
+
+    def restore(self, turns: Array) -> None:
+        """Start from the `mounting.turns` of an earlier run. ValueError if they are no such thing."""
+        self.mounting.restore(turns)
+        for board, turn in enumerate(self.mounting.turns):
+            self._mounted(board, describe(turn))
 
     def feed(self, source: int, chunk: bytes, now: float) -> list[Message]:
         return self._handle(self.front_end.feed(source, chunk, now))
@@ -109,16 +126,13 @@ class Pipeline:
         """One decision for each window, in order, each after the events that led to it."""
         messages: list[Message] = []
         for batch in windows.split(self._batch):
-            batch, mountings = self.mounting.follow(batch)
-            readings, at = self.model.read(batch), 0
-            for (health, choice, mounting), run in groupby(self._adapt(batch, readings, mountings)):
+            (readings, plans), at = self._adapt(batch), 0
+            for plan, run in groupby(plans):
                 rows = slice(at, at := at + len(list(run)))
                 times = batch.times[rows].tolist()
-                messages += self._remounted(mounting, times[0])
-                messages += self._announce(health, choice, times[0])
-                messages += self._answer(
-                    choice, Readings(*(part[rows] for part in readings)), times, mounting.doubtful
-                )
+                messages += self._remounted(plan.mounting, times[0])
+                messages += self._announce(plan.health, plan.choice, times[0])
+                messages += self._answer(plan, Readings(*(part[rows] for part in readings)), times)
         return messages
 
     def info(self) -> Info:
@@ -140,12 +154,7 @@ class Pipeline:
             since=dict(zip(sensors, map(self._stamp, status.since), strict=True)),
             drift=round(self._doubt.drift.score, 2),
             drifting=self._drifting,
-            mounting={
-                sensors[sensor]: describe(turn)
-                for board, turn in zip(self.mounting.boards, self.mounting.turns, strict=True)
-                for sensor in board.sensors
-                if turn is not IDENTITY
-            },
+            mounting=dict(self._mountings),
         )
 
     def state(self, now: float) -> State:
@@ -178,17 +187,39 @@ class Pipeline:
                 messages += self.restate(cut.time)
         return messages
 
-    def _adapt(
-        self, windows: Windows, readings: Readings, mountings: list[Mountings]
-    ) -> Iterator[tuple[HealthState, Choice | None, Mountings]]:
-        pinned = self.model.pinnable[self._pinned] if self._pinned else None
+    def _adapt(self, windows: Windows) -> tuple[Readings, list[Plan]]:
+        """Turn the windows back, judge each sensor, repair what can be, and choose how to answer."""
+        windows, mountings = self.mounting.follow(windows)
+        readings = self.model.read(windows)
         states = list(self._monitor.follow(windows, readings.fault_probabilities, mountings))
-        for row, health in enumerate(states):
-            yield health, pinned or self._swapper.step(readings, row, health.conditions), mountings[row]
+        if self._pinned:
+            choice = self.model.pinnable[self._pinned]
+            return readings, [Plan(*each, choice, ()) for each in zip(states, mountings, strict=True)]
+        windows, repairs = self._repairer.follow(windows, states)
+        if rows := [row for row, sensors in enumerate(repairs) if sensors]:
+            for part, again in zip(readings, self.model.read(windows.rows(np.array(rows))), strict=True):
+                part[rows] = again
+        plans = []
+        for row, (health, mounting, repaired) in enumerate(zip(states, mountings, repairs, strict=True)):
+            chosen = self._swapper.step(readings, row, health.with_repairs(repaired))
+            if mounting.still and chosen == self.model.default:  # the turn could make any posture of it
+                chosen = self.model.pinnable.get(UPRIGHT, chosen)
+            if chosen and repaired:
+                who = "+".join(self.model.sensors[sensor] for sensor in repaired)
+                chosen = chosen._replace(name=f"{chosen.name}-with-repaired-{who}")
+            plans.append(Plan(health, mounting, chosen, repaired))
+        return readings, plans
+
+    def _mounted(self, board: int, found: Mounting) -> None:
+        for sensor in (self.model.sensors[index] for index in self.mounting.boards[board].sensors):
+            self._mountings.pop(sensor, None)
+            if found.angle or found.mirrored:
+                self._mountings[sensor] = found
 
     def _remounted(self, mounting: Mountings, now: float) -> Iterator[Message]:
         for board, found in mounting.settled:
             sensors = [self.model.sensors[index] for index in self.mounting.boards[board].sensors]
+            self._mounted(board, found)
             yield Remounted(self.boot, self.seq, self._stamp(now), sensors, found.angle, found.mirrored)
             yield self.health(now)
 
@@ -220,19 +251,16 @@ class Pipeline:
                 else SensorRecovered(*head)
             )
 
-    def _answer(
-        self, choice: Choice | None, readings: Readings, times: list[float], doubtful: bool
-    ) -> Iterator[Message]:
-        model, health = self.model, self._status.current
-        trusted, degraded = [condition in SOUND for condition in health.conditions], health.degraded
-        ambiguous = doubtful or (degraded and health.ambiguous)
+    def _answer(self, plan: Plan, readings: Readings, times: list[float]) -> Iterator[Message]:
+        model, health, choice = self.model, self._status.current, plan.choice
+        conditions, degraded = health.with_repairs(plan.repaired), health.degraded
+        trusted = [condition in SOUND for condition in conditions]
+        ambiguous = plan.mounting.doubtful or (degraded and health.ambiguous)
         none_healthy = choice is None or not any(trusted)
         forced = NOVEL if ambiguous else "no_healthy_sensor" if none_healthy else None
         choice = choice or model.default
         probabilities, labels, novel = model.answer(choice, readings, trusted)
-        present = (
-            model.present(health.conditions, readings) if self._pinned in (None, model.default.name) else None
-        )
+        present = model.present(conditions, readings) if self._pinned in (None, model.default.name) else None
         if none_healthy:
             probabilities = present = np.full_like(probabilities, 1 / len(model.classes))
         rows = probabilities.tolist()
@@ -255,7 +283,7 @@ class Pipeline:
             if none_healthy and all(health.faulty):  # no sensor supports the state: skip the hold
                 self._force(answer)
             else:
-                filtered = self._filter.step(at_end, withheld)
+                filtered = self._filter.step(at_end, withheld, present is not None)
                 as_it_is = not self._sliding or self._debouncer.rules(answer[0])
                 self._debouncer.step(answer if as_it_is else filtered, self._hop_s)
             self._latest = model.classes, at_end
@@ -266,17 +294,21 @@ class Pipeline:
         yield Drift(*head, round(self._doubt.drift.score, 2)) if self._drifting else DriftEnded(*head)
         yield self.health(now)
 
-    def _new_mounting(self) -> MountingMonitor:
-        return MountingMonitor(
-            self.config.signal, self.model.manifest.boards, self.model.graphs, self._hop_fraction
+    def _start_adapting(self) -> None:
+        """Choices, turns, repairs and drift all refer to one training."""
+        model, signal, share = self.model, self.config.signal, self._hop_fraction
+        self.mounting = MountingMonitor(signal, model.manifest.boards, model.graphs, share)
+        self._mountings: dict[str, Mounting] = {}  # as published
+        self._swapper, self._repairer, self._doubt = (
+            Swapper(model),
+            Repairer(model, signal, share),
+            Doubt(share, all(sensor.traits.multiplicative for sensor in signal.sensors)),
         )
 
     def _new_filter(self) -> StateFilter:
         model, window_s = self.model, self.config.signal.window_s or self._hop_s
         least = self.config.state.min_confidence
-        return StateFilter(
-            model.classes, model.manifest.dwell_s, self._hop_s, window_s, least, bool(model.manifest.present)
-        )
+        return StateFilter(model.classes, model.manifest.dwell_s, self._hop_s, window_s, least)
 
     def _force(self, answer: Answer) -> None:
         self._debouncer.force(answer)

@@ -48,7 +48,8 @@ def test_rest_after_training_on_movement_alone_is_novel_and_blames_nobody(tmp_pa
             simulation.write_csv(tmp_path / "data" / activity / f"{person}.csv", samples)
     config = load_config(tmp_path / "device.toml")
     train(config, tmp_path / "data", report=False, architectures=["blend", "pool"])
-    messages = run(config, simulation.simulate("resting", 30, 100))
+    messages = run(config, simulation.simulate("resting", 200, 100))
+    assert not only(Drift, messages)
     assert all(each.novel and not each.degraded for each in only(Decision, messages))
     assert {each.state for each in only(State, messages)} == {"unknown"}
 

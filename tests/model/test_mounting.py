@@ -105,15 +105,43 @@ def test_a_posture_that_training_lacked_is_novel_and_turns_nothing_for_good(trai
     assert all(each.novel for each in only(Decision, messages)[30:60])
     assert list(dict.fromkeys(each.state for each in only(State, messages))) == ["walking", "unknown"]
     assert not only(Remounted | SensorFault, messages)
+    assert not any(each.degraded for each in only(Decision, messages))
+
+
+def test_a_frozen_accelerometer_is_no_remounting(trained):
+    samples, labels = day("walking", "resting", "walking", "stairs", each=12)
+    samples[4 * WINDOW :, :3] = [-1, 0, 0]
+    messages = run(trained.config, samples)
+    assert not only(Remounted, messages) and accuracy(messages, labels) == 1
+    assert np.mean([each.novel for each in only(Decision, messages)]) < 0.15
+
+
+def test_a_board_is_turned_back_without_its_gyroscope(trained):
+    samples, labels = day("walking", "stairs", "cycling", "walking")
+    samples[2 * WINDOW :, 3:] = 0
+    samples[4 * WINDOW :] = mounted(samples[4 * WINDOW :], UPSIDE_DOWN)
+    messages = run(trained.config, samples)
+    assert only(Remounted, messages) and accuracy(messages, labels) > 0.9
+    assert only(State, messages)[-1].state == "walking"
+
+
+def test_a_dead_axis_is_found_on_a_board_that_is_upside_down(trained):
+    samples = mounted(day("walking", "stairs", "cycling", "walking")[0], UPSIDE_DOWN)
+    samples[20 * WINDOW :, 4] = 0
+    assert [(each.sensor, each.condition) for each in only(SensorFault, run(trained.config, samples))] == [
+        ("gyro", "dead_axis")
+    ]
 
 
 @pytest.mark.parametrize("batch", [1, 7])
-def test_batches_change_no_decision(trained, batch):
+def test_batches_change_no_message(trained, batch):
     samples = mounted(day("resting", "walking", "stairs")[0], ASKEW)
     model = load_model(trained.config)
     few, many = (push(Pipeline(trained.config, model, batch=size), samples) for size in (batch, 256))
-    assert [(d.label, d.architecture, d.degraded) for d in only(Decision, few)] == [
-        (d.label, d.architecture, d.degraded) for d in only(Decision, many)
+    assert [type(each) for each in few] == [type(each) for each in many]
+    assert [each.mounting for each in only(Health, few)] == [each.mounting for each in only(Health, many)]
+    assert [(d.label, d.architecture) for d in only(Decision, few)] == [
+        (d.label, d.architecture) for d in only(Decision, many)
     ]
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from fusewise.adaptation.drift import DriftMonitor
+from fusewise.adaptation.drift import DRIFT, DriftMonitor
 from fusewise.adaptation.settings import ADAPTATION
 from fusewise.model.model import Typicality
 
@@ -14,7 +14,9 @@ class Doubt:
     another wearer or mount, or if the class was already going on, the answer stands while the members agree.
     """
 
-    def __init__(self, hop_fraction: float) -> None:
+    def __init__(self, hop_fraction: float, array: bool = False) -> None:
+        """An `array` can drift so far that it seems to smell one strange thing for ever."""
+        self._array = array
         self.drift, self._share = DriftMonitor(hop_fraction), hop_fraction
         self._kept = math.exp(-hop_fraction / ADAPTATION.familiar_memory)
         self._familiar = self._unfamiliar = 0.0  # windows, fading
@@ -24,14 +26,21 @@ class Doubt:
 
     def step(self, label: int, novel: bool, seen: Typicality) -> str | None:
         """Returns why the answer is withheld, or None."""
-        reason = self.drift.step(seen.distance, seen.agreement, seen.usual_agreement)
+        new_activity = (
+            novel and not self._array and (seen.strange or self._run >= ADAPTATION.longest_unfamiliar_run)
+        )
+        reason = (
+            None if new_activity else self.drift.step(seen.distance, seen.agreement, seen.usual_agreement)
+        )
         if label != self._steady_label and not novel:
             self._steady, self._steady_label = 0.0, label
         self._steady += self._share * (not novel)
         self._lately += self._share * (novel - self._lately) / ADAPTATION.passing_memory
-        if novel and (seen.strange or not (self.drift.drifting or self._excused(label, seen))):
-            reason = NOVEL
-        self._count(label, novel)
+        if novel and (
+            seen.strange or not ((self._array and self.drift.drifting) or self._excused(label, seen))
+        ):
+            reason = reason if reason == DRIFT else NOVEL
+        self._count(label, novel, seen.strange)
         return reason
 
     def _excused(self, label: int, seen: Typicality) -> bool:
@@ -43,10 +52,10 @@ class Doubt:
             or (label == self._steady_label and self._steady >= ADAPTATION.steady_windows)
         )
 
-    def _count(self, label: int, novel: bool) -> None:
+    def _count(self, label: int, novel: bool, strange: bool) -> None:
         """One lasting activity counts for little, or it would pass itself off as new conditions."""
         self._run = self._run + self._share if novel and label == self._run_label else 0.0
         self._run_label = label if novel else -1
-        if self._run < ADAPTATION.longest_unfamiliar_run:
+        if self._run < ADAPTATION.longest_unfamiliar_run and not (novel and strange):
             self._familiar = self._kept * self._familiar + self._share * (not novel)
             self._unfamiliar = self._kept * self._unfamiliar + self._share * novel

@@ -22,18 +22,13 @@ class StateFilter:
         hop_s: float,
         window_s: float,
         least: float,
-        present: bool = False,
     ) -> None:
-        """`dwell_s` is a mean, or None if unknown. A mean probability under `least` is `unsure`.
-
-        Probabilities about the `present` have weighed the window's past already, so they count for more.
-        """
+        """`dwell_s` is a mean, or None if unknown. A mean probability under `least` is `unsure`."""
         dwell_s = min(dwell_s or math.inf, ADAPTATION.longest_dwell * window_s)
         self._classes, self._least = classes, least
         self._stay = math.exp(-hop_s / dwell_s)
         evidence_s = min(ADAPTATION.evidence_windows * window_s + hop_s, ADAPTATION.evidence_dwells * dwell_s)
         self._weight = min(1, hop_s / evidence_s)  # tempers the likelihood
-        self._weight *= ADAPTATION.present_weight if present else 1
         self._kept = math.exp(-hop_s / min(ADAPTATION.mean_windows * window_s, dwell_s / 4))
         self.reset()
 
@@ -45,11 +40,17 @@ class StateFilter:
         self._total = 1.0  # of the belief, which is not normalised
         self._reason = "unsure"  # for "none of them"
 
-    def step(self, probabilities: list[float], reason: str | None) -> Answer:
-        """With a `reason` why the window's probabilities mean nothing, it supports no class."""
+    def step(self, probabilities: list[float], reason: str | None, present: bool = False) -> Answer:
+        """With a `reason` why the window's probabilities mean nothing, it supports no class.
+
+        Probabilities about the `present` have weighed the window's past already, so they count for more.
+        """
         evidence = [0.0] * len(probabilities) + [1.0] if reason else [*probabilities, 0.0]
         stay, entry = self._stay / self._total, (1 - self._stay) / len(evidence)
-        floor, weight = ADAPTATION.evidence_floor, self._weight
+        floor, weight = (
+            ADAPTATION.evidence_floor,
+            self._weight * (ADAPTATION.present_weight if present else 1),
+        )
         belief = [
             (stay * b + entry) * (e + floor) ** weight for b, e in zip(self._belief, evidence, strict=True)
         ]

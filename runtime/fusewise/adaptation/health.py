@@ -27,6 +27,12 @@ class HealthState(NamedTuple):
         """Some sensor is suspect, but a new activity could still be the explanation."""
         return any(each in AMBIGUOUS and not faulty for each, faulty in zip(*self, strict=True))
 
+    def with_repairs(self, sensors: Sequence[int]) -> tuple[str, ...]:
+        """The conditions once these sensors' signals have been repaired."""
+        if not sensors:
+            return self.conditions
+        return tuple(OK if index in sensors else each for index, each in enumerate(self.conditions))
+
     def remounted(self, sensors: Sequence[int]) -> "HealthState":
         """A remounting explains these sensors, unless one has a plain fault."""
         explained = [

@@ -1,11 +1,12 @@
 """Noticing, with no labels, that a board has been remounted, and turning its signal back."""
 
-from collections import Counter, deque
 from typing import NamedTuple
 
 import numpy as np
 
-from fusewise.adaptation.orientation import IDENTITY, Search, alike, describe
+from fusewise.adaptation.flatline import spans
+from fusewise.adaptation.hypothesis import Hypothesis
+from fusewise.adaptation.orientation import IDENTITY, Search, alike, describe, mirrored
 from fusewise.adaptation.settings import ADAPTATION
 from fusewise.base.samples import Array, Windows
 from fusewise.config.signal import Signal
@@ -19,35 +20,9 @@ class Placement(NamedTuple):
 
     turn: Array
     provisional: bool = False  # the turn explains recent windows, but is not settled
-    doubtful: bool = False  # and a posture that training lacked would explain them as well
+    still: bool = False  # and those windows showed no more than where gravity is
+    doubtful: bool = False  # so a posture that training lacked is likelier, as the board sat right before
     changed: bool = False  # it has just settled
-
-
-class Hypothesis:
-    """A turn, and a few windows of each class that it is refitted to at growing intervals."""
-
-    def __init__(self, turn: Array, search: Search) -> None:
-        self.turn, self._search = turn, search
-        self.age = 0.0  # in window lengths
-        self.classes: Counter[int] = Counter()  # windows that it explained
-        self._kept: dict[int, deque[Array]] = {}
-        self._due = 1.0
-
-    def learn(self, summary: Array, label: int, share: float) -> None:
-        before, self.age = self.age, self.age + share
-        if int(self.age) == int(before) and before:  # windows that overlap add little
-            return
-        self.classes[label] += 1
-        kept = self._kept.setdefault(label, deque(maxlen=ADAPTATION.kept_per_class))
-        kept.append(summary)
-        if self.age >= self._due or self.classes[label] == ADAPTATION.kept_per_class:
-            self._due = self.age + min(self.age, ADAPTATION.longest_refit_gap)
-            self.turn = self._search.best(self.summaries(), self.turn)
-
-    def summaries(self) -> list[Array]:
-        """The newest of each class first."""
-        ranked = [(age, each) for kept in self._kept.values() for age, each in enumerate(reversed(kept))]
-        return [each for _, each in sorted(ranked, key=lambda pair: pair[0])[: ADAPTATION.most_kept]]
 
 
 class BoardMonitor:
@@ -63,22 +38,27 @@ class BoardMonitor:
         self.restore(IDENTITY)
 
     def restore(self, turn: Array) -> None:
-        self.settled = Hypothesis(turn, self._search)
+        self.settled = Hypothesis(turn, self._search.best)
+        self._announced = turn
         self._candidate: Hypothesis | None = None
         self._lead = self._gained = 0.0  # of the candidate: its CUSUM, and the plain sum
         self._confirmed = 0.0  # windows that the settled turn has explained since the start
         self._wait, self._failures = 0.0, 0  # windows until the next search; searches that found nothing
 
-    def follow(self, summaries: Array) -> list[Placement]:
+    def follow(self, summaries: Array, alive: list[bool]) -> list[Placement]:
+        """A window says nothing about the mounting unless its accelerometer is `alive`."""
         placements: list[Placement] = []
         turn, misfits = None, np.empty(0)
         for index, summary in enumerate(summaries):
-            if self.settled.turn is not turn:
-                turn, first = self.settled.turn, index
+            if self.settled.guess is not turn:
+                turn, first = self.settled.guess, index
                 misfits = self._misfit(summaries[index:], turn[None])
                 least, usual = misfits.min(1).tolist(), Placement(turn)
             self._wait -= self._share
-            if least[index - first] < self._board.allowance and not self._candidate and turn is IDENTITY:
+            if not alive[index]:
+                self._candidate = None
+                placements.append(usual)
+            elif least[index - first] < self._board.allowance and not self._candidate and turn is IDENTITY:
                 self._confirmed, self._failures = self._confirmed + self._share, 0
                 placements.append(usual)
             else:
@@ -88,7 +68,7 @@ class BoardMonitor:
     def _step(self, summary: Array, misfits: Array) -> Placement:
         """`own` is the window's misfit under the settled turn, and `theirs` those under the candidate."""
         own, board = float(misfits.min()), self._board
-        theirs = self._misfit(summary[None], self._candidate.turn[None])[0] if self._candidate else misfits
+        theirs = self._misfit(summary[None], self._candidate.guess[None])[0] if self._candidate else misfits
         if min(own, theirs.min()) > board.allowance and self._wait <= 0:
             theirs = self._look(summary, own, theirs)
         gain, explained = own - float(theirs.min()), theirs.min() < board.limit
@@ -100,9 +80,9 @@ class BoardMonitor:
         if not self._candidate or (gain < 0 and own < board.limit):
             if own < board.allowance:
                 self._confirmed, self._failures = self._confirmed + self._share, 0
-            if own < board.limit and self.settled.turn is not IDENTITY:
+            if own < board.limit and self.settled.guess is not IDENTITY:
                 self.settled.learn(summary, int(misfits.argmin()), self._share)
-            return Placement(self.settled.turn)
+            return self._as_settled()
         if explained:
             self._gained += gain * self._share
             self._candidate.learn(summary, int(theirs.argmin()), self._share)
@@ -116,19 +96,19 @@ class BoardMonitor:
         needed = ADAPTATION.min_gain * (ADAPTATION.confirmed_factor if confirmed else 1)
         tolerable = own < (self._board.limit if confirmed else needed / 2)
         if not self._candidate and (
-            tolerable or self._search.promising(summary, self.settled.turn) > own - needed / 3
+            tolerable or self._search.promising(summary, self.settled.guess) > own - needed / 3
         ):
             return theirs
         # A candidate's windows break ties, and are outweighed if the board has been moved again.
-        past = self._candidate.summaries()[:4] if self._candidate else []
-        turn = self._search.best([summary] * (len(past) + 1) + past, (self._candidate or self.settled).turn)
+        past = self._candidate.windows()[:4] if self._candidate else []
+        turn = self._search.best([summary] * (len(past) + 1) + past, (self._candidate or self.settled).guess)
         found: Array = self._misfit(summary[None], turn[None])[0]
         if found.min() > min(self._board.limit, own - needed, theirs.min() - ADAPTATION.mounting_allowance):
             return theirs
         if self._candidate:
-            self._candidate.turn = turn
+            self._candidate.guess = turn
         else:
-            self._candidate, self._lead, self._gained = Hypothesis(turn, self._search), 0.0, 0.0
+            self._candidate, self._lead, self._gained = Hypothesis(turn, self._search.best), 0.0, 0.0
         self._failures = 0
         return found
 
@@ -136,17 +116,28 @@ class BoardMonitor:
         """Settle the candidate if it has earned that. A turn `back` to training's axes needs no pinning."""
         seen = [label for label, count in candidate.classes.items() if count >= ADAPTATION.kept_per_class]
         directional = any(self._board.directional[label] for label in candidate.classes)
-        pinned_down = len(seen) > 1 or any(self._board.directional[label] for label in seen)
-        back = candidate.turn is IDENTITY
+        # One class does not prove a mirror image: it may be another class, the other way round.
+        pinned_down = len(seen) > 1 or (
+            any(self._board.directional[label] for label in seen) and not mirrored(candidate.guess)
+        )
+        back = candidate.guess is IDENTITY
         enough = (
             self._gained >= ADAPTATION.settling_gain and self._gained >= ADAPTATION.min_gain * candidate.age
         )
         if not (enough and (back or (pinned_down and candidate.age >= ADAPTATION.settling_windows))):
-            doubtful = self._confirmed >= 1 and not (back or directional or pinned_down)
-            return Placement(candidate.turn, not back, doubtful)
-        changed = back or not alike(candidate.turn, self.settled.turn, ADAPTATION.same_mounting_degrees)
+            still = not (back or directional or pinned_down)
+            return Placement(candidate.guess, not back, still, still and self._confirmed >= 1)
         self.settled, self._candidate = candidate, None
-        return Placement(candidate.turn, changed=changed)
+        return self._as_settled()
+
+    def _as_settled(self) -> Placement:
+        """Small refinements are not announced."""
+        turn = self.settled.guess
+        changed = turn is not self._announced and (
+            turn is IDENTITY or not alike(turn, self._announced, ADAPTATION.same_mounting_degrees)
+        )
+        self._announced = turn if changed else self._announced
+        return Placement(turn, changed=changed)
 
 
 def turn_back(values: Array, signal: Signal, sensors: tuple[int, ...], turns: Array) -> Array:
@@ -161,7 +152,8 @@ def turn_back(values: Array, signal: Signal, sensors: tuple[int, ...], turns: Ar
 class Mountings(NamedTuple):
     """What holds for the whole device during one window."""
 
-    provisional: tuple[int, ...] = ()  # sensors
+    provisional: tuple[int, ...] = ()  # the sensors that seem to have been remounted
+    still: bool = False
     doubtful: bool = False
     settled: tuple[tuple[int, Mounting], ...] = ()  # each board whose turn has just changed
 
@@ -182,7 +174,7 @@ class MountingMonitor:
     @property
     def turns(self) -> list[Array]:
         """Each board's settled turn."""
-        return [monitor.settled.turn for monitor in self.monitors]
+        return [monitor.settled.guess for monitor in self.monitors]
 
     def restore(self, turns: Array) -> None:
         """ValueError unless there is an orthogonal matrix for each board."""
@@ -196,17 +188,23 @@ class MountingMonitor:
     def follow(self, windows: Windows) -> tuple[Windows, list[Mountings]]:
         """The windows turned back, and what holds for each."""
         values, found = windows.values, [AS_BEFORE] * len(windows.times)
+        if not self.boards:
+            return windows, found
+        moved = spans(values, self._signal.slices, None)
         for index, (board, monitor) in enumerate(zip(self.boards, self.monitors, strict=True)):
-            placements = monitor.follow(self._summarise[index](windows.values))
+            sensor = next(each for each in board.sensors if self._signal.sensors[each].traits.gravity)
+            alive = (moved[:, sensor] > 0) & (windows.present[:, sensor] >= ADAPTATION.min_present)
+            placements = monitor.follow(self._summarise[index](windows.values), alive.tolist())
             if any(each.turn is not IDENTITY for each in placements):
                 values = turn_back(
                     values, self._signal, board.sensors, np.array([each.turn for each in placements])
                 )
             for row, each in enumerate(placements):
                 if each.provisional or each.changed:
-                    provisional, doubtful, settled = found[row]
+                    provisional, still, doubtful, settled = found[row]
                     found[row] = Mountings(
-                        provisional + board.sensors * each.provisional,
+                        provisional + board.sensors * (each.provisional and not each.doubtful),
+                        still or each.still,
                         doubtful or each.doubtful,
                         settled + ((index, describe(each.turn)),) * each.changed,
                     )

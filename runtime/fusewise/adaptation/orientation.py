@@ -71,10 +71,14 @@ class Search:
             costs = self._cost(summaries, tried.reshape(-1, 3, 3), cap).reshape(len(starts), -1)
             starts = tried[np.arange(len(starts)), costs.argmin(1)]
         found: Array = starts[costs.min(1).argmin()]
-        return IDENTITY if alike(found, IDENTITY, ADAPTATION.same_mounting_degrees) else found
+        if alike(found, IDENTITY, ADAPTATION.same_mounting_degrees):
+            return IDENTITY
+        # A turn of the cube mixes no axes, so a fault in one axis can still be diagnosed.
+        square: Array = CUBE[(CUBE * found).sum((1, 2)).argmax()]
+        return square if alike(found, square, ADAPTATION.square_degrees) else found
 
     def _cost(self, summaries: Sequence[Array], turns: Array, cap: float) -> Array:
         """A still board shows only where gravity is, so among equals the smallest turn is preferred."""
         misfit = np.mean([self._misfit(each[None], turns).min(1).clip(max=cap) for each in summaries], axis=0)
-        prior = ADAPTATION.turn_cost * (angle(turns) / 180 + mirrored(turns)) / np.sqrt(len(summaries))
-        return np.asarray(misfit + prior)
+        prior = ADAPTATION.turn_cost * angle(turns) / 180 + ADAPTATION.mirror_cost * mirrored(turns)
+        return np.asarray(misfit + prior / np.sqrt(len(summaries)))

@@ -27,11 +27,18 @@ class Adaptation(Struct, frozen=True):
     settling_gain: float = 100.0  # summed over windows, for a provisional turn to settle
     settling_windows: float = 8.0  # and the least time that that takes
     same_mounting_degrees: float = 22.0  # training's augmentation covers smaller rotations
-    turn_cost: float = 3.0  # of half a turn, and of a mirror image, against one window
+    square_degrees: float = 10.0  # from a turn of the cube, within which that is taken
+    turn_cost: float = 3.0  # of half a turn, against one window
+    mirror_cost: float = 6.0  # likewise
     kept_per_class: int = 3  # windows that a turn is refitted to
     most_kept: int = 32
     longest_refit_gap: float = 256.0  # windows
     longest_search_gap: float = 4.0  # windows
+
+    # Repair of an offset or a gain.
+    repair_windows: int = 8  # that it is fitted to
+    repair_patience: float = 3.0  # windows in a row that it may fail to explain
+    max_repaired_values: int = 30_000  # in a window; the search would stall a device with more
 
     # Drift.
     drift_memory: float = 100.0  # the time constant of both moving averages, in window lengths

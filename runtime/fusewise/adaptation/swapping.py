@@ -7,7 +7,7 @@ import numpy as np
 
 from fusewise.adaptation.settings import ADAPTATION
 from fusewise.base.samples import Array
-from fusewise.model.choices import DEAD, OK, REMOUNTED, SOUND, Choice, choose
+from fusewise.model.choices import DEAD, OK, REMOUNTED, SOUND, UPRIGHT, Choice, choose
 from fusewise.model.model import Model, Readings
 
 
@@ -45,7 +45,6 @@ class Swapper:
         self.choice: Choice | None = model.default  # None when nothing can work
         self._conditions = (OK,) * len(model.sensors)
         self._eligible = self._list_eligible()
-        self._default = next(index for index, each in self._eligible.items() if each == model.default)
         self._recent: deque[tuple[Readings, int]] = deque(maxlen=ADAPTATION.signature_windows)
         self._age, self._due = 0, ADAPTATION.signature_period
         self._challenger: Choice | None = None
@@ -62,8 +61,11 @@ class Swapper:
                 self.choice = self.model.default
             else:
                 gains = self._gains()
-                if set(conditions) <= set(SOUND):  # only remounted: another option must lead the default
-                    gains[self._default] += self.model.manifest.swap_margin
+                if set(conditions) <= set(SOUND):  # only remounted: the default, or what ignores mounting
+                    names = self.model.default.name, UPRIGHT
+                    gains = {
+                        index: gain for index, gain in gains.items() if self._eligible[index].name in names
+                    }
                 self.choice = self._eligible[max(gains, key=gains.__getitem__)] if gains else None
             return self.choice
         self._recent.append((readings, row))

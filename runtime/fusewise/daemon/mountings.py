@@ -25,19 +25,20 @@ class MountingMemory:
         with suppress(OSError, ValueError, msgspec.DecodeError):
             stored = msgspec.json.decode(self._path.read_bytes(), type=_Stored)
             if stored.bundle == pipeline.model.digest:
-                pipeline.mounting.restore(np.array(stored.turns, np.float32))
+                pipeline.restore(np.array(stored.turns, np.float32))
         self._kept = pipeline.mounting.turns
 
     def save(self) -> None:
-        """Writes only if a board has turned by some degrees. Raises OSError, once for each change."""
+        """Writes only if a board has turned by some degrees. After an OSError the next call tries again."""
         turns = self._pipeline.mounting.turns
         if len(turns) == len(self._kept) and all(
             one is other or np.allclose(one, other, atol=0.2)
             for one, other in zip(turns, self._kept, strict=True)
         ):
             return
-        self._kept, draft = turns, self._path.with_suffix(".new")
+        draft = self._path.with_suffix(".new")
         self._path.parent.mkdir(parents=True, exist_ok=True)
         stored = _Stored(1, self._pipeline.model.digest, [turn.tolist() for turn in turns])
         draft.write_bytes(msgspec.json.encode(stored))
         draft.replace(self._path)
+        self._kept = turns

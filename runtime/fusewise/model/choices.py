@@ -21,6 +21,7 @@ AMBIGUOUS = (UNLIKE, "turned")  # a new activity can look like either
 SILENT, MISSING, FROZEN, WRONG_UNIT = DEAD = (samples.SILENT, samples.MISSING, "frozen", "wrong_unit")
 FAULTY = "faulty"  # the `specialist_for` of a fault-augmented member, which saw every kind of fault
 WITHOUT = "without"
+UPRIGHT = "upright"  # the architecture that ignores how boards are mounted
 
 
 class Choice(NamedTuple):

@@ -115,7 +115,5 @@ class Manifest(Record, frozen=True):
     dwell_s: float | None = None  # how long a class lasts on average; format 1 does not say
     boards: tuple[BoardRecord, ...] = ()
     agreement: tuple[float, ...] = ()  # how often each of the default's members names the fused label
-    strange_above: tuple[
-        float, ...
-    ] = ()  # for each class, the distance that no change of conditions explains
+    strange_above: tuple[float, ...] = ()  # the distance from each class that only a new activity explains
     present: ArchitectureRecord | None = None  # for `state`: it names the class at the window's end

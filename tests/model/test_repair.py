@@ -1,0 +1,49 @@
+"""A wrong gain, and a gyroscope's offset, are undone."""
+
+import numpy as np
+import pytest
+
+from fusewise.messages import Decision, SensorFault, SensorRecovered, State
+from fusewise.model.loading import load_model
+from fusewise.pipeline import Pipeline
+from support.streams import ACC, GYRO, accuracy, during, only, push, run
+
+
+@pytest.mark.parametrize(
+    ("sensor", "channels", "gain", "offset", "condition"),
+    [
+        ("acc", ACC, 4, 0, "wrong_scale"),
+        ("acc", ACC, 0.3, 0, "wrong_scale"),
+        ("gyro", GYRO, 5, 0, "wrong_scale"),
+        ("gyro", GYRO, 1, [1.5, -2, 1], "offset"),
+    ],
+)
+def test_the_repaired_signal_is_used_and_the_fault_still_told(
+    trained, sensor, channels, gain, offset, condition
+):
+    samples, labels = trained.stream()
+    healthy = only(Decision, run(trained.config, samples))
+    samples[during(8, 22), channels] = samples[during(8, 22), channels] * gain + offset
+    messages = run(trained.config, samples)
+    assert accuracy(messages, labels) == 1
+    assert [(each.sensor, each.condition) for each in only(SensorFault, messages)] == [(sensor, condition)]
+    assert only(SensorRecovered, messages) and "unknown" not in [each.state for each in only(State, messages)]
+    during_fault = only(Decision, messages)[10:22]
+    assert all(each.degraded for each in during_fault)
+    assert np.mean([each.architecture == f"blend-with-repaired-{sensor}" for each in during_fault]) > 0.6
+    assert [each.confidence for each in during_fault] == pytest.approx(
+        [each.confidence for each in healthy[10:22]], abs=0.05
+    )
+
+
+def test_a_repair_leaves_the_callers_windows_and_a_pin_alone(trained):
+    samples = np.float32(trained.stream()[0] * [4, 4, 4, 1, 1, 1])
+    before = samples.copy()
+    assert (
+        "repaired"
+        in only(Decision, push(Pipeline(trained.config, load_model(trained.config)), samples))[
+            -1
+        ].architecture
+    )
+    assert np.array_equal(samples, before)
+    assert {each.architecture for each in only(Decision, run(trained.config, samples, "blend"))} == {"blend"}
