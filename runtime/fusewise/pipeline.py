@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,11 +9,10 @@ from fusewise.adaptation.debounce import Answer, Debouncer
 from fusewise.adaptation.doubt import NOVEL, Doubt
 from fusewise.adaptation.filtering import StateFilter
 from fusewise.adaptation.health import HealthMonitor, HealthState
-from fusewise.adaptation.mounting import MountingMonitor, Mountings
+from fusewise.adaptation.mounting import Mountings
 from fusewise.adaptation.orientation import describe
-from fusewise.adaptation.repair import Repairer
+from fusewise.adaptation.planning import Plan, Planner
 from fusewise.adaptation.status import SensorStatus
-from fusewise.adaptation.swapping import Swapper
 from fusewise.base.samples import Array, Block, Outage, Windows
 from fusewise.config import Config
 from fusewise.ingest.frontend import FrontEnd
@@ -35,18 +33,9 @@ from fusewise.messages import (
     StateChanged,
     Swap,
 )
-from fusewise.model.choices import OK, SOUND, UPRIGHT, Choice
+from fusewise.model.choices import OK, SOUND, Choice
 from fusewise.model.model import Model, Readings
 from fusewise.windows.windower import Cuts
-
-
-class Plan(NamedTuple):
-    """How one window is answered."""
-
-    health: HealthState
-    mounting: Mountings
-    choice: Choice | None  # None when nothing can work
-    repaired: tuple[int, ...]  # sensors
 
 
 class Pipeline:
@@ -84,8 +73,9 @@ class Pipeline:
 
     def replace(self, model: Model) -> None:
         """Use another model from the next window on. What is known about the sensors still holds."""
-        before, self.model, self._swapper.model, self._cause = self.model, model, model, "reload"
-        if model.digest != before.digest:
+        self._cause = "reload"
+        if model.digest != self.model.digest:
+            self.model = model
             self._start_adapting()
         self._filter = self._new_filter()
         self._filter.reset(self._debouncer.answer[0])
@@ -100,7 +90,7 @@ class Pipeline:
             self.model.named(name)
         if name != self._pinned:
             self._pinned, self._cause = name, "pinned" if name else "unpinned"
-            self._swapper = Swapper(self.model)
+            self._planner.choose_afresh()
 
     def restore(self, turns: Array) -> None:
         """Start from the `mounting.turns` of an earlier run. ValueError if they are no such thing."""
@@ -126,7 +116,7 @@ class Pipeline:
         """One decision for each window, in order, each after the events that led to it."""
         messages: list[Message] = []
         for batch in windows.split(self._batch):
-            (readings, plans), at = self._adapt(batch), 0
+            (readings, plans), at = self._planner.plan(batch, self._pinned), 0
             for plan, run in groupby(plans):
                 rows = slice(at, at := at + len(list(run)))
                 times = batch.times[rows].tolist()
@@ -186,29 +176,6 @@ class Pipeline:
                 self._force((UNKNOWN, cut.reason))
                 messages += self.restate(cut.time)
         return messages
-
-    def _adapt(self, windows: Windows) -> tuple[Readings, list[Plan]]:
-        """Turn the windows back, judge each sensor, repair what can be, and choose how to answer."""
-        windows, mountings = self.mounting.follow(windows)
-        readings = self.model.read(windows)
-        states = list(self._monitor.follow(windows, readings.fault_probabilities, mountings))
-        if self._pinned:
-            choice = self.model.pinnable[self._pinned]
-            return readings, [Plan(*each, choice, ()) for each in zip(states, mountings, strict=True)]
-        windows, repairs = self._repairer.follow(windows, states)
-        if rows := [row for row, sensors in enumerate(repairs) if sensors]:
-            for part, again in zip(readings, self.model.read(windows.rows(np.array(rows))), strict=True):
-                part[rows] = again
-        plans = []
-        for row, (health, mounting, repaired) in enumerate(zip(states, mountings, repairs, strict=True)):
-            chosen = self._swapper.step(readings, row, health.with_repairs(repaired))
-            if mounting.still and chosen == self.model.default:  # the turn could make any posture of it
-                chosen = self.model.pinnable.get(UPRIGHT, chosen)
-            if chosen and repaired:
-                who = "+".join(self.model.sensors[sensor] for sensor in repaired)
-                chosen = chosen._replace(name=f"{chosen.name}-with-repaired-{who}")
-            plans.append(Plan(health, mounting, chosen, repaired))
-        return readings, plans
 
     def _mounted(self, board: int, found: Mounting) -> None:
         for sensor in (self.model.sensors[index] for index in self.mounting.boards[board].sensors):
@@ -295,15 +262,12 @@ class Pipeline:
         yield self.health(now)
 
     def _start_adapting(self) -> None:
-        """Choices, turns, repairs and drift all refer to one training."""
-        model, signal, share = self.model, self.config.signal, self._hop_fraction
-        self.mounting = MountingMonitor(signal, model.manifest.boards, model.graphs, share)
+        """Forget all that refers to another training."""
+        signal, share = self.config.signal, self._hop_fraction
+        self._planner = Planner(self.model, signal, self._monitor, share)
+        self._doubt = Doubt(share, all(sensor.traits.multiplicative for sensor in signal.sensors))
+        self.mounting = self._planner.mounting
         self._mountings: dict[str, Mounting] = {}  # as published
-        self._swapper, self._repairer, self._doubt = (
-            Swapper(model),
-            Repairer(model, signal, share),
-            Doubt(share, all(sensor.traits.multiplicative for sensor in signal.sensors)),
-        )
 
     def _new_filter(self) -> StateFilter:
         model, window_s = self.model, self.config.signal.window_s or self._hop_s

@@ -10,8 +10,11 @@ NOVEL = "novel"
 
 
 class Doubt:
-    """A novel window is a new activity if the device has otherwise looked like training. If it has not, as on
-    another wearer or mount, or if the class was already going on, the answer stands while the members agree.
+    """A novel window is taken for a new activity, and withheld, unless the members agree on it and
+
+    - it is a passing thing, such as a change of posture; or
+    - the device has seldom looked like training, as on another wearer or mount; or
+    - its class was already going on, as when a running machine's sensor is nudged.
     """
 
     def __init__(self, hop_fraction: float, array: bool = False) -> None:
@@ -26,24 +29,22 @@ class Doubt:
 
     def step(self, label: int, novel: bool, seen: Typicality) -> str | None:
         """Returns why the answer is withheld, or None."""
-        new_activity = (
-            novel and not self._array and (seen.strange or self._run >= ADAPTATION.longest_unfamiliar_run)
-        )
-        reason = (
-            None if new_activity else self.drift.step(seen.distance, seen.agreement, seen.usual_agreement)
-        )
+        lasting = seen.strange or self._run >= ADAPTATION.longest_unfamiliar_run
+        reason = None
+        if self._array or not (novel and lasting):  # a new activity is no drift
+            reason = self.drift.step(seen.distance, seen.agreement, seen.usual_agreement)
         if label != self._steady_label and not novel:
             self._steady, self._steady_label = 0.0, label
         self._steady += self._share * (not novel)
         self._lately += self._share * (novel - self._lately) / ADAPTATION.passing_memory
-        if novel and (
-            seen.strange or not ((self._array and self.drift.drifting) or self._excused(label, seen))
-        ):
-            reason = reason if reason == DRIFT else NOVEL
+        if novel and reason != DRIFT and (seen.strange or not self._excused(label, seen)):
+            reason = NOVEL
         self._count(label, novel, seen.strange)
         return reason
 
     def _excused(self, label: int, seen: Typicality) -> bool:
+        if self._array and self.drift.drifting:  # nearly every window is novel, so the drift monitor decides
+            return True
         if seen.agreement < ADAPTATION.vouching_agreement * seen.usual_agreement:
             return False
         return (
