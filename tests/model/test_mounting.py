@@ -166,3 +166,18 @@ def test_the_mounting_outlives_a_restart_but_not_a_damaged_file(trained, tmp_pat
         (kept,) = tmp_path.rglob("mounting.json")
         kept.write_text(json.dumps(json.loads(kept.read_text()) | {"turns": [[[0] * 3] * 3]}))
         assert decisions_after(simulate("walking", 3, 100))[0]["degraded"]
+
+
+def test_the_upright_architecture_needs_no_turning_back(trained):
+    model, (samples, labels) = load_model(trained.config), trained.stream()
+    turns = Rotation.random(len(labels), rng=0).as_matrix()
+    tumbling = np.vstack(
+        [mounted(part, turn) for part, turn in zip(np.split(samples, len(labels)), turns, strict=True)]
+    )
+
+    def fixed_at(name):
+        pipeline = Pipeline(trained.config, Model(replace(model.manifest, boards=()), model.graphs, ""))
+        pipeline.pin(name)
+        return accuracy(push(pipeline, tumbling), labels)
+
+    assert fixed_at("upright") == 1 and fixed_at("vote-sensors") < 0.8
