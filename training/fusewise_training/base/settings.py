@@ -126,7 +126,10 @@ class MountingSettings(Struct, frozen=True):
     # The quantiles of held-out misfits past which a window is odd, and unexplained; their least and most.
     quantiles: tuple[float, float] = (0.8, 0.97)
     bounds: tuple[tuple[float, float], tuple[float, float]] = ((6, 16), (12, 30))
-    min_direction: float = 6.0  # the misfit of a quarter turn about gravity, if a class has a direction
+    # The misfit of a quarter turn about gravity, if a class has a direction. A still posture must show more,
+    # since people sway in much the same way in one that training lacked.
+    min_direction: tuple[float, float] = (6.0, 15.0)
+    still: float = 0.2  # a class that moves less, in the accelerometer's standard deviations
 
 
 class AlarmSettings(Struct, frozen=True):

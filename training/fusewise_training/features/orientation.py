@@ -8,6 +8,7 @@ import numpy as np
 import spox.opset.ai.onnx.v21 as op
 from spox import Var
 
+from fusewise.base.samples import Array
 from fusewise_training.export.graphs import floats, ints, mean, take, total, width_of
 from fusewise_training.features.paper import END
 from fusewise_training.features.statistics import centred
@@ -76,6 +77,11 @@ GYROSCOPE_SIZE = 49
 def gyroscope_is_flat(summaries: Var) -> Var:
     """[N, 1]."""
     return op.less(take(summaries, [GYROSCOPE_SIZE]), floats(np.log(1.01 * FLOOR) / 4))
+
+
+def movement(summaries: Array, rows: int) -> Array:
+    """[N]: the RMS of the accelerometer's movement, in its usual standard deviations."""
+    return np.asarray(np.exp(2 * summaries[:, rows * (rows + 2)]))
 
 
 def _delayed(values: Var, lag: int) -> Var:

@@ -63,6 +63,10 @@ class BoardModel:
         classes = range(self._classes)
         self._usual = float(np.median(misfits.min(1)))
         shown = [np.median((yawed - misfits)[y == label, label]) for label in classes]
+        sizes = orientation.movement(x, self._rows)
+        needed = [
+            settings.min_direction[bool(np.median(sizes[y == label]) < settings.still)] for label in classes
+        ]
         allowance, limit = np.quantile((misfits - self._usual).min(1), settings.quantiles).clip(
             *settings.bounds
         )
@@ -72,7 +76,7 @@ class BoardModel:
             f"boards/{accelerometer}/misfit",
             float(allowance),
             float(limit),
-            tuple(bool(each > settings.min_direction) for each in shown),
+            tuple(np.greater(shown, needed).tolist()),
         )
 
     def graphs(self, fold: int | None) -> dict[str, bytes]:
