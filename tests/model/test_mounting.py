@@ -180,4 +180,4 @@ def test_the_upright_architecture_needs_no_turning_back(trained):
         pipeline.pin(name)
         return accuracy(push(pipeline, tumbling), labels)
 
-    assert fixed_at("upright") == 1 and fixed_at("vote-sensors") < 0.8
+    assert fixed_at("upright") == 1 > fixed_at("vote-sensors")

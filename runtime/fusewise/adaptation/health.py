@@ -83,7 +83,7 @@ class HealthMonitor:
                 all_ok = all_ok and cusum.condition == OK
             for sensor in (moved := mountings[index].provisional):
                 if (cusum := self._cusums[sensor]).condition in AMBIGUOUS:
-                    cusum.age, cusum.faulty = 0, False
+                    cusum.faulty = False
             state = self.healthy if all_ok and not self._units else self._state(windows.values[index])
             yield state.remounted(moved) if moved else state
 
