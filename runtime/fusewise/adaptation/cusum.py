@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from fusewise.adaptation.settings import ADAPTATION
-from fusewise.model.choices import DEAD, OK, UNLIKE
+from fusewise.model.choices import AMBIGUOUS, DEAD, OK, UNLIKE
 from fusewise.model.manifest import CusumSettings
 
 
@@ -26,6 +26,11 @@ class Cusum:
         self._score = 0.0
         self._diagnosis: dict[str, float] = {}
         self._wait = 0.0
+
+    @property
+    def lasting(self) -> bool:
+        """Whether it is most of the way to telling of a fault that a new activity or mounting resembles."""
+        return self.condition in AMBIGUOUS and self.age >= 0.75 * self._settings[self.condition].min_duration
 
     def reconfigure(self, cusum_settings: Mapping[str, CusumSettings]) -> None:
         self._settings = cusum_settings

@@ -73,15 +73,18 @@ class HealthMonitor:
         rows = zip(probabilities.tolist(), windows.present.tolist(), flatlines, strict=True)
         for index, (per_sensor, present, flat) in enumerate(rows):
             self._seen += self._hop_fraction
-            all_ok = True
+            all_ok, moved = True, mountings[index].provisional
+            # A lasting suspicion waits to see whether a provisional turn settles.
+            waiting = [self._cusums[sensor] for sensor in moved if self._cusums[sensor].lasting]
             for cusum, own, share, verdict in zip(self._cusums, per_sensor, present, flat, strict=True):
                 if share < ADAPTATION.min_present:
                     verdict = MISSING if share else SILENT
                 elif verdict == RESTING:  # the fault classifier may never have seen it flat
                     own, verdict = self._certainly_ok, None
-                cusum.step(own, verdict)
+                if verdict or cusum not in waiting:
+                    cusum.step(own, verdict)
                 all_ok = all_ok and cusum.condition == OK
-            for sensor in (moved := mountings[index].provisional):
+            for sensor in moved:
                 if (cusum := self._cusums[sensor]).condition in AMBIGUOUS:
                     cusum.faulty = False
             state = self.healthy if all_ok and not self._units else self._state(windows.values[index])
