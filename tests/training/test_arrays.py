@@ -7,6 +7,8 @@ from fusewise.base.samples import Windows
 from fusewise.config import parse_config
 from fusewise.model.graph import Graph
 from fusewise_training.data.augmentation import AUGMENTED, alter
+from fusewise_training.export.graphs import build
+from fusewise_training.features.arrays import _ranks
 from fusewise_training.features.extraction import feature_graph
 
 SENSORS, WIDTH = 4, 3
@@ -39,7 +41,8 @@ def test_shapes_survive_a_gain_for_each_sensor(view, values):
 
 
 def test_ranks_survive_a_monotonic_change_of_all_sensors(view, values):
-    np.testing.assert_array_equal(view("rank", values**2 + 1), view("rank", values))
+    change = np.abs(view("rank", values**2 + 1) - view("rank", values))
+    assert change.max() < 0.125 and np.median(change) == 0  # near ties are soft; a swap would be 0.5
     assert view("rank", values).any()
     assert not view("rank", np.ones_like(values)).any()
 
@@ -50,3 +53,9 @@ def test_ageing_scales_a_gas_sensors_baseline_with_its_readings(tmp_path, values
     aged = alter(config_of("gas", tmp_path), spread, range(SENSORS), windows, AUGMENTED, rng)
     assert not np.allclose(aged.values, values)
     np.testing.assert_allclose(aged.baseline, aged.values[..., 0] / 2, rtol=1e-5)
+
+
+def test_rounding_does_not_reorder_ranks():
+    ranks = Graph(build(_ranks, "ranks", values=("N", 4, 1)))
+    tied = np.float32([[[100], [100], [0], [0]]])
+    assert ranks(tied + np.float32([[1e-5], [0], [0], [1e-7]])) == pytest.approx(ranks(tied), abs=1e-3)

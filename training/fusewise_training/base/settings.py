@@ -46,6 +46,7 @@ class FeatureSettings(Struct, frozen=True):
     min_filtered_samples: int = 16  # shorter windows get no filters
     noise_floor: float = 2e-3  # in a channel's usual standard deviations; anything finer is quantisation
     min_array_size: int = 3  # like sensors that make an array, whose members are compared with each other
+    rank_resolution: float = 1e-3  # the relative difference at which two sensors' ranks part
     tabular_knee: float = 0.1  # where log compression turns linear, so that it does not amplify noise
     # The same for a gas channel's mean, maximum, minimum, deviation and slope, and its 8 published features.
     gas_knees: tuple[float, ...] = (

@@ -53,6 +53,7 @@ def _views(features: Var, sensors: int, each: int, width: int) -> list[Part]:
 
 
 def _ranks(values: Var) -> Var:
-    """Along the second axis, from -1 to 1. Equal values get equal ranks, as flat channels must."""
-    differences = op.sub(op.unsqueeze(values, ints(2)), op.unsqueeze(values, ints(1)))
-    return mean(op.sign(differences), 2)
+    """Along the second axis, from -1 to 1. Values that differ only by rounding get all but equal ranks."""
+    ones, others = op.unsqueeze(values, ints(2)), op.unsqueeze(values, ints(1))
+    resolution = op.mul(op.add(op.add(ones, others), floats(1)), floats(SETTINGS.features.rank_resolution))
+    return mean(op.tanh(op.div(op.sub(ones, others), resolution)), 2)
