@@ -265,7 +265,7 @@ class Pipeline:
         """Forget all that refers to another training."""
         signal, share = self.config.signal, self._hop_fraction
         self._planner = Planner(self.model, signal, self._monitor, share)
-        self._doubt = Doubt(share, all(sensor.traits.multiplicative for sensor in signal.sensors))
+        self._doubt = Doubt(share, signal.is_array)
         self.mounting = self._planner.mounting
         self._mountings: dict[str, Mounting] = {}  # as published
 

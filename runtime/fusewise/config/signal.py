@@ -20,5 +20,6 @@ class Signal:
         # For each channel, its sensor: by index, and itself.
         self.owners = np.repeat(np.arange(len(sensors)), widths)
         self.channel_sensors = [sensors[owner] for owner in self.owners.tolist()]
+        self.is_array = all(sensor.traits.multiplicative for sensor in sensors)  # such as gas, which drifts
         # The channels that have a baseline.
         self.baselined = np.flatnonzero([sensor.traits.baseline for sensor in self.channel_sensors])

@@ -105,7 +105,7 @@ def about_the_present(cache: OutOfFoldCache, default: Architecture) -> Architect
 def _least_gain(training_set: TrainingSet) -> float:
     settings = SETTINGS.selection
     # A small lead on an array's past periods does not say which architecture will last.
-    drifts = all(sensor.traits.multiplicative for sensor in training_set.config.sensors)
+    drifts = training_set.config.signal.is_array
     return settings.min_optimistic_gain if training_set.split.optimistic or drifts else settings.min_gain
 
 

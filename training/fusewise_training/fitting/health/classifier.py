@@ -35,7 +35,7 @@ class FaultClassifier:
             np.array([[spread for _, spread in ranges]]),
         )
         self.distances = (distances - self._usual[0]) / self._usual[1]
-        drifts = all(sensor.traits.multiplicative for sensor in training_set.config.sensors)
+        drifts = training_set.config.signal.is_array
         limit = SETTINGS.confidence.strange_array_distance if drifts else SETTINGS.confidence.strange_distance
         limit *= SETTINGS.confidence.optimistic_factor if training_set.split.optimistic else 1
         self.strange_above = tuple((limit / self._usual[1][0]).tolist())
