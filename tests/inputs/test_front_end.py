@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from fusewise.ingest.frontend import FrontEnd
+from fusewise.recordings.cutting import cut
 from fusewise.recordings.reading import read_recordings, stream
-from fusewise_training.data.cutting import cut
 from support.boards import (
     ACC,
     AXES,

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from fusewise.errors import UserError
+from fusewise.recordings.cutting import cut
 from fusewise.recordings.reading import describe, read_recordings, stream
-from fusewise_training.data.cutting import cut
 from support.boards import ACC, AXES, GYRO, csv_text, make_config, noise
 
 CONFIG = make_config()

@@ -3,9 +3,9 @@ import pytest
 
 from fusewise.base.samples import Windows
 from fusewise.ingest.frontend import FrontEnd
+from fusewise.recordings.cutting import cut
 from fusewise.recordings.reading import Recording, read_recordings
 from fusewise.windows.triggers import make_windower
-from fusewise_training.data.cutting import cut
 from support.boards import csv_text, joined, lines, make_config, noise, paced, play, reasons
 
 MOTION = make_config(window={"length_s": 1, "trigger": "motion"})

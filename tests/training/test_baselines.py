@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from fusewise.ingest.frontend import FrontEnd
+from fusewise.recordings.cutting import cut
 from fusewise.recordings.reading import read_recordings, stream
 from fusewise_training.data.clips import cut_clips
-from fusewise_training.data.cutting import cut
 from support.boards import csv_text, joined, make_config, noise
 
 GAS = [{"name": name, "kind": "gas", "channels": [name]} for name in ("ax", "ay")]

@@ -5,10 +5,10 @@ import pytest
 
 from fusewise.config import load_config
 from fusewise.model.graph import Graph
+from fusewise.recordings.cutting import cut_all
 from fusewise.recordings.reading import Recording
 from fusewise_training.data.batching import BATCH_VALUES, batches
 from fusewise_training.data.clips import training_clips
-from fusewise_training.data.cutting import cut_all
 from fusewise_training.demo import simulation
 from fusewise_training.features.extraction import feature_graph
 from fusewise_training.train import train

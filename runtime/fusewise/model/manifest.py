@@ -83,7 +83,7 @@ class Calibration(Record, frozen=True):
 
 
 class Tensor(Record, frozen=True):
-    """One of a graph's inputs or outputs, with the value that it takes in the self-test."""
+    """A named array, such as a graph's input or output in its self-test."""
 
     name: str
     shape: tuple[int, ...]
@@ -117,3 +117,6 @@ class Manifest(Record, frozen=True):
     agreement: tuple[float, ...] = ()  # how often each of the default's members names the fused label
     strange_above: tuple[float, ...] = ()  # the distance from each class that only a new activity explains
     present: ArchitectureRecord | None = None  # for `state`: it names the class at the window's end
+    # For teaching, with the graph `embedding`: typical features of each class. Format 1 has none.
+    prototypes: Tensor | None = None
+    prototype_classes: tuple[int, ...] = ()

@@ -22,7 +22,6 @@ class WindowSettings(Struct, frozen=True):
     min_changes: int = 5  # of class within files, from which it is learnt how long a class lasts
     min_labelled_share: float = 0.25  # of a window that begins in unlabelled rows
     min_spanning_share: float = 0.03  # of windows that end in another class, for members about the present
-    min_padded_share: float = 0.5  # of a window: a whole file of at least this length is padded to one
 
 
 class BoardSettings(Struct, frozen=True):
@@ -189,6 +188,18 @@ class RecommenderSettings(Struct, frozen=True):
     paper_leaves: int = 128  # of each of its trees, to fit the device's memory
 
 
+class EmbeddingSettings(Struct, frozen=True):
+    """The space in which a device compares windows with its lessons."""
+
+    axes: int = 64  # of most variance within a class, which are shrunk
+    shrinkage: float = 0.75  # added to their variances, in units of the mean variance
+    variance_floor: float = 0.05  # the share of a feature's overall variance that is added to its own
+    z_limit: float = 8.0
+    max_rows: int = 3000  # that the axes are found from
+    max_prototypes: int = 128
+    prototypes_per_class: tuple[int, int] = (2, 8)  # at least, and at most
+
+
 class Settings(Struct, frozen=True):
     windows: WindowSettings = WindowSettings()
     boards: BoardSettings = BoardSettings()
@@ -201,6 +212,7 @@ class Settings(Struct, frozen=True):
     confidence: ConfidenceSettings = ConfidenceSettings()
     selection: SelectionSettings = SelectionSettings()
     recommender: RecommenderSettings = RecommenderSettings()
+    embedding: EmbeddingSettings = EmbeddingSettings()
 
 
 SETTINGS = Settings()

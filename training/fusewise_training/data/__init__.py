@@ -1,1 +1,1 @@
-"""From recordings to labelled windows: cutting, splits, augmentation and injected faults."""
+"""From recordings to labelled windows: clips, splits, augmentation and injected faults."""

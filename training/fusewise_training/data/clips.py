@@ -10,9 +10,9 @@ from fusewise.adaptation.settings import ADAPTATION
 from fusewise.base.samples import Array, Windows
 from fusewise.config import Config
 from fusewise.errors import UserError
+from fusewise.recordings.cutting import cut_all
 from fusewise.recordings.reading import Recording
 from fusewise_training.base.settings import SETTINGS
-from fusewise_training.data.cutting import cut_all
 
 
 @dataclass(frozen=True)

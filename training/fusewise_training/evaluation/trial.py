@@ -11,9 +11,9 @@ from fusewise.errors import UserError
 from fusewise.messages import Decision
 from fusewise.model.loading import load_model
 from fusewise.pipeline import Pipeline
+from fusewise.recordings.cutting import cut_all
 from fusewise.recordings.reading import describe, read_recordings
 from fusewise_training.base.progress import log
-from fusewise_training.data.cutting import cut_all
 from fusewise_training.data.holdout import hold_out
 from fusewise_training.evaluation.scores import Scores, score
 from fusewise_training.evaluation.state import summary

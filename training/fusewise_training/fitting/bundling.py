@@ -24,6 +24,7 @@ from fusewise_training.architecture import Architecture, Member
 from fusewise_training.features.training_set import TrainingSet
 from fusewise_training.fitting.cache import OutOfFoldCache
 from fusewise_training.fitting.drift import usual_agreement
+from fusewise_training.fitting.embedding import Embedding
 from fusewise_training.fitting.health.classifier import FaultClassifier
 from fusewise_training.fitting.mounting import BoardModel
 from fusewise_training.fitting.records import graph_name, record_of
@@ -91,6 +92,9 @@ def make_bundle(
         add(record_of(architecture, layout).fuser, fuser, stacked, np.ones(stacked.shape[:2], np.float32))
     if parts.recommender:
         add("recommender", *parts.recommender)
+    embedding = Embedding(training_set.table, 0) if fold is None else None  # held-out scoring is untaught
+    if embedding:
+        add("embedding", embedding.graph(), x[:1], np.ones((1, len(layout.sensors)), np.float32))
     config = training_set.config
     manifest = Manifest(
         format=FORMAT,
@@ -110,10 +114,12 @@ def make_bundle(
         agreement=tuple(usual_agreement(cache, parts.architectures[0])),
         strange_above=parts.fault_classifier.strange_above,
         present=record_of(parts.present, layout) if parts.present else None,
+        prototypes=_tensor("prototypes", embedding.prototypes, None) if embedding else None,
+        prototype_classes=embedding.prototype_classes if embedding else (),
     )
     return pack(manifest, graphs)
 
 
-def _tensor(name: str, rows: Array) -> Tensor:
-    known = rows[:KNOWN_ROWS].astype("<f4")
+def _tensor(name: str, rows: Array, most: int | None = KNOWN_ROWS) -> Tensor:
+    known = rows[:most].astype("<f4")
     return Tensor(name, known.shape, known.tobytes())

@@ -12,9 +12,9 @@ from rich.text import Text
 from fusewise.base.samples import Array
 from fusewise.config import Config
 from fusewise.config.inputs import Sensor
+from fusewise.recordings.cutting import cut_all
 from fusewise.recordings.reading import Recording
 from fusewise_training.base.files import write
-from fusewise_training.data.cutting import cut_all
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

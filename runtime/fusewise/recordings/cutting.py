@@ -1,4 +1,4 @@
-"""Training's windows, cut by the device's own windower.
+"""The windows of recordings, cut by the device's own windower.
 
 A device knows nothing of labels. So its gas baselines, and the triggers that depend on them, are
 followed through the whole of a file, unlabelled rows included.
@@ -17,11 +17,11 @@ from fusewise.recordings.reading import Recording
 from fusewise.windows.baseline import Baseline
 from fusewise.windows.triggers import Exposure, make_windower
 from fusewise.windows.windower import Cuts, Sliding, Windower
-from fusewise_training.base.settings import SETTINGS
 
 log = logging.getLogger(__name__)
 
 BATCH_VALUES = 2**22  # in the sliding windows that are cut at once, roughly
+MIN_PADDED_SHARE = 0.5  # of a window: a whole file of at least this length is padded to one
 
 
 def cut(config: Config, recording: Recording) -> list[Windows]:
@@ -55,7 +55,7 @@ class _File:
         config, values = self._config, recording.values
         lacking = config.window_samples - len(values)
         if not config.trigger:
-            most_padding = (1 - SETTINGS.windows.min_padded_share) * config.window_samples
+            most_padding = (1 - MIN_PADDED_SHARE) * config.window_samples
             if recording.whole and 0 < lacking <= most_padding:
                 values = np.pad(values, [(lacking // 2, lacking - lacking // 2), (0, 0)], mode="edge")
             yield from self._through(Sliding(config), recording, values)
