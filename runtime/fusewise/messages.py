@@ -94,7 +94,18 @@ class DriftEnded(Event, tag="drift_ended"):
     pass
 
 
-AnyEvent = Swap | SensorFault | SensorRecovered | StateChanged | NoData | Remounted | Drift | DriftEnded
+class Taught(Event, tag="taught"):
+    """The lessons have changed."""
+
+    change: str  # "learnt" or "forgotten"
+    lessons: list[int]  # their numbers
+    labels: list[str]
+    warnings: list[str] = field(default_factory=list)
+
+
+AnyEvent = (
+    Swap | SensorFault | SensorRecovered | StateChanged | NoData | Remounted | Drift | DriftEnded | Taught
+)
 EVENT_TYPES = [kind.__struct_config__.tag for kind in get_args(AnyEvent)]
 
 
@@ -105,6 +116,8 @@ class Info(Message):
     classes: list[str]
     architectures: list[str]
     sensors: list[str]
+    taught: list[str] = field(default_factory=list)  # the classes that have lessons
+    requests: list[str] = field(default_factory=list)  # those that the config allows over MQTT
 
 
 class Health(Message):

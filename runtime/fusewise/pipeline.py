@@ -5,14 +5,16 @@ from itertools import groupby
 
 import numpy as np
 
+from fusewise.adaptation.answering import judge
 from fusewise.adaptation.debounce import Answer, Debouncer
 from fusewise.adaptation.doubt import NOVEL, Doubt
 from fusewise.adaptation.filtering import StateFilter
 from fusewise.adaptation.health import HealthMonitor, HealthState
 from fusewise.adaptation.mounting import Mountings
-from fusewise.adaptation.orientation import describe
+from fusewise.adaptation.orientation import IDENTITY, describe
 from fusewise.adaptation.planning import Plan, Planner
 from fusewise.adaptation.status import SensorStatus
+from fusewise.adaptation.taught import TaughtModel
 from fusewise.base.samples import Array, Block, Outage, Windows
 from fusewise.config import Config
 from fusewise.ingest.frontend import FrontEnd
@@ -35,12 +37,14 @@ from fusewise.messages import (
 )
 from fusewise.model.choices import OK, SOUND, Choice
 from fusewise.model.model import Model, Readings
+from fusewise.windows.history import History
+from fusewise.windows.triggers import make_windower
 from fusewise.windows.windower import Cuts
 
 
 class Pipeline:
     """`wall` turns the times that are passed in into the times that messages carry. At most `batch`
-    windows are worked on at once."""
+    windows are worked on at once. A `history` is given the raw signal."""
 
     def __init__(
         self,
@@ -49,9 +53,10 @@ class Pipeline:
         boot: str = "replay",
         wall: Callable[[float], float] = float,
         batch: int = 256,
+        history: History | None = None,
     ) -> None:
         self.config, self.boot, self._wall, self._batch = config, boot, wall, batch
-        self.front_end = FrontEnd(config)
+        self.front_end = FrontEnd(config, make_windower(config, history))
         self.seq = 0
         # Time is counted in hops, so that no clock can change a decision. A triggered window stands alone.
         self._sliding = bool(config.window) and not config.trigger
@@ -60,7 +65,8 @@ class Pipeline:
         usual_s = self._hop_s / self._hop_fraction + self._hop_s if self._sliding else self._hop_s
         self._debouncer = Debouncer(config.state, usual_s)
         self._pinned: str | None = None
-        self.model = model
+        self.model, self.classes = model, model.classes
+        self.taught: TaughtModel | None = None
         self._filter = self._new_filter()
         self._monitor = HealthMonitor(config.signal, model.manifest, self._hop_s, self._hop_fraction)
         self._start_adapting()
@@ -71,18 +77,36 @@ class Pipeline:
         self._latest: tuple[list[str], list[float]] = [], []  # the latest window's classes and probabilities
         self._published = self._debouncer.answer, False  # the answer in the last `State`, and its `degraded`
 
-    def replace(self, model: Model) -> None:
+    def replace(self, model: Model, taught: TaughtModel | None = None) -> None:
         """Use another model from the next window on. What is known about the sensors still holds."""
-        self._cause = "reload"
-        if model.digest != self.model.digest:
+        self._cause, new = "reload", model.digest != self.model.digest
+        if new:
             self.model = model
             self._start_adapting()
-        self._filter = self._new_filter()
-        self._filter.reset(self._debouncer.answer[0])
         self._monitor.reconfigure(model.manifest)
-        self._debouncer.keep_to(model.classes)
+        self.teach(taught, mounted=new)
         if self._pinned not in model.pinnable:
             self._pinned = None
+
+    def teach(self, taught: TaughtModel | None, mounted: bool = False, now: float = 0.0) -> list[Message]:
+        """Answer with these lessons from the next window on, or with none.
+
+        `mounted` says that the boards sit as they did in the latest lesson.
+        """
+        self.taught, self.classes = taught, (taught or self.model).classes
+        self._debouncer.keep_to(self.classes)
+        self._filter = self._new_filter()
+        self._filter.reset(self._debouncer.answer[0])
+        if not taught:
+            return []
+        if taught.complete:  # so whatever had drifted has been learnt
+            self._doubt = Doubt(self._hop_fraction, self.config.signal.is_array)
+        settled = []
+        for board, monitor in enumerate(self.mounting.monitors if mounted else ()):
+            if not np.array_equal(turn := taught.turns[board, -1], monitor.settled.guess):
+                monitor.restore(IDENTITY if np.array_equal(turn, IDENTITY) else turn)
+                settled.append((board, describe(turn)))
+        return list(self._remounted(Mountings(settled=tuple(settled)), now))
 
     def pin(self, name: str | None) -> None:
         """Fix the architecture, whatever the sensors do; None lets it adapt again."""
@@ -115,8 +139,8 @@ class Pipeline:
     def decide(self, windows: Windows) -> list[Message]:
         """One decision for each window, in order, each after the events that led to it."""
         messages: list[Message] = []
-        for batch in windows.split(self._batch):
-            (readings, plans), at = self._planner.plan(batch, self._pinned), 0
+        for batch in windows.split(1 if self.taught else self._batch):
+            (readings, plans), at = self._planner.plan(batch, self._pinned, self.taught), 0
             for plan, run in groupby(plans):
                 rows = slice(at, at := at + len(list(run)))
                 times = batch.times[rows].tolist()
@@ -126,8 +150,12 @@ class Pipeline:
         return messages
 
     def info(self) -> Info:
-        model = self.model
-        return Info(self.boot, model.digest, model.classes, list(model.pinnable), model.sensors)
+        model, mqtt = self.model, self.config.mqtt
+        taught = list(dict.fromkeys(each.label for each in self.taught.examples)) if self.taught else []
+        requests = list[str](mqtt.requests if mqtt else ())
+        return Info(
+            self.boot, model.digest, self.classes, list(model.pinnable), model.sensors, taught, requests
+        )
 
     def health(self, now: float) -> Health:
         sensors, status = self.model.sensors, self._status
@@ -184,6 +212,8 @@ class Pipeline:
                 self._mountings[sensor] = found
 
     def _remounted(self, mounting: Mountings, now: float) -> Iterator[Message]:
+        if mounting.settled and self.taught:
+            self.taught.reframe(self.mounting.turns)
         for board, found in mounting.settled:
             sensors = [self.model.sensors[index] for index in self.mounting.boards[board].sensors]
             self._mounted(board, found)
@@ -221,24 +251,19 @@ class Pipeline:
     def _answer(self, plan: Plan, readings: Readings, times: list[float]) -> Iterator[Message]:
         model, health, choice = self.model, self._status.current, plan.choice
         conditions, degraded = health.with_repairs(plan.repaired), health.degraded
-        trusted = [condition in SOUND for condition in conditions]
-        ambiguous = plan.mounting.doubtful or (degraded and health.ambiguous)
-        none_healthy = choice is None or not any(trusted)
+        ambiguous = plan.mounting.doubtful or (degraded and health.ambiguous and not plan.as_taught)
+        none_healthy = choice is None or not any(condition in SOUND for condition in conditions)
         forced = NOVEL if ambiguous else "no_healthy_sensor" if none_healthy else None
         choice = choice or model.default
-        probabilities, labels, novel = model.answer(choice, readings, trusted)
-        present = model.present(conditions, readings) if self._pinned in (None, model.default.name) else None
-        if none_healthy:
-            probabilities = present = np.full_like(probabilities, 1 / len(model.classes))
-        rows = probabilities.tolist()
-        columns = labels.tolist(), novel.tolist(), model.typicality(labels, readings, trusted)
-        for now, row, at_end, index, new, seen in zip(
-            times, rows, rows if present is None else present.tolist(), *columns, strict=True
-        ):
+        present = model.present(conditions) if self._pinned in (None, model.default.name) else None
+        verdicts = judge(model, self.taught, choice, present, readings, conditions)
+        for now, (row, at_end, index, new, seen) in zip(times, verdicts, strict=True):
+            if none_healthy:
+                row = at_end = [1 / len(self.classes)] * len(self.classes)
             withheld = forced or self._doubt.step(index, new, seen)
             if self._doubt.drift.drifting != self._drifting:
                 yield from self._drift_changed(now)
-            label, confidence = model.classes[index], round(row[index], 4)
+            label, confidence = self.classes[index], round(row[index], 4)
             answer: Answer = (label, "background" if label == UNKNOWN else None)
             if withheld or confidence < self.config.state.min_confidence:
                 answer = (UNKNOWN, withheld or "unsure")
@@ -250,10 +275,10 @@ class Pipeline:
             if none_healthy and all(health.faulty):  # no sensor supports the state: skip the hold
                 self._force(answer)
             else:
-                filtered = self._filter.step(at_end, withheld, present is not None)
+                filtered = self._filter.step(at_end, withheld, present is not None or none_healthy)
                 as_it_is = not self._sliding or self._debouncer.rules(answer[0])
                 self._debouncer.step(answer if as_it_is else filtered, self._hop_s)
-            self._latest = model.classes, at_end
+            self._latest = self.classes, at_end
             yield from self.restate(now)
 
     def _drift_changed(self, now: float) -> Iterator[Message]:
@@ -270,9 +295,8 @@ class Pipeline:
         self._mountings: dict[str, Mounting] = {}  # as published
 
     def _new_filter(self) -> StateFilter:
-        model, window_s = self.model, self.config.signal.window_s or self._hop_s
-        least = self.config.state.min_confidence
-        return StateFilter(model.classes, model.manifest.dwell_s, self._hop_s, window_s, least)
+        window_s, least = self.config.signal.window_s or self._hop_s, self.config.state.min_confidence
+        return StateFilter(self.classes, self.model.manifest.dwell_s, self._hop_s, window_s, least)
 
     def _force(self, answer: Answer) -> None:
         self._debouncer.force(answer)

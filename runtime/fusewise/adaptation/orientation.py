@@ -1,6 +1,6 @@
 """Searching for the rotation, or mirror image, that makes a board's windows look like training's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import permutations, product
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from fusewise.adaptation.settings import ADAPTATION
 from fusewise.base.samples import Array
 from fusewise.messages import Mounting
-from fusewise.model.graph import Graph
 
 # A *turn* is an orthogonal 3 x 3 matrix, from a board's axes to those of training.
 IDENTITY = np.eye(3, dtype=np.float32)
@@ -55,7 +54,7 @@ def alike(one: Array, other: Array, degrees: float) -> bool:
 class Search:
     """`misfit(summaries[N or 1, D], turns[N, 3, 3])` gives `[N, classes]`, in nats above the usual."""
 
-    def __init__(self, misfit: Graph, limit: float) -> None:
+    def __init__(self, misfit: Callable[[Array, Array], Array], limit: float) -> None:
         self._misfit, self._cap = misfit, 2 * limit
 
     def promising(self, summary: Array, turn: Array) -> float:

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fusewise.adaptation.health import HealthMonitor, HealthState
-from fusewise.adaptation.mounting import MountingMonitor, Mountings
+from fusewise.adaptation.mounting import AS_BEFORE, MountingMonitor, Mountings
 from fusewise.adaptation.repair import Repairer
 from fusewise.adaptation.swapping import Swapper
+from fusewise.adaptation.taught import TaughtModel, turned
 from fusewise.base.samples import Windows
 from fusewise.config.signal import Signal
-from fusewise.model.choices import UPRIGHT, Choice
+from fusewise.model.choices import DEAD, SOUND, UPRIGHT, Choice
 from fusewise.model.model import Model, Readings
 
 
@@ -19,25 +20,29 @@ class Plan(NamedTuple):
     mounting: Mountings
     choice: Choice | None  # None when nothing can work
     repaired: tuple[int, ...]  # sensors
+    as_taught: bool  # a lesson explains whatever is odd about it
 
 
 class Planner:
     """Its turns, repairs and choices refer to one training. What `monitor` knows outlasts that."""
 
     def __init__(self, model: Model, signal: Signal, monitor: HealthMonitor, hop_fraction: float) -> None:
-        self._model, self._monitor = model, monitor
+        self._model, self._signal, self._monitor = model, signal, monitor
+        self._health = monitor.healthy  # of the latest window
         self.mounting = MountingMonitor(signal, model.manifest.boards, model.graphs, hop_fraction)
         self._repairer, self._swapper = Repairer(model, signal, hop_fraction), Swapper(model)
 
-    def plan(self, windows: Windows, pinned: str | None) -> tuple[Readings, list[Plan]]:
+    def plan(
+        self, windows: Windows, pinned: str | None, taught: TaughtModel | None
+    ) -> tuple[Readings, list[Plan]]:
+        """With a `taught` model there must be only one window."""
         model = self._model
-        windows, mountings = self.mounting.follow(windows)
-        readings = model.read(windows)
+        windows, readings, mountings, as_taught = self._read(windows, taught)
         states = list(self._monitor.follow(windows, readings.fault_probabilities, mountings))
+        self._health = states[-1]
         if pinned:
-            return readings, [
-                Plan(*each, model.pinnable[pinned], ()) for each in zip(states, mountings, strict=True)
-            ]
+            pairs = zip(states, mountings, strict=True)
+            return readings, [Plan(*each, model.pinnable[pinned], (), as_taught) for each in pairs]
         windows, repairs = self._repairer.follow(windows, states)
         if rows := [row for row, sensors in enumerate(repairs) if sensors]:
             for part, again in zip(readings, model.read(windows.rows(np.array(rows))), strict=True):
@@ -50,8 +55,24 @@ class Planner:
             if choice and repaired:
                 who = "+".join(model.sensors[sensor] for sensor in repaired)
                 choice = choice._replace(name=f"{choice.name}-with-repaired-{who}")
-            plans.append(Plan(health, mounting, choice, repaired))
+            plans.append(Plan(health, mounting, choice, repaired, as_taught))
         return readings, plans
 
     def choose_afresh(self) -> None:
         self._swapper = Swapper(self._model)
+
+    def _read(
+        self, windows: Windows, taught: TaughtModel | None
+    ) -> tuple[Windows, Readings, list[Mountings], bool]:
+        """A window like those that were taught is no sign of a remounting, however odd training finds it."""
+        if taught:
+            settled = turned(self._model, self._signal, windows, self.mounting.turns)
+            readings, conditions = self._model.read(settled), self._health.conditions
+            alive, sound = tuple(c not in DEAD for c in conditions), tuple(c in SOUND for c in conditions)
+            for trusted in dict.fromkeys([alive, sound]):
+                if taught.excuse(settled, readings, trusted):
+                    return settled, readings, [AS_BEFORE], trusted == alive
+        windows, mountings = self.mounting.follow(windows)
+        if not (taught and np.array_equal(windows.values, settled.values)):
+            readings = self._model.read(windows)
+        return windows, readings, mountings, False

@@ -81,7 +81,7 @@ class Model:
     def answer(self, choice: Choice, readings: Readings, trusted: Sequence[bool]) -> Answers:
         """Members that the choice leaves out are not run. Only `trusted` sensors count for novelty."""
         architecture, distances = choice.architecture, readings.distances
-        outputs, probabilities = self._fuse(choice, readings)
+        outputs, probabilities = self.fuse(choice, readings)
         labels, usual = probabilities.argmax(1), self._disagreement[architecture.name]
         if not all(choice.weights):
             active = np.flatnonzero(choice.weights)
@@ -104,12 +104,12 @@ class Model:
         columns = far.tolist(), (far > self._strange_above[labels]).tolist(), agreed.tolist()
         return list(map(Typicality, *columns, repeat(float(self._agreement[members].sum()) / sum(members))))
 
-    def present(self, conditions: Sequence[str], readings: Readings) -> Array | None:
-        """[N, C] about the end of each window, without suspect sensors; None if the bundle cannot tell."""
-        choice = self.manifest.present and choose(self.manifest.present, DROP, conditions, self.sensors)
-        return self._fuse(choice, readings)[1] if choice else None
+    def present(self, conditions: Sequence[str]) -> Choice | None:
+        """What names the class at a window's end, without suspect sensors; None if the bundle cannot."""
+        present = self.manifest.present
+        return choose(present, DROP, conditions, self.sensors) if present else None
 
-    def _fuse(self, choice: Choice, readings: Readings) -> tuple[Array, Array]:
+    def fuse(self, choice: Choice, readings: Readings) -> tuple[Array, Array]:
         """The members' outputs, and the calibrated probabilities."""
         architecture, outputs = choice.architecture, readings.outputs
         if architecture is not self.default.architecture:

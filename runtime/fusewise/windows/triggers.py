@@ -4,12 +4,15 @@ import numpy as np
 
 from fusewise.base.samples import Array, Pause
 from fusewise.config import MIN_WINDOW_SAMPLES, Config
+from fusewise.windows.history import History
 from fusewise.windows.windower import Cuts, Sliding, Windower
 
 
-def make_windower(config: Config) -> Windower:
+def make_windower(config: Config, history: History | None = None) -> Windower:
     kinds = {None: Sliding, "burst": Burst, "motion": Motion, "onset": Exposure, "exposure": Exposure}
-    return kinds[config.trigger](config)  # type: ignore[abstract]
+    windower = kinds[config.trigger](config)  # type: ignore[abstract]
+    windower.history = history
+    return windower
 
 
 class Burst(Sliding):

@@ -8,6 +8,7 @@ import numpy as np
 from fusewise.base.samples import Array, Outage, Pause, Windows
 from fusewise.config import Config
 from fusewise.windows.baseline import Baseline
+from fusewise.windows.history import History
 
 Cuts = list[Windows | Pause | Outage]
 
@@ -41,12 +42,15 @@ class Windower(ABC):
         self._baseline = Baseline(config, max(1, self.length // self.UPDATES)) if baselined else None
         self._levels: dict[int, Array] = {}  # the baseline, by update
         self._tracked = 0
+        self.history: History | None = None  # which is told of every row and window
 
     def push(self, rows: Array, time: float) -> Cuts:
         """Take rows, of which the last was sampled at `time`."""
         self._rows = np.ascontiguousarray(np.concatenate([self._rows, rows], dtype=np.float32))
         self._end += len(rows)
         self._time = time
+        if self.history:
+            self.history.add(rows, time, fresh=self._end == len(rows))
         return self._cut() if self.needed <= 0 else []
 
     def finish(self) -> Cuts:
@@ -98,34 +102,41 @@ class Windower(ABC):
         return self._windows(self._between(start, stop).T[None].copy(), np.array([start]))
 
     def _windows(self, values: Array, starts: Array) -> Windows:
-        count, channels, length = values.shape
-        present = np.ones((count, len(self._widths)), np.float32)
-        baseline = np.zeros((count, channels), np.float32)
+        length, baseline = values.shape[2], np.zeros(values.shape[:2], np.float32)
         if self._baseline:
             self._track_to(max(0, starts[-1]))
             levels = [
                 self._levels.get(max(0, s) // self._baseline.step, self._baseline.level) for s in starts
             ]
             baseline[:, self._baseline.columns] = np.nan_to_num(levels)
-        if np.isnan(values.min()):
-            missing = np.isnan(values)
-            lost = np.add.reduceat(missing.sum(axis=2), self._widths.cumsum() - self._widths, axis=1)
-            present -= lost / (self._widths * length)
-            _fill(values, missing, baseline)
+        present = fill(values, baseline, self._widths)
         times = self._time - np.maximum(self._end - length - starts, 0) * self._period
         times = np.maximum(times, self._last_window)
         self._last_window = times[-1]
+        if self.history:
+            self.history.mark(starts, length, baseline)
         return Windows(values, present, baseline, times)
 
 
-def _fill(values: Array, missing: Array, baseline: Array) -> None:
-    """Interpolate missing samples linearly. A channel with no samples is set to its baseline."""
+def fill(values: Array, baseline: Array, widths: Array) -> Array:
+    """Interpolate missing samples linearly, in place. A channel with no samples is set to its baseline.
+
+    Gives the share of samples that each sensor had; `widths` are their numbers of channels.
+    """
+    present = np.ones((len(values), len(widths)), np.float32)
+    if not np.isnan(values.min()):
+        return present
+    missing = np.isnan(values)
+    present -= np.add.reduceat(missing.sum(axis=2), widths.cumsum() - widths, axis=1) / (
+        widths * values.shape[2]
+    )
     empty = missing.all(axis=2)
     values[empty] = baseline[empty][:, None]
     for window, channel in np.argwhere(missing.any(axis=2) & ~empty).tolist():
         gaps, row = missing[window, channel], values[window, channel]
         known = (~gaps).nonzero()[0]
         row[gaps] = np.interp(gaps.nonzero()[0], known, row[known])
+    return present
 
 
 class Sliding(Windower):

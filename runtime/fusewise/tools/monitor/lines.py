@@ -17,6 +17,7 @@ from fusewise.messages import (
     State,
     StateChanged,
     Swap,
+    Taught,
 )
 from fusewise.tools.monitor.fleet import Availability, Device
 
@@ -69,6 +70,9 @@ def describe(message: Message) -> tuple[str, str] | None:
             return "drift: the signal is no longer like training", f"score {message.score:.2f}"
         case DriftEnded():
             return "drift has ended", ""
+        case Taught():
+            what = "taught" if message.change == "learnt" else f"{len(message.lessons)} lessons forgotten"
+            return f"{what}: {', '.join(message.labels)}", " ".join(message.warnings)
         case Availability():
             return message.availability, ""
     return None
