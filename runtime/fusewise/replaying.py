@@ -1,5 +1,6 @@
 """The device's pipeline over a recording, at full speed."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,11 +10,23 @@ from fusewise.messages import Message
 from fusewise.model.loading import load_model
 from fusewise.pipeline import Pipeline
 from fusewise.recordings.reading import stream
+from fusewise.teaching.learning import recall
+from fusewise.teaching.store import LessonStore
+
+log = logging.getLogger(__name__)
 
 
-def replay(config: Config, recording: Path | str, pin: str | None = None) -> Iterator[Message]:
-    """All that the device would say, ending with its health. Times are seconds into the recording."""
-    pipeline = Pipeline(config, load_model(config))
+def replay(
+    config: Config, recording: Path | str, pin: str | None = None, lessons: LessonStore | bool = True
+) -> Iterator[Message]:
+    """All that the device would say, ending with its health. Times are seconds into the recording.
+
+    It uses the `lessons` in the config's state folder, others, or none.
+    """
+    pipeline = Pipeline(config, model := load_model(config))
+    if lessons:
+        entries = (LessonStore.of(config) if lessons is True else lessons).entries()
+        pipeline.teach(recall(config, model, entries, pipeline.mounting.turns, log.warning), mounted=True)
     pipeline.pin(pin)
     end = 0.0
     for block in stream(config, Path(recording)):

@@ -45,6 +45,11 @@ class Config(Section, frozen=True, dict=True):
         return Signal(self.sensors, self.rate_hz, self.window)
 
     @property
+    def state_folder(self) -> Path:
+        """Where a device keeps what outlasts a run, unless it is told of another place."""
+        return self.bundle.with_suffix(".state")
+
+    @property
     def channels(self) -> list[str]:
         return [channel for sensor in self.sensors for channel in sensor.channels]
 

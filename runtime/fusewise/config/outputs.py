@@ -19,7 +19,7 @@ class Mqtt(Section, frozen=True):
     ca_file: Path | None = None  # left out, the system's authorities are trusted
     cert_file: Path | None = None
     key_file: Path | None = None
-    requests: tuple[Literal["pin", "unpin", "reload"], ...] = ()
+    requests: tuple[Literal["pin", "unpin", "reload", "teach", "clip"], ...] = ()
     home_assistant: bool = True
     discovery_prefix: Annotated[str, Meta(pattern=r"^[\w-]+(/[\w-]+)*\Z")] = "homeassistant"
     outbox_mb: Annotated[float, Meta(ge=0.1, le=100_000)] = 64

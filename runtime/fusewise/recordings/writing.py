@@ -1,0 +1,28 @@
+"""Rows of signal as the text of a recording."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from fusewise.base.samples import Array
+
+WORD_JOINER = "\u2060"  # unseen, and dropped again when a label is read
+
+
+def as_text(text: str) -> str:
+    """So that no spreadsheet takes it for a formula."""
+    return WORD_JOINER + text if text.startswith(("=", "+", "-", "@")) else text
+
+
+def csv_lines(rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def sample_lines(rows: Array, first: int, period: float, texts: Sequence[str] = ()) -> str:
+    """Each row after its time, and before the `texts`. `first` counts periods."""
+    cells, texts = np.where(np.isnan(rows), "", rows.astype(str)).tolist(), list(map(as_text, texts))
+    return csv_lines([round(at * period, 6), *values, *texts] for at, values in enumerate(cells, first))

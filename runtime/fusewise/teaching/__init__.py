@@ -1,0 +1,1 @@
+"""Lessons: labelled signal that a device keeps, and learns from in place."""

@@ -1,0 +1,79 @@
+"""From lessons to the windows that a device learns from."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fusewise.adaptation.settings import ADAPTATION
+from fusewise.adaptation.taught import Example
+from fusewise.base.samples import Windows
+from fusewise.config import Config
+from fusewise.messages import class_name
+from fusewise.recordings.labels import identity
+from fusewise.teaching.lesson import Lesson, Shape, Stretch, spaced
+from fusewise.windows.windower import fill
+
+MAX_WINDOWS, MAX_VALUES = 300, 1_500_000
+OVERLAP = 3  # windows that cover each sample
+
+
+def columns_in(lesson: Lesson, config: Config) -> list[int] | None:
+    """Where the config's channels, and then its baselines, are in the lesson's rows. None if they are not."""
+    ours, theirs = Shape.of(config), lesson.shape
+    try:
+        channels = [theirs.channels.index(channel) for channel in ours.channels]
+        baselines = [len(theirs.channels) + theirs.baselined.index(channels[at]) for at in ours.baselined]
+    except ValueError:
+        return None
+    return channels + baselines if ours.rate_hz == theirs.rate_hz else None
+
+
+def examples(config: Config, classes: Sequence[str], lessons: Sequence[Lesson]) -> list[Example]:
+    """The oldest first. A later lesson replaces what earlier ones said of the same signal, and the classes of
+    all lessons share the limits evenly."""
+    names = {identity(name): name for name in classes}
+    found: dict[tuple[int, str], list[tuple[Stretch, int]]] = defaultdict(list)
+    for index, lesson in enumerate(lessons):
+        later = [each for other in lessons[index + 1 :] for each in other.stretches]
+        for stretch in lesson.stretches if columns_in(lesson, config) else ():
+            label = names.setdefault(identity(stretch.label), class_name(stretch.label))
+            for start in _starts(config, stretch, [each for each in later if each.origin == stretch.origin]):
+                found[index, label].append((stretch, start))
+    most = min(MAX_WINDOWS, MAX_VALUES // (config.window_samples * len(config.channels)))
+    share = _fair_share([len(own) for own in found.values()], most)
+    taken = []
+    for (index, label), own in list(found.items())[-MAX_WINDOWS:]:
+        columns, turns = columns_in(lessons[index], config), np.array(lessons[index].turns, np.float32)
+        for at in spaced(len(own), share):
+            window = _window(config, *own[at], columns or [])
+            if window.present.max() >= ADAPTATION.min_present:
+                taken.append(Example(index, label, window, list(turns)))
+    return taken
+
+
+def _starts(config: Config, stretch: Stretch, later: list[Stretch]) -> Iterator[int]:
+    """An exposure may be shorter than a window."""
+    length = (
+        min(len(stretch), config.window_samples) if config.trigger == "exposure" else config.window_samples
+    )
+    spare = len(stretch) - length
+    for start in spaced(spare + 1, 1 + spare * OVERLAP // length) if spare >= 0 else ():
+        middle = stretch.start + start + length // 2
+        if not any(each.start <= middle < each.start + len(each) for each in later):
+            yield start
+
+
+def _fair_share(counts: list[int], total: int) -> int:
+    """The most that any may keep, for all to fit."""
+    return next((most for most in range(total, 0, -1) if np.minimum(counts, most).sum() <= total), 1)
+
+
+def _window(config: Config, stretch: Stretch, start: int, columns: list[int]) -> Windows:
+    table, width = stretch.table[start : start + config.window_samples, columns], len(config.channels)
+    values, baseline = (
+        table[:, :width].T[None].astype(np.float32, order="C"),
+        np.zeros((1, width), np.float32),
+    )
+    baseline[0, config.signal.baselined] = np.nan_to_num(table[0, width:])
+    return Windows(values, fill(values, baseline, np.bincount(config.signal.owners)), baseline, np.zeros(1))
