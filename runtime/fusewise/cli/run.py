@@ -10,7 +10,7 @@ import click
 @click.option(
     "--state",
     type=click.Path(file_okay=False, path_type=Path),
-    help="Folder for the outbox and the last good bundle.  [default: beside the bundle, ending in .state]",
+    help="Folder for the outbox, lessons and so on.  [default: beside the bundle, ending in .state]",
 )
 @click.option("--pin", metavar="NAME", help="Keep to one architecture, whatever the sensors do.")
 def run(config: Path, state: Path | None, pin: str | None) -> None:
@@ -26,6 +26,6 @@ def run(config: Path, state: Path | None, pin: str | None) -> None:
     from fusewise.daemon.loop import Daemon
 
     settings = load_config(config)
-    folder = state or settings.bundle.with_suffix(".state")
+    folder = state or settings.state_folder
     with exclusive(folder, settings.name):
         Daemon(settings, folder, pin).run()

@@ -1,9 +1,9 @@
 """The bundle in the config, and a copy of the last one that worked."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
+from fusewise.base.files import write_whole
 from fusewise.config import Config
 from fusewise.errors import UserError
 from fusewise.model.loading import load_model, read_bundle
@@ -36,15 +36,5 @@ class Bundles:
             return model
 
     def _keep(self, data: bytes) -> None:
-        if self._copy.exists() and self._copy.read_bytes() == data:
-            return
-        self._copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        partial = self._copy.with_suffix(".partial")
-        try:
-            with partial.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(self._copy)
-        finally:
-            partial.unlink(missing_ok=True)
+        if not self._copy.exists() or self._copy.read_bytes() != data:
+            write_whole(self._copy, data)

@@ -9,14 +9,20 @@ import threading
 import time
 from collections import deque
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from fusewise.adaptation.taught import TaughtModel
 from fusewise.base.samples import END
 from fusewise.base.wakeup import Wakeup
 from fusewise.config import Config
+from fusewise.daemon import local
 from fusewise.daemon.bundles import Bundles
+from fusewise.daemon.clips import Clips
 from fusewise.daemon.feed import Feed
+from fusewise.daemon.jobs import Jobs
+from fusewise.daemon.lessons import Lessons
 from fusewise.daemon.mountings import MountingMemory
 from fusewise.daemon.notify import notify
 from fusewise.daemon.problems import ProblemLog
@@ -28,7 +34,7 @@ from fusewise.model.memory import trim
 from fusewise.model.model import Model
 from fusewise.pipeline import Pipeline
 from fusewise.publishing.outlet import open_outlet
-from fusewise.publishing.requests import Request
+from fusewise.publishing.requests import ClipBody, Request, TeachBody
 from fusewise.sources import open_source
 from fusewise.sources.headers import HeaderMemory
 from fusewise.sources.reader import wait
@@ -43,22 +49,29 @@ GRACE_S, SAVING_S = 3.0, 7.0  # from being told to stop to the exit, at most; an
 
 class Daemon:
     def __init__(self, config: Config, folder: Path, pin: str | None = None) -> None:
-        """`folder` takes the outbox and the last good bundle."""
+        """`folder` takes the outbox, the lessons and the last good bundle."""
         self._config, self._wakeup, self._problems = config, Wakeup(), ProblemLog()
         self._stopping, self._started = False, round(time.time(), 3)
         self._failure: BaseException | None = None  # what ended another thread
         self._requests: deque[Request] = deque()
-        self._reloading: tuple[Future[Model], list[Request]] | None = None
+        self._jobs = Jobs(self._wakeup)
         self._next_reload: list[Request | None] = []  # None stands for SIGHUP
         self._handle_signals()
         self._bundles = Bundles(config, folder, self._problems.report)
+        boot, wall = secrets.token_hex(4), WallClock()
+        self._clips = Clips(config, boot, wall)
         self._pipeline = Pipeline(
-            config, self._bundles.load_or_fall_back(), secrets.token_hex(4), WallClock(), BATCH
+            config, self._bundles.load_or_fall_back(), boot, wall, BATCH, self._clips.history
         )
         if pin:
             self._pipeline.pin(pin)
         self._headers = HeaderMemory(config, folder, self._pipeline.front_end.decoders)
         self._mountings = MountingMemory(folder, self._pipeline)
+        self._lessons = Lessons(
+            self._pipeline, folder, self._clips, self._jobs, self._problems.report, self._publish_info
+        )
+        self._pipeline.teach(self._lessons.recall(self._pipeline.model), mounted=not self._mountings.restored)
+        self._socket = local.socket_path(folder, config.name)
         self._outlet = open_outlet(config, folder, self._problems.report, self._ask)
         self._feeds = [
             Feed(source.title, partial(open_source, source, config), self._wakeup, self._problems.report)
@@ -77,12 +90,13 @@ class Daemon:
             self._tend_feeds(time.monotonic())
             self._publish_info(self._losses(time.monotonic()))
             self._outlet.start()
+            self._listen()
             notify("READY=1")
             log.info("Ready: %s, with bundle %s", self._config.name, self._pipeline.info().bundle)
             wake_at = 0.0
             while not (self._stopping or self._failure or all(feed.ended for feed in self._feeds)):
                 self._housekeeping(time.monotonic())
-                if wake_at > time.monotonic() and not self._reloading:  # loading may make us late
+                if wake_at > time.monotonic() and not self._jobs:  # a job may make us late
                     self._sleep(wake_at)
                 else:
                     self._await_data()
@@ -94,6 +108,8 @@ class Daemon:
                 self._publish(self._pipeline.push(END))
         finally:
             notify("STOPPING=1")
+            with suppress(OSError):
+                self._socket.unlink()
             for feed in self._feeds:
                 feed.close()
             if self._config.mqtt:  # the broker keeps the last state, which must not outlive the daemon
@@ -102,6 +118,13 @@ class Daemon:
             self._outlet.close(hurry=self._stopping)
         if self._failure:
             raise self._failure
+
+    def _listen(self) -> None:
+        try:
+            if local.AVAILABLE:
+                local.serve(self._socket, self._ask)
+        except OSError as error:
+            log.warning("`teach`, `clip` and `record` cannot reach the device by %s: %s", self._socket, error)
 
     def _handle_signals(self) -> None:
         def stop(*_: object) -> None:
@@ -152,6 +175,7 @@ class Daemon:
             self._latency_ms = round((time.monotonic() - now) * 1000, 2)
         if messages:
             self._publish(messages)
+            self._clips.watch(messages)
         try:
             self._headers.save()
         except OSError as error:
@@ -183,14 +207,11 @@ class Daemon:
         self._tend_feeds(now)
         while self._requests:
             self._answer(self._requests.popleft())
-        if self._reloading and self._reloading[0].done():
-            self._finish_reload()
-        if self._next_reload and not self._reloading:
+        self._jobs.tend()
+        if self._next_reload and not self._jobs:
             asked, self._next_reload = self._next_reload, []
-            self._reloading = (
-                self._wakeup.after(self._bundles.load),
-                [request for request in asked if request],
-            )
+            self._jobs.add(self._load, partial(self._finish_reload, list(filter(None, asked))))
+            self._jobs.tend()
         if now >= self._health_at or self._problems.last != self._published_error:
             self._health_at = now + HEALTH_S
             self._publish([self._pipeline.health(now)])
@@ -212,35 +233,47 @@ class Daemon:
         self._outlet.publish(messages)
 
     def _ask(self, request: Request) -> None:
-        """Called by the publisher's thread."""
+        """Called by other threads."""
         self._requests.append(request)
         self._wakeup.wake()
 
     def _answer(self, request: Request) -> None:
-        if request.problem:
-            self._outlet.respond(request, error=request.problem)
-        elif request.action == "reload":
-            self._next_reload.append(request)
-        else:
-            name = request.body.architecture if request.action == "pin" else None
-            try:
-                self._pipeline.pin(name)
-            except UserError as error:
-                self._outlet.respond(request, error=str(error))
-            else:
-                self._outlet.respond(request, {"pinned": name})
-                self._health_at = 0
+        respond = partial(self._respond, request)
+        try:
+            match request.body:
+                case _ if request.problem:
+                    raise UserError(request.problem)
+                case TeachBody() as body:
+                    self._lessons.teach(body, respond)
+                case ClipBody(lesson=int(number)):
+                    self._lessons.fetch(number, respond)
+                case ClipBody() as body:
+                    respond(self._clips.answer(body, time.monotonic()))
+                case _ if request.action == "reload":
+                    self._next_reload.append(request)
+                case body:
+                    self._pipeline.pin(name := body.architecture if request.action == "pin" else None)
+                    respond({"pinned": name})
+                    self._health_at = 0
+        except UserError as error:
+            respond(error=str(error))
 
-    def _finish_reload(self) -> None:
-        assert self._reloading
-        (loading, asked), self._reloading = self._reloading, None
+    def _respond(self, request: Request, data: object = None, error: str | None = None) -> None:
+        if request.reply:
+            request.reply(request.response(data, error))
+        else:
+            self._outlet.respond(request, data, error)
+
+    def _load(self) -> tuple[Model, TaughtModel | None]:
+        model = self._bundles.load()
+        return model, self._lessons.recall(model)
+
+    def _finish_reload(self, asked: list[Request], loading: Future[tuple[Model, TaughtModel | None]]) -> None:
         if error := loading.exception():
             self._problems.report(f"the new bundle was refused: {error}", again=True)
         else:
-            self._pipeline.replace(loading.result())
+            self._pipeline.replace(*loading.result())
             log.info("Now running bundle %s", self._pipeline.info().bundle)
             self._publish_info(self._pipeline.restate(time.monotonic()))
         for request in asked:
-            self._outlet.respond(
-                request, {"bundle": self._pipeline.info().bundle}, str(error) if error else None
-            )
+            self._respond(request, {"bundle": self._pipeline.info().bundle}, str(error) if error else None)

@@ -22,10 +22,12 @@ class MountingMemory:
     def __init__(self, folder: Path, pipeline: Pipeline) -> None:
         """The pipeline is told what was kept. A damaged file is ignored: the turns will be found again."""
         self._path, self._pipeline = folder / FILE, pipeline
+        self.restored = False
         with suppress(OSError, ValueError, msgspec.DecodeError):
             stored = msgspec.json.decode(self._path.read_bytes(), type=_Stored)
             if stored.bundle == pipeline.model.digest:
                 pipeline.restore(np.array(stored.turns, np.float32))
+                self.restored = True
         self._kept = pipeline.mounting.turns
 
     def save(self) -> None:

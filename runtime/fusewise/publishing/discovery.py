@@ -11,15 +11,37 @@ MOUNTING = (
     "{{ name }} turned {{ how.angle | round | int }}°{{ ' and mirrored' if how.mirrored else '' }}"
     "{{ '' if loop.last else ', ' }}{% else %}as trained{% endfor %}{% endset %}{{ text[:255] }}"
 )
+# Such as "learnt walking", with any warning or error.
+OUTCOME = (
+    "{% set data = value_json.get('data', {}) %}{% set text %}{{ value_json.get('error', '') }}"
+    "{% if data.get('change') %}{{ data.change }} "
+    "{{ data.lessons | map(attribute='seconds') | map('join', ', ') | join(', ') }}. "
+    "{{ data.warnings | join(' ') }}{% endif %}{% endset %}{{ text[:255] | trim or this.state }}"
+)
 
 
 def discovery_topic(prefix: str, name: str) -> str:
     return f"{prefix}/device/{name}/config"
 
 
-def discovery(name: str, info: Info, removed: Iterable[str] = ()) -> dict[str, Any]:
-    """`removed` are sensors that an earlier run had, and this one has not."""
-    base, device = f"fusewise/{name}", f"fusewise_{name}"
+def discovery(name: str, info: Info, earlier: Iterable[Info] = ()) -> dict[str, Any]:
+    """Entities that only an `earlier` run had are removed, by naming them with nothing but their platform."""
+    device = f"fusewise_{name}"
+    components = {
+        key: {**part, "unique_id": f"{device}_{key}"} for key, part in _entities(name, info).items()
+    }
+    for key, part in (each for other in earlier for each in _entities(name, other).items()):
+        components.setdefault(key, {"platform": part["platform"]})
+    return {
+        "device": {"identifiers": [device], "name": name, "model": "fusewise", "sw_version": info.bundle},
+        "origin": {"name": "fusewise"},
+        "availability_topic": f"fusewise/{name}/availability",
+        "components": components,
+    }
+
+
+def _entities(name: str, info: Info) -> dict[str, dict[str, Any]]:
+    base = f"fusewise/{name}"
 
     def entity(platform: str, title: str, topic: str, value: str, **more: Any) -> dict[str, Any]:
         template = {"value_template": f"{{{{ {value} }}}}"}
@@ -69,12 +91,20 @@ def discovery(name: str, info: Info, removed: Iterable[str] = ()) -> dict[str, A
         components[f"sensor_{sensor}"] = entity(
             "binary_sensor", sensor, "health", faulty, device_class="problem", **diagnostic
         )
-    components = {key: {**part, "unique_id": f"{device}_{key}"} for key, part in components.items()}
-    # An entity is removed by naming it with nothing but its platform.
-    components |= {f"sensor_{sensor}": {"platform": "binary_sensor"} for sensor in sorted(removed)}
-    return {
-        "device": {"identifiers": [device], "name": name, "model": "fusewise", "sw_version": info.bundle},
-        "origin": {"name": "fusewise"},
-        "availability_topic": f"{base}/availability",
-        "components": components,
+    if "teach" not in info.requests:
+        return components
+    # The controls show no value of their own, so that the same class can be taught twice.
+    control = {"command_topic": f"{base}/request/teach", "entity_category": "config"}
+    label = "{{ {'label': {'None.': 'None'}.get(value, value)} | tojson }}"
+    choice, said = {"command_template": label, **control}, "response/teach"
+
+    def button(title: str, payload: str) -> dict[str, Any]:
+        return {"platform": "button", "name": title, "payload_press": payload, **control}
+
+    return components | {
+        "teach": entity("select", "That was", said, "'None'", options=options, **choice),
+        "teach_new": entity("text", "That was something new", said, "''", max=200, **choice),
+        "teach_background": button("That was nothing", f'{{"label": "{UNKNOWN}"}}'),
+        "teach_undo": button("Undo the last lesson", '{"undo": true}'),
+        "teach_outcome": entity("sensor", "Last lesson", said, "", value_template=OUTCOME, **diagnostic),
     }

@@ -23,7 +23,7 @@ class Retained:
         self.unsent: set[str] = set()  # the topics not yet sent on this connection
         self.denied: set[str] = set()  # those that the broker refuses, and the device can do without
         self._info: Info | None = None
-        self._sensors: set[str] = set()  # all that Home Assistant may have been told of
+        self._earlier: dict[tuple[str, ...], Info] = {}  # all that Home Assistant may have been told of
         self._health: Health | None = None
         self._other: Health | None = None  # the latest from another run
         self._predecessor: str | None = None  # the run that the first connection took over from
@@ -62,7 +62,8 @@ class Retained:
         """Take what the broker held when this connection began. UserError if the name is in use."""
         with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
             if topic == self._base + Info.topic:
-                self._sensors.update(decode(payload, type=Info).sensors)
+                info = decode(payload, type=Info)
+                self._earlier[*info.sensors, "", *info.requests] = info
                 self._update_discovery()
             elif topic == self._base + Health.topic:
                 self._check_alone(decode(payload, type=Health))
@@ -94,6 +95,6 @@ class Retained:
 
     def _update_discovery(self) -> None:
         if self._info and self._mqtt.home_assistant:
-            payload = encode(discovery(self._name, self._info, self._sensors.difference(self._info.sensors)))
+            payload = encode(discovery(self._name, self._info, self._earlier.values()))
             if payload != self.payloads.get(self.discovery):
                 self.put(self.discovery, payload)
