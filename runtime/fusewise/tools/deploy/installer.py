@@ -2,8 +2,8 @@
 
     installer.py install|uninstall HOME ENVIRONMENT-or-NAME [SERVICE]
 
-HOME holds `environments/`, `releases/` and the link `current`. A release is complete, tested and on disk
-before that link is moved to it, so an interruption leaves the old version or the new, never a mixture.
+HOME holds `environments/`, `releases/`, `state/` and the link `current`. A release is complete, tested and on
+disk before that link is moved to it, so an interruption leaves the old version or the new, never a mix.
 """
 
 import fcntl
@@ -91,6 +91,8 @@ def prepare(home: Path, digest: str) -> Path:
             (environment / "complete").touch()
         release = Path(tempfile.mkdtemp(dir=home / "releases", prefix=time.strftime("%Y%m%d-%H%M%S-")))
         (release / "credentials").mkdir(mode=0o700)
+        (release / "model.lessons").mkdir()
+        (release / "model.state").symlink_to(lasting_state(home))
         for path in filter(Path.is_file, (PARCEL / "release").rglob("*")):
             shutil.copyfile(path, release / path.relative_to(PARCEL / "release"))
         (release / "environment").symlink_to(environment)
@@ -101,6 +103,16 @@ def prepare(home: Path, digest: str) -> Path:
     except (Failed, OSError) as failure:
         raise Failed(f"the new version failed its check: {failure}\nNothing was changed.") from None
     return release
+
+
+def lasting_state(home: Path) -> Path:
+    """The state folder of a device that is no service. It outlasts releases, one of which may hold it."""
+    state, inside = home / "state", home / "current" / "model.state"
+    if inside.is_dir() and not inside.is_symlink() and not state.exists():
+        inside.rename(state)
+        inside.symlink_to(state)
+    state.mkdir(mode=0o700, exist_ok=True)
+    return state
 
 
 def settings(release: Path) -> object:
@@ -185,7 +197,7 @@ def uninstall(home: Path, name: str, service: str | None = None) -> None:
         raise Failed(f"nothing is installed in {home}. Check the config's name, and --prefix")
     if service:
         withdraw(service)
-        say(f"Any unsent messages stay in /var/lib/private/{service}")
+        say(f"Any unsent messages and lessons stay in /var/lib/private/{service}")
     config = home / "current" / "device.toml"
     if config.exists() and "mqtt" in tomllib.loads(config.read_text(encoding="utf-8")):
         try:
@@ -196,6 +208,10 @@ def uninstall(home: Path, name: str, service: str | None = None) -> None:
         shutil.rmtree(home / folder, ignore_errors=True)
     for path in [home / "current", home / "next", home / "lock", *home.glob("fusewise-*.service")]:
         path.unlink(missing_ok=True)
+    if any(home.glob("state/*.lessons/*.lesson")):
+        say(f"The device's lessons stay in {home / 'state'}")
+    else:
+        shutil.rmtree(home / "state", ignore_errors=True)
     with suppress(OSError):  # whatever else is there is not ours
         home.rmdir()
 

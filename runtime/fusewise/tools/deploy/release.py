@@ -1,4 +1,4 @@
-"""What a device is given: its config, bundle, credentials and systemd unit."""
+"""What a device is given: its config, bundle, lessons, credentials and systemd unit."""
 
 import re
 import tomllib
@@ -14,6 +14,7 @@ from fusewise.errors import UserError
 from fusewise.model.loading import load_model
 from fusewise.publishing.client import make_client, read_password
 from fusewise.sources.paths import com_port
+from fusewise.teaching.store import LessonStore
 from fusewise.tools.deploy.access import GROUPS
 
 
@@ -33,6 +34,9 @@ class Release:
                 f"{path}: {port} is a Windows port. Give url the device's name for it, such as /dev/ttyUSB0"
             )
         self.files = {"model.fusewise": config.bundle.read_bytes()}
+        self.files |= {
+            f"model.lessons/{own.name}": own.read_bytes() for _, own in LessonStore.of(config).files()
+        }
         self._folder = path.parent
         table = self._carry(tomllib.loads(path.read_text(encoding="utf-8-sig")))
         self.files["device.toml"] = tomli_w.dumps(table | {"bundle": "model.fusewise"}).encode()
