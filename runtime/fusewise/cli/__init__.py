@@ -12,7 +12,18 @@ import click
 
 from fusewise.errors import UserError
 
-DEVICE_COMMANDS = ("deploy", "doctor", "monitor", "probe", "record", "replay", "run", "speed")
+DEVICE_COMMANDS = (
+    "clip",
+    "deploy",
+    "doctor",
+    "monitor",
+    "probe",
+    "record",
+    "replay",
+    "run",
+    "speed",
+    "teach",
+)
 EXTRAS = {"demo": "demo", "study": "study"}  # every other added command needs `train`
 
 
@@ -61,7 +72,8 @@ class Commands(click.Group):
 def main() -> None:
     """Sensor fusion that stays right when a sensor goes wrong.
 
-    The usual path is probe, record, train, deploy, monitor. To see it work with no hardware, run demo.
+    The usual path is probe, record, train, deploy, monitor; teach corrects a device where it runs. To see it
+    work with no hardware, run demo.
     """
     if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows a pipe has a code page, not UTF-8
         sys.stdout.reconfigure(errors="replace")

@@ -18,6 +18,8 @@ from fusewise.errors import UserError
     "--countdown", type=click.FloatRange(0, 3600), help="Seconds to get ready.  [default: 3 on a terminal]"
 )
 @click.option("-o", "--output", type=Path, help="The folder.  [default: recordings, beside the config]")
+@click.option("--state", type=Path, help="The state folder of the running device, if `run` was given one.")
+@click.option("--here", is_flag=True, help="Do not look for the device on its broker.")
 def record(
     config_path: Path,
     label: str,
@@ -25,34 +27,54 @@ def record(
     seconds: float | None,
     countdown: float | None,
     output: Path | None,
+    state: Path | None,
+    here: bool,
 ) -> None:
-    """Record one class into a new CSV file. Nothing is ever overwritten."""
+    """Record one class into a new CSV file. Nothing is ever overwritten.
+
+    If the device is running, it gives the signal and goes on deciding. That may be through its broker,
+    unless a board is plugged in here.
+    """
+    import re
     import signal
-    from contextlib import closing
+    from contextlib import ExitStack, closing, suppress
     from datetime import date
 
     from rich.console import Console
 
     from fusewise.config import load_config
     from fusewise.sources.paths import is_file
+    from fusewise.tools.record.following import follow, plugged_in
     from fusewise.tools.record.recorder import Recorder
     from fusewise.tools.record.writer import CsvWriter
+    from fusewise.tools.requesting import NotRunning, running
 
+    group = group or date.today().isoformat()
+    for option, text in (("--label", label), ("--group", group)):
+        if not re.match(r"\w", text) or not text.isprintable() or len(text) > 64:
+            raise UserError(
+                f"{option} {text!r} must start with a letter or digit, and have at most 64 characters"
+            )
     config, console = load_config(config_path), Console(stderr=True)
     seconds = seconds or max(60, 5 * config.signal.window_s)
+    stored = any(source.scheme == "stdin" or is_file(source) for source in config.sources)
     if countdown is None:
-        stored = any(source.scheme == "stdin" or is_file(source) for source in config.sources)
         countdown = 3 if console.is_terminal and not stored else 0
     folder, rate = output or config_path.parent / "recordings", config.signal.rate_hz
     most = 1 << 62 if config.trigger == "burst" else max(1, round(seconds * rate))
-    writer = CsvWriter(config, folder, label, group or date.today().isoformat(), most)
+    writer = CsvWriter(config, folder, [label, group], most, label=label, group=group)
     recorder = Recorder(config, writer, seconds, countdown, console)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: setattr(recorder, "stopped", True))
-    click.echo(f"Recording {label} for {seconds:g} s", err=True)
     try:
-        with closing(writer):
-            trouble = recorder.run()
+        with closing(writer), ExitStack() as stack:
+            device, allowed = None, config.mqtt and "clip" in config.mqtt.requests
+            remote = bool(allowed) and not (here or stored or plugged_in(config))
+            with suppress(NotRunning):
+                device = stack.enter_context(running(config, state, "clip", remote))
+            origin = f", from {config.name} {device.where}" if device else ""
+            click.echo(f"Recording {label} for {seconds:g} s{origin}", err=True)
+            trouble = follow(recorder, device) if device else recorder.run()
     except OSError as error:
         saved = (
             f"The first {writer.rows} samples are in {writer.path}" if writer.rows else "Nothing was saved"
