@@ -32,12 +32,12 @@ def commonest(texts: Iterable[str]) -> str:
     return tidy(Counter(texts).most_common(1)[0][0])
 
 
-def usual_spellings(names: list[str]) -> dict[str, str]:
+def usual_spellings(names: list[str], quietly: bool = False) -> dict[str, str]:
     spellings = defaultdict(list)
     for name in names:
         spellings[identity(name)].append(name)
     usual = {name: best for alike in spellings.values() for best in [commonest(alike)] for name in alike}
     for name, best in usual.items():
-        if name != best:
+        if name != best and not quietly:
             log.warning("%r is taken to be %r", name, best)
     return usual

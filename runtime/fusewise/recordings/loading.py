@@ -19,6 +19,7 @@ from fusewise.ingest.screening import Screen
 from fusewise.recordings.matching import Part
 from fusewise.recordings.sheets import TOLERATED, warn_once
 from fusewise.recordings.takes import Take
+from fusewise.recordings.timebase import Timebase, find_timebase
 
 log = logging.getLogger(__name__)
 
@@ -45,11 +46,33 @@ class _Samples(NamedTuple):
     rate_hz: float | None
     labels: dict[str, Array]  # for each text column, what its indices stand for
     on_grid: bool = False  # the rows need no resampling, and a run has only its first time
+    stamps: Array | None = None  # the time column, as it was read
+    tick: float | None = None  # the seconds in one of its units, if known
+    timed: bool = False  # the runs' times come from it
 
 
 def load(config: Config, take: Take, texts: tuple[str, ...] = (), strict: bool = False) -> list[Piece]:
     """`strict` refuses a file of mostly impossible values; else they count as a broken sensor."""
+    return _pieces(config, take, [_samples(config, part, texts, strict) for part in take])
+
+
+def load_timed(
+    config: Config, take: Take, texts: tuple[str, ...], strict: bool, of: int
+) -> tuple[list[Piece], Timebase]:
+    """As `load`, with the timebase of the file that has the index `of` in the take."""
     parts = [_samples(config, part, texts, strict) for part in take]
+    own, start = parts[of], min(part.origin + part.runs[0].times[0] for part in parts)
+    if own.on_grid:
+        times = np.arange(sum(len(run.rows) for run in own.runs)) * own.period
+    else:
+        times = np.concatenate([run.times for run in own.runs]) + (own.origin - start)
+    base = find_timebase(
+        take[of].sheet, times, own.period, own.stamps, own.tick, start if own.timed else None
+    )
+    return _pieces(config, take, parts), base
+
+
+def _pieces(config: Config, take: Take, parts: list[_Samples]) -> list[Piece]:
     step, width = config.signal.period, len(config.channels)
     if parts[0].on_grid:
         return [
@@ -120,7 +143,7 @@ def _samples(config: Config, part: Part, texts: tuple[str, ...], strict: bool) -
     if stamps is not None and gridded and not any(0 < row < len(rows) for row in breaks):
         try:
             if timed := _timed(stamps, rows, tick, rate and 1 / rate, config.signal.window_s):
-                return timed._replace(labels=labels)
+                return timed._replace(labels=labels, stamps=stamps)
         except ValueError as error:
             raise UserError(f"{sheet.path}: {error}") from error
     if rate and sheet.stated_hz and abs(sheet.stated_hz / rate - 1) > 0.1:
@@ -131,7 +154,7 @@ def _samples(config: Config, part: Part, texts: tuple[str, ...], strict: bool) -
     edges = pairwise(sorted({0, *breaks, len(rows)}))
     on_grid = width == len(config.channels) and (len(config.sources) > 1 or period == config.signal.period)
     runs = [Run(np.arange(a, a + 1 if on_grid else b) * period, rows[a:b], period) for a, b in edges]
-    return _Samples(runs, 0, period, 0, None, labels, on_grid)
+    return _Samples(runs, 0, period, 0, None, labels, on_grid, stamps, tick)
 
 
 def _timed(
@@ -156,7 +179,7 @@ def _timed(
     clock = DeviceClock(period, window_s, fixed_tick=tick)
     if not (runs := clock.read(stamps, rows, tick, last=True)) or clock.erratic:
         raise ValueError("its time column does not rise steadily; sort the rows by time")
-    return _Samples(runs, clock.origin, period, clock.longest, rate_hz, {})
+    return _Samples(runs, clock.origin, period, clock.longest, rate_hz, {}, tick=tick, timed=True)
 
 
 def _screen(config: Config, part: Part, values: Array, strict: bool) -> Array | None:

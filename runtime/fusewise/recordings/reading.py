@@ -14,14 +14,21 @@ from fusewise.config.names import key
 from fusewise.errors import UserError
 from fusewise.ingest.pacing import is_counter, is_since_1970
 from fusewise.messages import UNKNOWN
+from fusewise.recordings.entries import find_entries
 from fusewise.recordings.labels import commonest, identity, tidy, usual_spellings
 from fusewise.recordings.loading import Piece, load
-from fusewise.recordings.origins import GroupedBy, Origin, differ_only_in_numbers, matching, origins
+from fusewise.recordings.matching import Matcher
+from fusewise.recordings.origins import GroupedBy, Origin, differ_only_in_numbers
+from fusewise.recordings.sheets import warn_once
 from fusewise.recordings.takes import find_takes, list_files
 
 log = logging.getLogger(__name__)
 
 BLOCK_VALUES = 200_000  # in the windows that one block of `stream` completes, roughly
+
+
+class UnlabelledError(UserError):
+    """The recordings can be read, but no row has a label."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,17 +54,17 @@ class Recording:
 def read_recordings(config: Config, path: Path | str, pattern: str | None = None) -> list[Recording]:
     """Every recording in a folder or a file, in order of path and then of time."""
     root = Path(path)
-    files = list_files(root)
-    takes = find_takes(config, matching(files, root, pattern) if pattern else files)
+    entries = find_entries(config, root, pattern)
+    spanned = {entry.take[0].sheet.path.parent for entry in entries if entry.spans}
     recordings, spans = [], []
-    for take, origin in zip(takes, origins(config, takes, root, pattern), strict=True):
-        columns = ("label",) * (origin.labelled_by != "pattern") + ("group",) * (
-            origin.grouped_by != "pattern"
-        )
-        pieces = load(config, take, columns, strict=True)
+    for entry in entries:
+        take, origin, pieces = entry.take, entry.origin, entry.load(config)
         stretches = tuple(piece.values for piece in pieces) if config.window else ()
         found = [one for index, piece in enumerate(pieces) for one in _split(config, piece, index, origin)]
-        if unnamed := [recording for recording in found if not recording.label or not recording.group]:
+        if take[0].sheet.path.parent in spanned and found and found[0].labelled_by in ("file name", "folder"):
+            warn_once(f"{take[0].sheet.path}: has no spans, so all of it is taken to be {origin.label}")
+        # Rows between spans are unlabelled on purpose.
+        if unnamed := [one for one in found if (not one.group if one.label else not entry.spans)]:
             rows = sum(len(recording.values) for recording in unnamed)
             log.warning("%s: left out %d rows whose label or group is empty", take[0].sheet.path, rows)
         named = [recording for recording in found if recording.label and recording.group]
@@ -82,7 +89,7 @@ def read_recordings(config: Config, path: Path | str, pattern: str | None = None
             *both[0],
         )
     if not recordings:
-        raise UserError(f"{root}: no row has a label; fill in the label column")
+        raise UnlabelledError(f"{root}: no row has a label; fill in the label column, or write spans")
     labels = usual_spellings([one.label for one in recordings if identity(one.label) != UNKNOWN])
     groups = usual_spellings([one.group for one in recordings if one.grouped_by != "file"])
     return [
@@ -114,7 +121,7 @@ def _split(config: Config, piece: Piece, index: int, origin: Origin) -> Iterator
             grouped_by="column" if "group" in said else origin.grouped_by,
             held_out=origin.held_out,
             values=piece.values[rows],
-            labelled_by="column" if "label" in said else origin.labelled_by,
+            labelled_by="column" if "label" in said and origin.labelled_by != "spans" else origin.labelled_by,
             start=piece.start + first / config.signal.rate_hz,
             rate_hz=piece.rate_hz,
             after_gap=index > 0 and config.trigger != "burst" and first == 0,
@@ -173,7 +180,7 @@ def describe(recordings: list[Recording], unused: bool = True) -> list[str]:
 def stream(config: Config, path: Path | str) -> Iterator[Block]:
     """The samples of a file or folder for `FrontEnd.push`, whatever their labels. Times start at zero."""
     offset = end = 0.0
-    for take in find_takes(config, list_files(Path(path))):
+    for take in find_takes(config, list_files(Path(path), Matcher(config).known)):
         for piece in load(config, take):
             start = max(offset + piece.start, end)
             yield from blocks_of(config, piece.values, start)

@@ -13,10 +13,12 @@ import numpy as np
 from fusewise.base.samples import Array
 from fusewise.config.inputs import Source
 from fusewise.errors import UserError
+from fusewise.ingest.cells import looks_timed
 from fusewise.ingest.columns import Column
 from fusewise.ingest.decoder import Decoder
 from fusewise.ingest.formats import text_decoder
 from fusewise.ingest.layout import HEAD, Layout, find_layout
+from fusewise.ingest.lines import delimiters, split
 from fusewise.sources.exports import open_text
 
 log = logging.getLogger(__name__)
@@ -52,6 +54,13 @@ class Sheet:
             return open_text(self.path, encoding)
         except OSError as error:
             raise UserError(f"{self.path}: {error.strerror}") from error
+
+    def written_times(self) -> list[str]:
+        """The cells of its first rows that are dates or times of day."""
+        lines = self._head[self.layout.first :][:5]
+        cells = [cell for line in lines for mark in delimiters(line) for cell in split(line, mark)]
+        quoted = [text for line in lines for text in re.findall(r'"([^"]*)"', line)]  # as in JSON
+        return [cell.strip() for cell in cells + quoted if looks_timed(cell)]
 
     def _slices(self, skip: int, trial: bool) -> Iterator[list[str]]:
         if trial or self._whole:

@@ -2,13 +2,16 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 
 from fusewise.config import Config
 from fusewise.config.names import key
 from fusewise.errors import UserError
 from fusewise.recordings.matching import Matcher, Part
-from fusewise.recordings.sheets import SUFFIXES
+from fusewise.recordings.sheets import SUFFIXES, warn_once
+from fusewise.recordings.spans.files import holds_spans
+from fusewise.recordings.spans.names import OWN_SUFFIXES, says_spans
 
 log = logging.getLogger(__name__)
 
@@ -16,22 +19,42 @@ Take = list[Part]  # the files of one sitting: one, or one for each sensor or so
 Sitting = tuple[tuple[str, ...], tuple[str, ...]]  # the folder, and the words that their names share
 
 
-def list_files(root: Path) -> list[Path]:
+_SPANS_HINT = "If it is meant to hold spans, give it the header start,end,label"
+
+
+def list_files(root: Path, known: Collection[str] = ()) -> list[Path]:
+    """Those that may hold samples. `known` has the keys of the channels' names."""
+    return sort_files(root, known)[0]
+
+
+def sort_files(root: Path, known: Collection[str] = ()) -> tuple[list[Path], list[Path]]:
+    """Those that may hold samples, and those that hold spans."""
     if root.is_file():
-        return [root]
+        if holds_spans(root, known):
+            raise UserError(f"{root}: holds spans and no samples; give its recording, or their folder")
+        return [root], []
     if not root.is_dir():
         raise UserError(f"{root}: no such file or folder")
-    files = [
+    visible = [
         path
         for path in sorted(root.rglob("*"))
-        if path.suffix.lower() in SUFFIXES
-        and path.is_file()
+        if path.is_file()
         and not any(part.startswith((".", "__MACOSX", "~$")) for part in path.relative_to(root).parts)
         and not (path.parent.name == "meta" and path.stem in ("device", "time"))  # phyphox's notes
+        and path.name != "info.labels"  # Edge Impulse's
     ]
+    files, spans = [], []
+    for path in visible:
+        suffix = path.suffix.lower()
+        if suffix in SUFFIXES + OWN_SUFFIXES and holds_spans(path, known):
+            spans.append(path)
+        elif suffix in SUFFIXES:
+            files.append(path)
+        elif suffix in (".xlsx", ".xls", ".ods", ".numbers", *OWN_SUFFIXES) and says_spans(path):
+            warn_once(f"{path}: is not read. {_SPANS_HINT}, and save it as CSV")
     if not files:
         raise UserError(f"{root}: no recordings here; they are CSV files, such as `fusewise record` makes")
-    return files
+    return files, spans
 
 
 def find_takes(config: Config, files: list[Path]) -> list[Take]:
@@ -53,6 +76,8 @@ def find_takes(config: Config, files: list[Path]) -> list[Take]:
     for part in others:
         path = part.sheet.path
         if exports.intersection(path.parents[:2]):  # apps save notes and other sensors beside the data
+            if says_spans(path) and path.stem != "Annotation":  # Sensor Logger's notes
+                warn_once(f"{path}: is not read. {_SPANS_HINT}")
             continue
         if takes and not part.sheet.layout.form:
             log.warning("%s: holds no samples; skipped", path)
@@ -96,4 +121,6 @@ def _lacking(config: Config, parts: Take) -> UserError:
     return UserError(
         f"{sheet.path}: no column for {', '.join(missing[:8])}; {found}. "
         "Name the columns as the config's channels; `fusewise inspect` writes a config that fits"
+        + f". {_SPANS_HINT}"
+        * says_spans(sheet.path)
     )

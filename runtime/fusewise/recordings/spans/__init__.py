@@ -1,0 +1,1 @@
+"""Labels that are kept beside a recording, as stretches of its time."""

@@ -1,0 +1,24 @@
+"""What the name of a spans file says about the recording that it labels."""
+
+import re
+from pathlib import Path
+
+_WORD = r"(?:spans?|labels?|label[-_ ]?track|annotations?|segments|regions)"
+_GENERAL = re.compile(rf"{_WORD}(?: \d+)?", re.I)  # Audacity numbers its tracks
+_AROUND = re.compile(rf"(.+?)[-_. ]+{_WORD}|{_WORD}[-_. ]+(.+)", re.I)
+OWN_SUFFIXES = (".spans", ".labels")
+
+
+def is_general(name: str) -> bool:
+    """As `labels` is, which names no recording."""
+    return bool(_GENERAL.fullmatch(name))
+
+
+def says_spans(path: Path) -> bool:
+    return is_general(path.stem) or subject(path) != path.stem or path.suffix.lower() in OWN_SUFFIXES
+
+
+def subject(path: Path) -> str:
+    """It is `walk` for walk.spans.csv, walk_labels.txt, labels-walk.csv and walk.json."""
+    match = _AROUND.fullmatch(path.stem)
+    return match[1] or match[2] if match else path.stem
