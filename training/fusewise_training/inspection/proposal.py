@@ -13,7 +13,7 @@ from fusewise.config.inputs import Sensor, Source, Window
 from fusewise.config.kinds import FEATURES
 from fusewise.config.names import axes, is_time, key
 from fusewise.errors import UserError
-from fusewise.recordings.reading import Recording, read_recordings
+from fusewise.recordings.reading import Recording, UnlabelledError, read_recordings
 from fusewise.tools.probe.guessing import Guess, guess_sensors
 from fusewise.tools.probe.starter import starter, tidy_rate, told_left_out, usual_window
 from fusewise_training.inspection.files import PORT, File, by_device, study
@@ -24,7 +24,7 @@ SURGE = 1.6  # a gesture's liveliest quarter over its calmest; a machine or a ga
 
 class Proposal(NamedTuple):
     text: str
-    recordings: list[Recording]  # as that config reads them
+    recordings: list[Recording]  # as that config reads them; none if no row has a label
     notes: list[str]  # what was assumed or left out
 
 
@@ -62,7 +62,7 @@ def propose(root: Path, name: str, pattern: str | None, rate_hz: float | None) -
         except ValueError as error:
             raise UserError(f"{root}: no config fits these files: {error}") from error
         told = [line for line in notes if window or "assumed" not in line] + told_left_out(guess)
-        return config, Proposal(text, read_recordings(config, root, pattern), told)
+        return config, Proposal(text, labelled(config, root, pattern), told)
 
     if all(file.shuffled for file in files):
         guess = guess._replace(
@@ -74,6 +74,14 @@ def propose(root: Path, name: str, pattern: str | None, rate_hz: float | None) -
     config, proposal = attempt(usual_window(guess, rate))
     window = _window(config, guess, proposal.recordings)
     return proposal._replace(text=starter(name, sources, guess, rate, note, window))
+
+
+def labelled(config: Config, root: Path, pattern: str | None) -> list[Recording]:
+    """None, rather than an error, if the recordings have yet to be labelled."""
+    try:
+        return read_recordings(config, root, pattern)
+    except UnlabelledError:
+        return []
 
 
 def _sensors(files: list[File]) -> Guess:
@@ -154,6 +162,8 @@ def _rate(files: list[File]) -> tuple[float, str]:
 
 def _window(config: Config, guess: Guess, recordings: list[Recording]) -> Window:
     rate, seconds = config.signal.rate_hz, defaultdict(list)
+    if not recordings:
+        return usual_window(guess, rate)
     for recording in recordings:
         seconds[recording.label].append(len(recording.values) / rate)
     typical = float(np.median([length for lengths in seconds.values() for length in lengths]))

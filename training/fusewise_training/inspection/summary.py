@@ -1,7 +1,6 @@
 """What a folder holds, class by class: as a table, and as a picture."""
 
 from collections import defaultdict
-from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +13,8 @@ from fusewise.config import Config
 from fusewise.config.inputs import Sensor
 from fusewise.recordings.cutting import cut_all
 from fusewise.recordings.reading import Recording
-from fusewise_training.base.files import write
+from fusewise.recordings.cutting import cut_all
+from fusewise_training.inspection.lettering import Lettering, lettered, save
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -70,9 +70,8 @@ def advice(recordings: list[Recording]) -> list[str]:
     return lines
 
 
-def plot(config: Config, recordings: list[Recording], path: Path) -> None:
+def plot(config: Config, recordings: list[Recording], path: Path) -> Lettering:
     """A lane for each class and a column for each sensor, all on that sensor's one scale."""
-    from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     classes = dict(list(by_class(recordings).items())[:MOST_CLASSES])
@@ -81,15 +80,17 @@ def plot(config: Config, recordings: list[Recording], path: Path) -> None:
     examples = [_middle(max(own, key=lambda one: len(one.values)).values, rows) for own in classes.values()]
     width, height = WIDTH * len(sensors) + 1.6, HEIGHT * len(classes) + 1.3
     edges = {"left": 1.5 / width, "right": 1 - 0.1 / width, "bottom": 0.5 / height, "top": 1 - 0.8 / height}
-    with rc_context({"text.parse_math": False, "font.size": 8}):
+    with lettered(list(classes), path) as letters:
         figure = Figure((width, height))
         (columns,) = figure.subplots(1, len(sensors), squeeze=False, gridspec_kw=edges | {"wspace": 0.08})
         for axes, sensor in zip(columns, sensors, strict=True):
             channels = [config.channels.index(channel) for channel in sensor.channels[:10]]
             _lanes(axes, sensor, [example[:, channels] for example in examples], config)
-        columns[0].set_yticks(0.5 - np.arange(len(classes)), [label[:18] for label in classes], weight="bold")
-        figure.savefig(picture := BytesIO(), format=path.suffix[1:] or "png", dpi=100)
-    write(path, picture.getvalue())
+        columns[0].set_yticks(
+            0.5 - np.arange(len(classes)), [letters.short(label, 18) for label in classes], weight="bold"
+        )
+        save(figure, path)
+    return letters
 
 
 def _lanes(axes: "Axes", sensor: Sensor, examples: list[Array], config: Config) -> None:

@@ -1,0 +1,92 @@
+"""What one recording is said to show over time: by its labels, and by the device's pipeline."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from fusewise.config import Config
+from fusewise.messages import UNKNOWN, Decision, Message, State, class_name
+from fusewise.model.model import Model
+from fusewise.pipeline import Pipeline
+from fusewise.recordings.labels import tidy, usual_spellings
+from fusewise.recordings.loading import Piece
+from fusewise.recordings.reading import blocks_of
+
+
+class Stretch(NamedTuple):
+    start: float  # seconds from the start of the recording
+    end: float
+    label: str
+    doubt: str = ""  # why the label is not to be trusted
+
+
+def given(config: Config, pieces: list[Piece]) -> list[Stretch]:
+    """By spans or a label column."""
+    found, period = [], config.signal.period
+    for piece in pieces:
+        if (cells := piece.texts.get("label")) is not None:
+            edges = [0, *(np.flatnonzero(cells[1:] != cells[:-1]) + 1).tolist(), len(cells)]
+            found += [
+                Stretch(piece.start + first * period, piece.start + last * period, class_name(label))
+                for first, last in pairwise(edges)
+                if (label := tidy(cells[first]))
+            ]
+    usual = usual_spellings([one.label for one in found], quietly=True)
+    return merged(one._replace(label=usual[one.label]) for one in found)
+
+
+def decided(config: Config, model: Model, pieces: list[Piece]) -> tuple[list[Stretch], list[Stretch]]:
+    """The `label` and the `state`, from the messages that `replay` gives."""
+    pipeline, labels, states = Pipeline(config, model), list[Stretch](), list[Stretch]()
+    state: list[State] = []  # the latest, once there is one
+    for piece in pieces:
+        messages: list[Message] = []
+        for block in blocks_of(config, piece.values, piece.start):
+            messages += pipeline.push(block)
+        labels += _labels(config, [one for one in messages if isinstance(one, Decision)], piece.start)
+        state = state[-1:] + [one for one in messages if isinstance(one, State)]
+        edges = [*(max(one.time, piece.start) for one in state), end_of(config, piece)]
+        states += [
+            Stretch(start, end, one.state, "" if one.reason in (None, "background", "idle") else one.reason)
+            for one, (start, end) in zip(state, pairwise(edges), strict=True)
+            if end > start and (one.state, one.reason) != (UNKNOWN, "no_data")
+        ]
+    return merged(labels), merged(states)
+
+
+def _labels(config: Config, decisions: list[Decision], begins: float) -> list[Stretch]:
+    """Each lies over the signal that it is about: its window, or the middle hop where windows overlap."""
+    period = config.signal.period
+    window, hop = config.window_samples * period, config.hop_samples * period
+    margin, found = max(0, window - hop) / 2, list[Stretch]()
+    for one in decisions:
+        end = one.time + period  # a decision has the time of its window's last row
+        start = max(found[-1].end, end - window + margin) if found else max(begins, end - window)
+        doubt = "novel" if one.novel else "unsure" if one.confidence < config.state.min_confidence else ""
+        found.append(Stretch(start, end - margin * (one is not decisions[-1]), one.label, doubt))
+    return found
+
+
+def end_of(config: Config, piece: Piece) -> float:
+    return piece.start + len(piece.values) * config.signal.period
+
+
+def touch(before: Stretch, after: Stretch) -> bool:
+    """Messages have their times to a millisecond."""
+    return after.start - before.end < 0.002
+
+
+def merged(stretches: Iterable[Stretch]) -> list[Stretch]:
+    result: list[Stretch] = []
+    for one in stretches:
+        if (
+            result
+            and (one.label, one.doubt) == (result[-1].label, result[-1].doubt)
+            and touch(result[-1], one)
+        ):
+            result[-1] = result[-1]._replace(end=one.end)
+        else:
+            result.append(one)
+    return result
