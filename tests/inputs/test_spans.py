@@ -212,6 +212,27 @@ def test_recordings_that_resemble_spans_stay_recordings():
     assert found(files, config=config) == [("a", 0, 99), ("a", 0, 99), ("x", 0, 99)]
 
 
+def test_notes_and_an_app_s_other_tables_change_nothing(caplog):
+    files = {"README.txt": "Columns\nstart, end, label\nare, not, used\n", "run/Laps.csv": CLEAN}
+    assert found(files | {"run/Raw Data.csv": recording()}) == [("run", 0, 1000), ("walk", 0, 1000)]
+    assert "Laps.csv: is not used" in caplog.text
+
+
+@pytest.mark.parametrize("root", ["data", "data/walk.csv"])
+def test_a_workbook_is_not_passed_over_in_silence(root, caplog):
+    read({"walk.spans.xlsx": b"PK"}, root)
+    assert "walk.spans.xlsx: is not read" in caplog.text
+
+
+def test_groups_and_rows_of_features():
+    config = make_config(
+        rate_hz=None, window=None, sensors=[{"name": "f", "kind": "features", "channels": AXES}]
+    )
+    files = {"walk.spans.csv": "start,end,label,group\n0,10,a,anna\n10,30,b,ben\n50,55,a,anna\n"}
+    shown = [(one.label, one.group, len(one.values)) for one in read(files, config=config)]
+    assert shown == [("a", "anna", 15), ("b", "ben", 20)]
+
+
 LATE = recording("time_s", lambda s: round(3 + s, 2))
 RESET = recording("time_s", lambda s: round(s % 12, 2))
 MILLIS = recording("millis", lambda s: round(1000 * s))
@@ -234,6 +255,8 @@ MILLIS = recording("millis", lambda s: round(1000 * s))
         ({"walk.spans.csv": CLEAN + "11,soon,run\n"}, "line 5: 'soon' is not a time"),
         ({"walk.spans.csv": CLEAN + "11,5,12,5,run\n"}, "line 5: expected start, end, label"),
         ({"walk.spans.csv": 'start,end,label\n"1,234",9,run\n'}, "line 2: is the comma"),
+        ({"walk.spans.csv": CLEAN + "#REF!,12,run\n"}, "line 5: '#REF!' is not a time"),
+        ({"walk.spans.csv": ""}, "no row has a label"),
         ({"walk.spans.csv": "start,end\n1,9\n"}, "add a column called label"),
         ({"walk.spans.csv": "Beginn,Dauer,Art\n1,9,run\n"}, "give it the header start,end,label"),
         ({"walk.spans.csv": table(CLOCKS["ISO"][1])}, "has no time column"),

@@ -10,7 +10,7 @@ from fusewise.recordings.origins import Origin, matching, origins
 from fusewise.recordings.spans.applying import apply
 from fusewise.recordings.spans.pairing import pair, pair_alone
 from fusewise.recordings.spans.span import Spans
-from fusewise.recordings.takes import Take, find_takes, sort_files
+from fusewise.recordings.takes import Take, app_folders, find_takes, sort_files
 
 
 class Entry(NamedTuple):
@@ -28,10 +28,9 @@ class Entry(NamedTuple):
         said = " ".join([self.spans.path.name, *self.spans.targets]).casefold()
         named = next((at for at, part in enumerate(self.take) if part.sheet.path.stem.casefold() in said), 0)
         pieces, base = load_timed(config, self.take, columns, strict=True, of=named)
+        spans = self.spans
         if self.origin.grouped_by == "pattern":
-            spans = self.spans._replace(spans=[span._replace(group="") for span in self.spans.spans])
-        else:
-            spans = self.spans
+            spans = spans._replace(spans=[span._replace(group="") for span in spans.spans])
         return apply(config, spans, pieces, base) if pieces else []
 
 
@@ -46,7 +45,8 @@ def find_entries(config: Config, root: Path, pattern: str | None = None) -> list
     else:  # the spans of files that the pattern leaves out are no strays
         left_out = sorted(set(files) - set(wanted))
         emptied = {path.parent for path in left_out} - {path.parent for path in wanted}
-        pairs = pair(span_files, paths + [(path,) for path in left_out], emptied)
+        span_files = [path for path in span_files if path.parent not in emptied]
+        pairs = pair(span_files, paths + [(path,) for path in left_out], app_folders(takes))
     return [
         Entry(take, origin._replace(labelled_by="spans") if own in pairs else origin, pairs.get(own))
         for take, own, origin in zip(takes, paths, origins(config, takes, root, pattern), strict=True)

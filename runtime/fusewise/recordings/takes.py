@@ -11,15 +11,12 @@ from fusewise.errors import UserError
 from fusewise.recordings.matching import Matcher, Part
 from fusewise.recordings.sheets import SUFFIXES, warn_once
 from fusewise.recordings.spans.files import holds_spans
-from fusewise.recordings.spans.names import OWN_SUFFIXES, says_spans
+from fusewise.recordings.spans.names import HINT, OWN_SUFFIXES, WORKBOOKS, says_spans
 
 log = logging.getLogger(__name__)
 
 Take = list[Part]  # the files of one sitting: one, or one for each sensor or source
 Sitting = tuple[tuple[str, ...], tuple[str, ...]]  # the folder, and the words that their names share
-
-
-_SPANS_HINT = "If it is meant to hold spans, give it the header start,end,label"
 
 
 def list_files(root: Path, known: Collection[str] = ()) -> list[Path]:
@@ -50,8 +47,8 @@ def sort_files(root: Path, known: Collection[str] = ()) -> tuple[list[Path], lis
             spans.append(path)
         elif suffix in SUFFIXES:
             files.append(path)
-        elif suffix in (".xlsx", ".xls", ".ods", ".numbers", *OWN_SUFFIXES) and says_spans(path):
-            warn_once(f"{path}: is not read. {_SPANS_HINT}, and save it as CSV")
+        elif suffix in WORKBOOKS + OWN_SUFFIXES and says_spans(path):
+            warn_once(f"{path}: is not read. {HINT}")
     if not files:
         raise UserError(f"{root}: no recordings here; they are CSV files, such as `fusewise record` makes")
     return files, spans
@@ -70,14 +67,12 @@ def find_takes(config: Config, files: list[Path]) -> list[Take]:
         else:
             others.append(part)
     takes += _join(config, sittings)
-    exports = {
-        take[0].sheet.path.parent for take in takes if key(take[0].sheet.path.stem) in _APP_FILES or take[1:]
-    }
+    exports = app_folders(takes)
     for part in others:
         path = part.sheet.path
         if exports.intersection(path.parents[:2]):  # apps save notes and other sensors beside the data
             if says_spans(path) and path.stem != "Annotation":  # Sensor Logger's notes
-                warn_once(f"{path}: is not read. {_SPANS_HINT}")
+                warn_once(f"{path}: is not read. {HINT}")
             continue
         if takes and not part.sheet.layout.form:
             log.warning("%s: holds no samples; skipped", path)
@@ -87,6 +82,13 @@ def find_takes(config: Config, files: list[Path]) -> list[Take]:
 
 
 _APP_FILES = {"accelerometer", "gyroscope", "magnetometer", "rawdata"}
+
+
+def app_folders(takes: list[Take]) -> set[Path]:
+    """Those that an app has exported, with a file for each sensor."""
+    return {
+        take[0].sheet.path.parent for take in takes if key(take[0].sheet.path.stem) in _APP_FILES or take[1:]
+    }
 
 
 def _join(config: Config, sittings: dict[Sitting, Take]) -> list[Take]:
@@ -121,6 +123,6 @@ def _lacking(config: Config, parts: Take) -> UserError:
     return UserError(
         f"{sheet.path}: no column for {', '.join(missing[:8])}; {found}. "
         "Name the columns as the config's channels; `fusewise inspect` writes a config that fits"
-        + f". {_SPANS_HINT}"
+        + f". {HINT}"
         * says_spans(sheet.path)
     )

@@ -47,12 +47,7 @@ def decided(config: Config, model: Model, pieces: list[Piece]) -> tuple[list[Str
             messages += pipeline.push(block)
         labels += _labels(config, [one for one in messages if isinstance(one, Decision)], piece.start)
         state = state[-1:] + [one for one in messages if isinstance(one, State)]
-        edges = [*(max(one.time, piece.start) for one in state), end_of(config, piece)]
-        states += [
-            Stretch(start, end, one.state, "" if one.reason in (None, "background", "idle") else one.reason)
-            for one, (start, end) in zip(state, pairwise(edges), strict=True)
-            if end > start and (one.state, one.reason) != (UNKNOWN, "no_data")
-        ]
+        states += _states(config, state, piece)
     return merged(labels), merged(states)
 
 
@@ -67,6 +62,20 @@ def _labels(config: Config, decisions: list[Decision], begins: float) -> list[St
         doubt = "novel" if one.novel else "unsure" if one.confidence < config.state.min_confidence else ""
         found.append(Stretch(start, end - margin * (one is not decisions[-1]), one.label, doubt))
     return found
+
+
+def _states(config: Config, states: list[State], piece: Piece) -> list[Stretch]:
+    """Each lasts until the next. A triggered one may end at once, so it also covers its window."""
+    lead = config.window_samples * config.signal.period if config.trigger else 0
+    ends = [*(one.time for one in states), end_of(config, piece)][1:]
+    found = [
+        Stretch(
+            max(one.time - lead, piece.start), end, one.state, (one.reason or "").replace("background", "")
+        )
+        for one, end in zip(states, ends, strict=True)
+        if one.reason not in ("idle", "no_data")
+    ]
+    return [one for one in found if one.end > one.start]
 
 
 def end_of(config: Config, piece: Piece) -> float:

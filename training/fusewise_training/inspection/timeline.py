@@ -92,7 +92,7 @@ def envelope(pieces: list[Piece], channel: int, period: float, view: View) -> tu
 def _colours(names: list[str]) -> dict[str, str]:
     """Light enough for black text, and none grey but the background's."""
     order = [at for first in (1, 0) for at in range(first, 20, 2) if at // 2 != 7]
-    palette = [to_hex(0.2 + 0.8 * np.array(colormaps["tab20"](at))) for at in order]  # type: ignore[arg-type]
+    palette = [to_hex(0.2 + 0.8 * np.array(colormaps["tab20"](at))) for at in order]
     return {name: palette[at % len(palette)] for at, name in enumerate(names)} | {UNKNOWN: BACKGROUND}
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from fusewise.errors import UserError
-from fusewise.recordings.spans.names import says_spans
+from fusewise.recordings.spans.names import WORKBOOKS, says_spans
 from fusewise.recordings.spans.span import Spans
 from fusewise.recordings.spans.studio import MARK, read_export
 from fusewise.recordings.spans.tables import Row, Shape, are_spans, find_shape, read_rows, roles, rows_of
@@ -24,12 +24,12 @@ def holds_spans(path: Path, known: Collection[str] = ()) -> bool:
     """A table with one of the `known` channels does not. Mistakes in the spans are left to `read_spans`."""
     suffix = path.suffix.lower()
     with suppress(OSError, UserError, csv.Error):  # the reader of recordings reports these
-        if suffix in (".cbor", ".bmerawdata"):
+        if suffix in (".cbor", ".bmerawdata", *WORKBOOKS):
             return False
         if suffix == ".json" and not _JSON_HINT.search(path.read_bytes().replace(b"\0", b"")):
             return False
         text = _text(path, -1 if suffix == ".json" else HEAD_CHARACTERS)
-        if MARK in text:
+        if MARK in text or (not text.strip() and "span" in path.name.lower() and says_spans(path)):
             return True
         if table := _table(text, HEAD_LINES):
             return are_spans(*table, says_spans(path), known)
@@ -44,7 +44,7 @@ def read_spans(path: Path) -> list[Spans]:
         table = _table(text)
     except (OSError, csv.Error) as error:
         raise UserError(f"{path}: {error}") from error
-    return read_rows(path, *table) if table else []
+    return read_rows(path, *table) if table else [Spans(path, [])]
 
 
 def _text(path: Path, most: int = -1) -> str:

@@ -7,6 +7,8 @@ _WORD = r"(?:spans?|labels?|label[-_ ]?track|annotations?|segments|regions)"
 _GENERAL = re.compile(rf"{_WORD}(?: \d+)?", re.I)  # Audacity numbers its tracks
 _AROUND = re.compile(rf"(.+?)[-_. ]+{_WORD}|{_WORD}[-_. ]+(.+)", re.I)
 OWN_SUFFIXES = (".spans", ".labels")
+WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+HINT = "If it is meant to hold spans, give it the header start,end,label and save it as CSV"
 
 
 def is_general(name: str) -> bool:

@@ -8,20 +8,18 @@ from unicodedata import normalize
 from fusewise.errors import UserError
 from fusewise.recordings.sheets import SUFFIXES, warn_once
 from fusewise.recordings.spans.files import holds_spans, read_spans
-from fusewise.recordings.spans.names import OWN_SUFFIXES, is_general, says_spans, subject
+from fusewise.recordings.spans.names import HINT, OWN_SUFFIXES, WORKBOOKS, is_general, says_spans, subject
 from fusewise.recordings.spans.span import Spans
 
 Files = tuple[Path, ...]  # of one recording
 _HASH = re.compile(r"[0-9a-f]{8}(?:[0-9a-f]{24})?-")  # that Label Studio puts before an upload's name
 
 
-def pair(paths: list[Path], recordings: list[Files], left_out: Collection[Path]) -> dict[Files, Spans]:
-    """The spans of each recording that has any. All must find theirs, but in the folders `left_out`."""
+def pair(paths: list[Path], recordings: list[Files], apps: Collection[Path]) -> dict[Files, Spans]:
+    """The spans of each recording that has any. Strays are errors, but for the tables of exporting `apps`."""
     pairs: dict[Files, Spans] = {}
     for path in paths:
         for spans in (held := read_spans(path)):
-            if path.parent in left_out and not spans.targets:
-                continue
             if files := _recording(spans, recordings, alone=len(held) == 1):
                 _add(pairs, files, spans)
             elif spans.targets and spans.spans:
@@ -30,6 +28,8 @@ def pair(paths: list[Path], recordings: list[Files], left_out: Collection[Path])
                     f"it labels {PurePosixPath(spans.targets[0]).name}, which is not among the recordings; "
                     "put that beside it, or take those spans out",
                 )
+            elif not spans.targets and not says_spans(path) and any(up in apps for up in path.parents[:2]):
+                warn_once(f"{path}: is not used; if it labels the recording beside it, call it spans.csv")
             elif not spans.targets:
                 raise UserError(
                     f"{path}: holds spans, but its name fits no recording in its folder; "
@@ -40,14 +40,19 @@ def pair(paths: list[Path], recordings: list[Files], left_out: Collection[Path])
 
 def pair_alone(recording: Path, known: Collection[str]) -> dict[Files, Spans]:
     """For a file that is given by itself. Spans in its folder may well be for other files."""
-    own, pairs = (recording,), dict[Files, Spans]()
+    own: Files = (recording,)
+    pairs: dict[Files, Spans] = {}
     beside = [
         path
         for path in sorted(recording.parent.glob("[!.~]*"))
-        if path != recording and path.suffix.lower() in SUFFIXES + OWN_SUFFIXES and path.is_file()
+        if path != recording and path.suffix.lower() in SUFFIXES + OWN_SUFFIXES + WORKBOOKS and path.is_file()
     ]
     found = [path for path in beside if _may_label(path, own) and holds_spans(path, known)]
-    recordings = [own, *((path,) for path in beside if path not in found and not says_spans(path))]
+    others = [path for path in beside if path not in found]
+    for path in filter(says_spans, others):
+        if _fold(subject(path)) in _names(own):
+            warn_once(f"{path}: is not read as spans. {HINT}")
+    recordings = [own, *((p,) for p in others if p.suffix.lower() in SUFFIXES and not says_spans(p))]
     for path in found:
         for spans in (held := read_spans(path)):
             if is_general(path.stem) and not spans.targets and recordings[1:]:

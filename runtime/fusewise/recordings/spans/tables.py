@@ -27,6 +27,7 @@ _ROLES = {
     "file": re.compile("(file|recording)(name|path)?|path"),
     "aside": re.compile(r"|id|index|no|n|row|confidence|score|notes?|comments?|unnamed\w*"),
 }
+_COMMENT = re.compile(r"\\|#(?![A-Z/0]+[!?]$|N/A$|#+$)")  # but a spreadsheet's #REF! is a mistake
 Row = tuple[str, list[str]]  # where it is, and its cells
 
 
@@ -82,7 +83,7 @@ def rows_of(lines: list[str], shape: Shape) -> Iterator[Row]:
         cells = [cell.strip() for cell in found]
         if spaced:
             cells[last:] = [" ".join(cells[last:])]
-        comment = cells and cells[0].startswith(("#", "\\")) and roles(shape.names).get("label") != 0
+        comment = cells and _COMMENT.match(cells[0]) and roles(shape.names).get("label") != 0
         if any(cells) and not comment and cells[: last + 1] != shape.names:
             yield f"line {number}", cells + [""] * (last + 1 - len(cells))
         number = shape.first + reader.line_num + 1
@@ -98,7 +99,8 @@ def are_spans(shape: Shape, rows: list[Row], named: bool, known: Collection[str]
             if not any(p.fullmatch(key(name)) for p in _ROLES.values())
         ]
         values = any(looks_numeric(cells[at]) for _, cells in rows for at in others)
-        labelled = "label" in found or "name" in found
+        timed = sum(_is_time(cells[found["start"]]) for _, cells in rows) >= len(rows) / 2  # and not prose
+        labelled = timed and ("label" in found or "name" in found)
         return not any(key(name) in known for name in shape.names) and (named or (labelled and not values))
     if named:
         return True

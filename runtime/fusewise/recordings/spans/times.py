@@ -132,7 +132,7 @@ def _readings(
     numbers = kinds == "number"
 
     def scaled(tick: float) -> Array:
-        times = values * np.where(numbers, [unit or tick for unit in units], 1)
+        times: Array = values * np.where(numbers, [unit or tick for unit in units], 1)
         return times.cumsum(1) if spans.lengths else times
 
     own = set(kinds[:, : 1 if spans.lengths else 2].ravel().tolist())
