@@ -233,6 +233,14 @@ def test_groups_and_rows_of_features():
     assert shown == [("a", "anna", 15), ("b", "ben", 20)]
 
 
+@pytest.mark.parametrize(
+    "spans", [{"p.json": export({"a.csv": regions(row)})}, {"labels/a.csv": CLEAN}], ids=["export", "folder"]
+)
+def test_spans_are_found_whatever_a_pattern_leaves_out(spans):
+    files = {"anna/day/a.csv": recording(), "walk.spans.csv": CLEAN} | spans
+    assert found(files, pattern="{group}/day/*.csv") == EXPECTED
+
+
 LATE = recording("time_s", lambda s: round(3 + s, 2))
 RESET = recording("time_s", lambda s: round(s % 12, 2))
 MILLIS = recording("millis", lambda s: round(1000 * s))

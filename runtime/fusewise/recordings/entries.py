@@ -45,8 +45,7 @@ def find_entries(config: Config, root: Path, pattern: str | None = None) -> list
     else:  # the spans of files that the pattern leaves out are no strays
         left_out = sorted(set(files) - set(wanted))
         emptied = {path.parent for path in left_out} - {path.parent for path in wanted}
-        span_files = [path for path in span_files if path.parent not in emptied]
-        pairs = pair(span_files, paths + [(path,) for path in left_out], app_folders(takes))
+        pairs = pair(span_files, paths + [(path,) for path in left_out], app_folders(takes), emptied)
     return [
         Entry(take, origin._replace(labelled_by="spans") if own in pairs else origin, pairs.get(own))
         for take, own, origin in zip(takes, paths, origins(config, takes, root, pattern), strict=True)

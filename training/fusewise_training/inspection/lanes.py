@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fusewise.config import Config
-from fusewise.messages import UNKNOWN, Decision, Message, State, class_name
+from fusewise.messages import Decision, Message, State, class_name
 from fusewise.model.model import Model
 from fusewise.pipeline import Pipeline
 from fusewise.recordings.labels import tidy, usual_spellings

@@ -1,5 +1,6 @@
 """Pictures that show class names as they were typed, in any script."""
 
+import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -45,6 +46,7 @@ def lettered(names: list[str], path: Path) -> Iterator[Lettering]:
     """Settings under which to draw these names and `save` the picture."""
     from matplotlib import rc_context
 
+    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)  # many fonts have no bold face
     fonts, lacking = _fonts(set("".join(names)))
     if path.suffix.lower() == ".svg":  # it holds text, which the viewer draws with its own fonts
         fonts, lacking = [*fonts, "sans-serif"], set()

@@ -15,11 +15,18 @@ Files = tuple[Path, ...]  # of one recording
 _HASH = re.compile(r"[0-9a-f]{8}(?:[0-9a-f]{24})?-")  # that Label Studio puts before an upload's name
 
 
-def pair(paths: list[Path], recordings: list[Files], apps: Collection[Path]) -> dict[Files, Spans]:
-    """The spans of each recording that has any. Strays are errors, but for the tables of exporting `apps`."""
+def pair(
+    paths: list[Path], recordings: list[Files], apps: Collection[Path], unwanted: Collection[Path]
+) -> dict[Files, Spans]:
+    """The spans of each recording that has any. Strays are errors, but in the folders of `apps`.
+
+    In `unwanted` folders, only spans that name their recording count.
+    """
     pairs: dict[Files, Spans] = {}
     for path in paths:
         for spans in (held := read_spans(path)):
+            if path.parent in unwanted and not (spans.targets or is_general(path.parent.name)):
+                continue
             if files := _recording(spans, recordings, alone=len(held) == 1):
                 _add(pairs, files, spans)
             elif spans.targets and spans.spans:
