@@ -120,9 +120,13 @@ def teach(task, config, stream, lessons):
 
 def forests(task, stream, lessons, rest, seed):
     x, y = windows(task, task.train, 4000)
-    own, labels = windows(task, [Stream(stream.values[rows], np.full(len(rows), name), "") for name, rows in lessons])
+    own, labels = windows(
+        task, [Stream(stream.values[rows], np.full(len(rows), name), "") for name, rows in lessons]
+    )
     at = starts(task, rest)
-    new = statistics(task, np.nan_to_num(rest.values[at[:, None] + np.arange(task.window)].transpose(0, 2, 1)))
+    new = statistics(
+        task, np.nan_to_num(rest.values[at[:, None] + np.arange(task.window)].transpose(0, 2, 1))
+    )
     for weight in (1, len(y) / len(labels)):  # as any other window; as much as all of training
         weights = np.repeat([1, weight], [len(y), len(labels)])
         forest = RandomForestClassifier(random_state=seed)
@@ -153,7 +157,10 @@ def trial(home, seed, peer, name, choose, scored="all", without=None):
     if peer:
         scores["forest"] = max((table[f"forest{index}"] == table.middle).mean() for index in (0, 1))
     if task.continuous:
-        scores |= {"state before": (now.state_before == now.now).mean(), "state": (now.state == now.now).mean()}
+        scores |= {
+            "state before": (now.state_before == now.now).mean(),
+            "state": (now.state == now.now).mean(),
+        }
     if scored == "taught":
         scores["harm"] = (others.before == others.middle).mean() - (others.label == others.middle).mean()
     return scores | {
@@ -165,7 +172,12 @@ def trial(home, seed, peer, name, choose, scored="all", without=None):
 
 
 def new_class(name, label):
-    return name, lambda task, stream, _: [(label, run) for run in first(task, stream, label, 30)], "taught", label
+    return (
+        name,
+        lambda task, stream, _: [(label, run) for run in first(task, stream, label, 30)],
+        "taught",
+        label,
+    )
 
 
 TRIALS = {

@@ -11,7 +11,7 @@ from fusewise.base.samples import Array
 WORD_JOINER = "\u2060"  # unseen, and dropped again when a label is read
 
 
-def as_text(text: str) -> str:
+def _no_formula(text: str) -> str:
     """So that no spreadsheet takes it for a formula."""
     return WORD_JOINER + text if text.startswith(("=", "+", "-", "@")) else text
 
@@ -24,5 +24,5 @@ def csv_lines(rows: Iterable[Sequence[object]]) -> str:
 
 def sample_lines(rows: Array, first: int, period: float, texts: Sequence[str] = ()) -> str:
     """Each row after its time, and before the `texts`. `first` counts periods."""
-    cells, texts = np.where(np.isnan(rows), "", rows.astype(str)).tolist(), list(map(as_text, texts))
+    cells, texts = np.where(np.isnan(rows), "", rows.astype(str)).tolist(), list(map(_no_formula, texts))
     return csv_lines([round(at * period, 6), *values, *texts] for at, values in enumerate(cells, first))

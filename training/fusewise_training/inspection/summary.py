@@ -13,7 +13,6 @@ from fusewise.config import Config
 from fusewise.config.inputs import Sensor
 from fusewise.recordings.cutting import cut_all
 from fusewise.recordings.reading import Recording
-from fusewise.recordings.cutting import cut_all
 from fusewise_training.inspection.lettering import Lettering, lettered, save
 
 if TYPE_CHECKING:
