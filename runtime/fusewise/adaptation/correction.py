@@ -12,7 +12,7 @@ from fusewise.base.samples import Array
 
 PRIOR_WEIGHT = 0.45  # of the model's own probabilities
 RIDGE, PROTOTYPE_RIDGE = 0.02, 0.01
-WIDTH = 1.5  # of the Gaussian kernel, in median squared distances
+WIDTH = 2.0  # of the Gaussian kernel, in median squared distances
 USUAL_DISTANCE = 2.0  # squared, between two windows of one class in training
 # A taught window reaches so far, squared; or this share of the way to training, where that is further.
 REACH, REACH_SHARE = 3.0, 0.45

@@ -45,6 +45,10 @@ class BoardMonitor:
         self._confirmed = 0.0  # windows that the settled turn has explained since the start
         self._wait, self._failures = 0.0, 0  # windows until the next search; searches that found nothing
 
+    def confirm(self) -> None:
+        """Something else has shown that the board sits as the settled turn says, during one window."""
+        self._candidate, self._confirmed, self._failures = None, self._confirmed + self._share, 0
+
     def follow(self, summaries: Array, alive: list[bool]) -> list[Placement]:
         """A window says nothing about the mounting unless its accelerometer is `alive`."""
         placements: list[Placement] = []

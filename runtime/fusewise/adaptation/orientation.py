@@ -21,7 +21,7 @@ CUBE = np.array(
 )  # the 24 rotations of a cube, and their mirror images
 
 
-def _nudges(degrees: float) -> Array:
+def nudges_of(degrees: float) -> Array:
     """No rotation, and one of this angle towards each face and corner of a cube (Rodrigues' formula)."""
     axes = np.array([each for each in product((-1, 0, 1), repeat=3) if np.abs(each).sum() != 2], float)
     cross = np.cross(np.eye(3), axes[:, None]) / np.linalg.norm(axes, axis=1).clip(1)[:, None, None]
@@ -29,7 +29,7 @@ def _nudges(degrees: float) -> Array:
     return np.asarray(np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * cross @ cross, np.float32)
 
 
-NUDGES = [_nudges(degrees) for degrees in (30, 15, 12, 6)]
+NUDGES = [nudges_of(degrees) for degrees in (30, 15, 12, 6)]
 
 
 def mirrored(turns: Array) -> Array:

@@ -71,6 +71,8 @@ class Planner:
             alive, sound = tuple(c not in DEAD for c in conditions), tuple(c in SOUND for c in conditions)
             for trusted in dict.fromkeys([alive, sound]):
                 if taught.excuse(settled, readings, trusted):
+                    for monitor in self.mounting.monitors:
+                        monitor.confirm()
                     return settled, readings, [AS_BEFORE], trusted == alive
         windows, mountings = self.mounting.follow(windows)
         if not (taught and np.array_equal(windows.values, settled.values)):

@@ -24,6 +24,7 @@ class Example(NamedTuple):
     label: str
     window: Windows  # one, as the sensors gave it
     turns: list[Array]  # how each board was thought to sit; empty if that was not known
+    copy: bool = False  # made from another, by tilting it
 
 
 class Fit(NamedTuple):

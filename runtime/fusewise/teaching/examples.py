@@ -2,19 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import cycle
 
 import numpy as np
 
+from fusewise.adaptation.orientation import nudges_of
 from fusewise.adaptation.settings import ADAPTATION
-from fusewise.adaptation.taught import Example
+from fusewise.adaptation.taught import Example, turned
 from fusewise.base.samples import Windows
 from fusewise.config import Config
+from fusewise.config.signal import Signal
 from fusewise.messages import class_name
+from fusewise.model.model import Model
 from fusewise.recordings.labels import identity
 from fusewise.teaching.lesson import Lesson, Shape, Stretch, spaced
 from fusewise.windows.windower import fill
 
 MAX_WINDOWS, MAX_VALUES = 300, 1_500_000
+MAX_COPIES = 60
+# By 20 and 40 degrees in turn, about axes that point all ways.
+TILTS = [
+    nudges_of(20 * (1 + at % 2))[axis]
+    for at, axis in enumerate((0, 13, 3, 10, 6, 8, 2, 11, 5, 14, 1, 12, 4, 9))
+]
 OVERLAP = 3  # windows that cover each sample
 
 
@@ -50,6 +60,19 @@ def examples(config: Config, classes: Sequence[str], lessons: Sequence[Lesson]) 
             if window.present.max() >= ADAPTATION.min_present:
                 taken.append(Example(index, label, window, list(turns)))
     return taken
+
+
+def with_tilted_copies(model: Model, signal: Signal, found: list[Example]) -> list[Example]:
+    """Training saw its own classes at many angles, and a new one is shown at one or two."""
+    new = [row for row, each in enumerate(found) if model.manifest.boards and each.label not in model.classes]
+    tilts = dict(zip((new[at] for at in spaced(len(new), MAX_COPIES)), cycle(TILTS)))
+    result = []
+    for row, each in enumerate(found):
+        if row in tilts:
+            window = turned(model, signal, each.window, [tilts[row]] * len(model.manifest.boards))
+            result.append(each._replace(window=window, copy=True))
+        result.append(each)
+    return result
 
 
 def _starts(config: Config, stretch: Stretch, later: list[Stretch]) -> Iterator[int]:

@@ -15,7 +15,7 @@ from fusewise.errors import UserError
 from fusewise.messages import UNKNOWN
 from fusewise.model.choices import AMBIGUOUS, OK
 from fusewise.model.model import Model, Readings
-from fusewise.teaching.examples import columns_in, examples
+from fusewise.teaching.examples import columns_in, examples, with_tilted_copies
 from fusewise.teaching.lesson import Lesson
 from fusewise.teaching.store import Entry
 
@@ -43,7 +43,11 @@ def learn(
 ) -> TaughtModel | None:
     """`turns` says how each board is thought to sit. None if there is nothing that can be learnt."""
     found = examples(config, model.classes, lessons) if model.manifest.prototypes else []
-    return TaughtModel(model, config.signal, found, turns) if found else None
+    return (
+        TaughtModel(model, config.signal, with_tilted_copies(model, config.signal, found), turns)
+        if found
+        else None
+    )
 
 
 def recall(
@@ -91,7 +95,7 @@ def learn_one_more(
         raise UserError("the lesson cannot be used: no sensor gave a whole window")
     if len(taught.classes) > len(model.classes) + MAX_NEW_CLASSES:
         raise UserError(f"a device can be taught at most {MAX_NEW_CLASSES} new classes; `train` takes more")
-    fresh = np.array([each.lesson == len(lessons) - 1 for each in taught.examples])
+    fresh = np.array([each.lesson == len(lessons) - 1 and not each.copy for each in taught.examples])
     outcome = Outcome([], [])
     for label in dict.fromkeys(taught.labels[fresh].tolist()):
         rows = np.flatnonzero(fresh & (taught.labels == label))

@@ -92,10 +92,11 @@ def make_bundle(
         add(record_of(architecture, layout).fuser, fuser, stacked, np.ones(stacked.shape[:2], np.float32))
     if parts.recommender:
         add("recommender", *parts.recommender)
-    embedding = Embedding(training_set.table, 0) if fold is None else None  # held-out scoring is untaught
-    if embedding:
+    config, embedding = training_set.config, None
+    if fold is None:  # held-out scoring teaches nothing
+        # Ageing an array's sensors apart would blur the pattern across them, which lessons rely on.
+        embedding = Embedding(training_set.table, augmented=not config.signal.is_array)
         add("embedding", embedding.graph(), x[:1], np.ones((1, len(layout.sensors)), np.float32))
-    config = training_set.config
     manifest = Manifest(
         format=FORMAT,
         sensors=config.sensors,

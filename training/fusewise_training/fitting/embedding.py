@@ -21,18 +21,20 @@ class Embedding:
     """Features, whitened by their covariance within one class and group: what varies while a person keeps
     doing one thing counts for little. A window's median distance from its class's mean is 1."""
 
-    def __init__(self, table: FeatureTable, seed: int) -> None:
+    def __init__(self, table: FeatureTable, augmented: bool) -> None:
+        """With `augmented`, what augmentation varies counts for little too."""
         settings, self._layout = SETTINGS.embedding, table.layout
         self._columns = _columns(table.layout)
-        x = np.concatenate([each[:, self._columns] for each in (table.x, table.version(AUGMENTED))])
+        versions = [table.x, table.version(AUGMENTED)][: 1 + augmented]
+        x = np.concatenate([each[:, self._columns] for each in versions])
         self._centre, overall = x.mean(0), x.var(0)
-        cells = np.tile(table.y * (table.groups.max() + 1) + table.groups, 2)
+        cells = np.tile(table.y * (table.groups.max() + 1) + table.groups, len(versions))
         for cell in np.unique(cells):
             x[cells == cell] -= x[cells == cell].mean(0)
         spread = np.sqrt(x.var(0) + settings.variance_floor * overall)
         self._gain = np.divide(1, spread, out=0 * spread, where=spread > 1e-6 * np.abs(self._centre))
         z = x[:: 1 + len(x) // settings.max_rows] * self._gain
-        _, sizes, self._axes = randomized_svd(z, min(settings.axes, *z.shape), n_iter=2, random_state=seed)
+        _, sizes, self._axes = randomized_svd(z, min(settings.axes, *z.shape), n_iter=2, random_state=0)
         ridge = settings.shrinkage * z.var(0).mean() + 1e-9
         self._removed = 1 - np.sqrt(ridge / (ridge + sizes**2 / len(z)))  # the share of each axis
         self._unit = 1.0
@@ -41,7 +43,7 @@ class Embedding:
         distances = [np.linalg.norm(embedded[own] - embedded[own].mean(0), axis=1) for own in rows]
         self._unit = max(float(np.median(np.concatenate(distances))), 0.1)
         each = int(np.clip(settings.max_prototypes // len(rows), *settings.prototypes_per_class))
-        found = [_prototypes(table.x[own], embedded[own], each, seed) for own in rows]
+        found = [_prototypes(table.x[own], embedded[own], each) for own in rows]
         self.prototypes: Array = np.concatenate(found)  # [P, F]
         self.prototype_classes = tuple(label for label, own in enumerate(found) for _ in own)
 
@@ -74,8 +76,8 @@ def _columns(layout: Layout) -> list[int]:
     return [column for column in layout.view() if column not in unwanted]
 
 
-def _prototypes(x: Array, embedded: Array, count: int, seed: int) -> list[Array]:
+def _prototypes(x: Array, embedded: Array, count: int) -> list[Array]:
     """The mean features of each k-means cluster."""
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # some rows may be equal
-        clusters = KMeans(min(count, len(x)), n_init=1, max_iter=20, random_state=seed).fit_predict(embedded)
+        clusters = KMeans(min(count, len(x)), n_init=1, max_iter=20, random_state=0).fit_predict(embedded)
     return [x[clusters == cluster].mean(0) for cluster in np.unique(clusters)]
