@@ -20,11 +20,9 @@ from sklearn.ensemble import RandomForestClassifier
 from field import starts, statistics, trained, windows, write, write_config
 from field_tasks import TASKS, Stream, _other_side
 from fusewise.messages import Decision, Drift, SensorFault, State
-from fusewise.publishing.requests import TeachBody
 from fusewise.replaying import replay
 from fusewise.teaching.recorded import recorded_lesson
-from fusewise.teaching.teacher import Report
-from fusewise.tools.teach import reach
+from fusewise.tools.teach import reach, send
 from fusewise_training.fitting.calibration import calibration_error
 
 TASKS = TASKS | {"torso": partial(_other_side, 0, 0)}
@@ -115,7 +113,7 @@ def teach(task, config, stream, lessons):
     path = write(task, stream, config.bundle.with_name("lessons.csv"), label=labels)
     shutil.rmtree(config.state_folder, ignore_errors=True)
     with reach(config, None, remote=False) as device:
-        device.ask("teach", TeachBody(lesson=recorded_lesson(config, path)[0].encode()), Report)
+        send(device, recorded_lesson(config, path)[0].encode())
 
 
 def forests(task, stream, lessons, rest, seed):

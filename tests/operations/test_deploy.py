@@ -21,10 +21,12 @@ from fusewise.tools.deploy.permission import try_publishing
 from fusewise.tools.deploy.release import Release
 from fusewise.tools.deploy.target import Facts
 from fusewise.tools.deploy.wheels import requirements_for
-from fusewise_training.demo.simulation import lines
+from fusewise_training.demo.simulation import lines, write_csv
+from support.boards import fusewise
 from support.broker import Mosquitto, example_settings, listen, login, needs, until
 from support.device import FUSEWISE, Device
 from support.sshd import sshd
+from support.streams import waving
 
 STAND_INS = {
     "sudo": 'exec "$@"',
@@ -68,6 +70,7 @@ def test_install_update_roll_back_and_uninstall(trained, tmp_path, pytestconfig)
         arguments = [device.config, host, *options, f"--prefix={home.parent}", f"--python={sys.executable}"]
         arguments += [f"--wheels={pytestconfig.cache.mkdir('wheels')}"]
 
+        fusewise("teach", device.config, write_csv(tmp_path / "waving.csv", waving(3, 0)))
         said = deploy(*arguments, PASS="demo-secret")
         assert "restart fusewise-demo.service" in calls.read_text().splitlines()
         unit = (home / "fusewise-demo.service").read_text()
@@ -88,9 +91,16 @@ def test_install_update_roll_back_and_uninstall(trained, tmp_path, pytestconfig)
         heard.wait("availability")
         device.board.write(b"\n" + lines(trained.stream(1)[0]))
         heard.wait("decision", 5)
+        assert heard.on("info")[-1]["taught"] == ["waving"]
+        write_csv(tmp_path / "rowing.csv", waving(3, 0)[:, ::-1])
+        plain = [home / "current/environment/bin/fusewise", "teach", home / "current/device.toml"]
+        subprocess.run([*plain, tmp_path / "rowing.csv", "--state", tmp_path / "state"], check=True)
+        until(lambda: heard.on("info")[-1]["taught"] == ["waving", "rowing"])
         assert device.stop() == 0
 
+        (kept := home / "current/model.state/kept").touch()  # as by a daemon that is no service
         assert "Installing" not in deploy(*arguments, PASS="demo-secret")
+        assert kept.exists()
         assert "reload-or-restart fusewise-demo.service" in calls.read_text()
 
         good = (home / "current").resolve()

@@ -105,8 +105,11 @@ def test_a_device_elsewhere_is_reached_through_its_broker(trained, tmp_path):
         assert {each.label for each in read_recordings(config, tmp_path / "recordings")} == {"waving"}
         assert "Saved 0 new" in rig.teach("--pull").output
 
-        write_csv(tmp_path / "rowing.csv", waving(5, 0)[:, ::-1])
+        write_csv(tmp_path / "rowing.csv", rowing := waving(38, 0)[:, ::-1])  # several messages long
         assert "Lesson 2 learnt: rowing" in rig.teach(tmp_path / "rowing.csv").output
+        rig.teach("--pull")
+        pulled = {each.label: each.values for each in read_recordings(config, tmp_path / "recordings")}
+        np.testing.assert_allclose(pulled["rowing"], rowing, atol=1e-6)
         assert "Lesson 2 forgotten" in rig.teach("--undo").output
         assert not LessonStore.of(config).files()
         for body, cause in [
@@ -115,6 +118,7 @@ def test_a_device_elsewhere_is_reached_through_its_broker(trained, tmp_path):
             ({"label": "x", "seq": 1, "boot": "other"}, "restarted"),
             ({"label": "x", "seconds": 1e-6}, "no whole window"),
             ({"lesson": "AAAA"}, "not a lesson"),
+            ({"lesson": "AAAA", "digest": "0", "start": 3}, "out of order"),
             ({"forget": 0}, "no lesson 0"),
             ({"seconds": 3}, "teach needs"),
         ]:

@@ -84,16 +84,14 @@ def teach(
             click.echo(f"Saved {len(paths)} new recordings, from the lessons {device.where}", err=True)
             click.echo("".join(f"{path}\n" for path in paths), nl=False)
             return
-        body = TeachBody(
-            label=label if live else None,
-            seconds=seconds,
-            seq=list(seq) or None,
-            lesson=lesson,
-            undo=undo,
-            forget=False if forget is None else forget == EVERY or forget,
-            list=listing,
-        )
-        report = device.ask("teach", body, Report)
+        if lesson:
+            report = tool.send(device, lesson)
+        else:
+            which = False if forget is None else forget == EVERY or forget
+            body = TeachBody(
+                label=label, seconds=seconds, seq=list(seq) or None, undo=undo, forget=which, list=listing
+            )
+            report = device.ask("teach", body, Report)
     click.echo(f"{config.name}, {device.where}", err=True)
     for line in tool.words(report, "s" if config.window else "rows"):
         click.echo(printable(line))

@@ -15,7 +15,7 @@ from fusewise.teaching.doubtful import DoubtfulClips
 from fusewise.windows.history import Clip, History
 
 DEFAULT_S = 10.0  # or a window and a hop, if that is longer
-PAGE_VALUES = 8000  # about 80 kB, which every broker takes
+PAGE_VALUES = 3500  # with the times, which keeps a message under 64 kB
 
 
 class Page(Struct):
@@ -48,7 +48,7 @@ class Clips:
         self._check_boot(body.boot)
         if body.doubtful:
             return {"decisions": [each.decision for each in self.doubtful.kept.values()]}
-        history, most = self.history, max(1, PAGE_VALUES // len(self._config.channels))
+        history, most = self.history, max(1, PAGE_VALUES // (len(self._config.channels) + 1))
         if body.seq is not None:
             clip = self._window(body.seq)
             start, end = max(body.start or 0, clip.start), clip.start + len(clip.rows)

@@ -1,5 +1,6 @@
 """The lessons of a running device."""
 
+import hashlib
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -18,9 +19,9 @@ from fusewise.model.model import Model
 from fusewise.pipeline import Pipeline
 from fusewise.publishing.requests import TeachBody
 from fusewise.teaching.learning import recall
-from fusewise.teaching.lesson import Lesson, Stretch, checked_label, make_lesson
+from fusewise.teaching.lesson import MAX_BYTES, Lesson, Stretch, checked_label, make_lesson
 from fusewise.teaching.store import LessonStore, shipped
-from fusewise.teaching.teacher import Report, Teacher
+from fusewise.teaching.teacher import Report, Teacher, part_of
 from fusewise.windows.history import Clip
 
 MAX_WAITING = 20  # requests
@@ -43,6 +44,7 @@ class Lessons:
         self._pipeline, self._clips, self._jobs = pipeline, clips, jobs
         self._report, self._announce = report, announce
         self._store = LessonStore.of(pipeline.config, folder)
+        self._upload = "", bytearray()  # the digest of a lesson that is on its way, and its parts so far
 
     def recall(self, model: Model) -> TaughtModel | None:
         """All that has been taught, here or before `deploy`, for this model. Any thread may ask."""
@@ -59,6 +61,10 @@ class Lessons:
     def teach(self, body: TeachBody, respond: Respond) -> None:
         """The signal is taken now, however long the lesson waits for its turn."""
         self._check_room()
+        if body.lesson is not None and body.digest:
+            body.lesson = self._joined(body.digest, body.start, body.lesson)
+            if body.lesson is None:
+                return respond(Report(None, []), None)
         clips = [] if body.label is None else self._clips.to_teach(body, time.monotonic())
         lesson = None if body.label is None else self._lesson(body.label, clips)
 
@@ -72,14 +78,28 @@ class Lessons:
             return respond(report, None)
 
         self._jobs.add(lambda: self._teacher().answer(body, lesson), finish)
+        return None
 
-    def fetch(self, number: int, respond: Respond) -> None:
+    def fetch(self, number: int, start: int, respond: Respond) -> None:
         def finish(done: Future[bytes]) -> None:
             error = done.exception()
-            respond(None if error else {"lesson": done.result()}, str(error) if error else None)
+            respond(None if error else part_of(done.result(), start), str(error) if error else None)
 
         self._check_room()
         self._jobs.add(lambda: self._teacher().fetch(number), finish)
+
+    def _joined(self, digest: str, start: int, part: bytes) -> bytes | None:
+        """A lesson that comes in parts, once it is whole."""
+        if start == 0:
+            self._upload = digest, bytearray()
+        expected, received = self._upload
+        if (digest, start) != (expected, len(received)) or start > MAX_BYTES:
+            raise UserError("the lesson's parts came out of order, as when two are sent at once; try again")
+        received += part
+        if hashlib.sha256(received).hexdigest() != digest:
+            return None
+        self._upload = "", bytearray()
+        return bytes(received)
 
     def _check_room(self) -> None:
         if len(self._jobs) >= MAX_WAITING:

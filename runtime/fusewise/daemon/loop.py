@@ -245,8 +245,8 @@ class Daemon:
                     raise UserError(request.problem)
                 case TeachBody() as body:
                     self._lessons.teach(body, respond)
-                case ClipBody(lesson=int(number)):
-                    self._lessons.fetch(number, respond)
+                case ClipBody(lesson=int(number), start=start):
+                    self._lessons.fetch(number, start or 0, respond)
                 case ClipBody() as body:
                     respond(self._clips.answer(body, time.monotonic()))
                 case _ if request.action == "reload":

@@ -7,7 +7,8 @@ import msgspec
 from msgspec import Meta
 
 LIMIT_BYTES = 1024
-LESSON_LIMIT_BYTES = 6_000_000  # of a request to teach, which may hold a lesson in base64
+PART_BYTES = 40_000  # of a lesson in one message, which is then under 64 kB
+LESSON_LIMIT_BYTES = 64_000  # of a request to teach
 MAX_SEQS = 200
 
 Seconds = Annotated[float, Meta(gt=0, le=1e6)]
@@ -26,7 +27,9 @@ class TeachBody(Body):
     seconds: Seconds | None = None
     seq: Count | Annotated[list[Count], Meta(min_length=1, max_length=MAX_SEQS)] | None = None
     boot: str | None = None  # the run that `seq` is from
-    lesson: bytes | None = None
+    lesson: bytes | None = None  # all of one; or the next part of one whose whole has this SHA-256:
+    digest: str | None = None
+    start: Count = 0  # the part's first byte
     undo: bool = False
     forget: bool | int = False  # every lesson, or the one with this number
     list: bool = False
@@ -48,7 +51,7 @@ class TeachBody(Body):
 class ClipBody(Body):
     seq: Count | None = None
     seconds: Seconds | None = None
-    start: Count | None = None  # the row to go on from
+    start: Count | None = None  # the row to go on from, or the byte of a lesson
     boot: str | None = None  # the run that `seq` or `start` is from
     doubtful: bool = False  # list the decisions that were novel or unsure
     lesson: int | None = None  # fetch this one

@@ -11,7 +11,7 @@ from fusewise.base.samples import Array
 from fusewise.config import Config
 from fusewise.errors import UserError
 from fusewise.model.model import Model
-from fusewise.publishing.requests import TeachBody
+from fusewise.publishing.requests import PART_BYTES, TeachBody
 from fusewise.teaching.learning import Learnt, learn, learn_one_more, unusable
 from fusewise.teaching.lesson import Lesson, decode
 from fusewise.teaching.store import Entry, LessonStore
@@ -31,6 +31,17 @@ class Report(Struct):
     lessons: list[Listed]  # those that it is about
     classes: list[Learnt] = []
     warnings: list[str] = []
+
+
+class Part(Struct):
+    """Of a stored lesson."""
+
+    lesson: bytes
+    more: bool
+
+
+def part_of(lesson: bytes, start: int) -> Part:
+    return Part(lesson[start : start + PART_BYTES], start + PART_BYTES < len(lesson))
 
 
 class Teacher(NamedTuple):

@@ -30,6 +30,7 @@ class NotRunning(UserError):
 class Device(NamedTuple):
     where: str
     exchange: Callable[[str, Body], bytes]
+    running: bool = True  # otherwise only its state folder is there
 
     def ask(self, action: str, body: Body, kind: type[T]) -> T:
         """The response's data. Its error is raised."""

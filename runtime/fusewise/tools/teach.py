@@ -5,9 +5,9 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
 from fusewise.adaptation.orientation import IDENTITY
@@ -16,20 +16,16 @@ from fusewise.config.names import RECORDED_TIME
 from fusewise.daemon.lock import exclusive
 from fusewise.errors import UserError
 from fusewise.model.loading import load_model
-from fusewise.publishing.requests import Body, ClipBody, Request, TeachBody
+from fusewise.publishing.requests import PART_BYTES, Body, ClipBody, Request, TeachBody
 from fusewise.recordings.writing import csv_lines, sample_lines
 from fusewise.teaching.learning import recall
 from fusewise.teaching.lesson import Lesson, decode
 from fusewise.teaching.store import LessonStore
-from fusewise.teaching.teacher import Listed, Report, Teacher
+from fusewise.teaching.teacher import Listed, Part, Report, Teacher, part_of
 from fusewise.tools.requesting import Device, NotRunning, running
 from fusewise.windows.windower import Windower
 
 log = logging.getLogger(__name__)
-
-
-class _Fetched(msgspec.Struct):
-    lesson: bytes
 
 
 @contextmanager
@@ -45,7 +41,7 @@ def reach(config: Config, state: Path | None, remote: bool) -> Iterator[Device]:
             stack.enter_context(exclusive(state or config.state_folder, config.name))
             store, turns = LessonStore.of(config, state), [IDENTITY] * len(model.manifest.boards)
             teacher = Teacher(config, store, model, recall(config, model, store.entries(), turns), turns)
-            device = Device(f"in {store.folder}", lambda action, body: _answer(teacher, action, body))
+            device = Device(f"in {store.folder}", partial(_answer, teacher), running=False)
         yield device
 
 
@@ -53,7 +49,25 @@ def _answer(teacher: Teacher, action: str, body: Body) -> bytes:
     if isinstance(body, TeachBody):
         return Request(action).response(teacher.answer(body)[0])
     assert isinstance(body, ClipBody) and body.lesson is not None
-    return Request(action).response(_Fetched(teacher.fetch(body.lesson)))
+    return Request(action).response(part_of(teacher.fetch(body.lesson), body.start or 0))
+
+
+def send(device: Device, lesson: bytes) -> Report:
+    """To a running device it goes in parts that any broker takes."""
+    size, digest = PART_BYTES if device.running else len(lesson), hashlib.sha256(lesson).hexdigest()
+    for start in range(0, len(lesson), size):
+        report = device.ask(
+            "teach", TeachBody(lesson=lesson[start : start + size], digest=digest, start=start), Report
+        )
+    return report
+
+
+def _fetch(device: Device, number: int) -> bytes:
+    data, more = b"", True
+    while more:
+        part = device.ask("clip", ClipBody(lesson=number, start=len(data)), Part)
+        data, more = data + part.lesson, part.more
+    return data
 
 
 def words(report: Report, unit: str) -> Iterator[str]:
@@ -81,7 +95,7 @@ def pull(device: Device, config: Config, folder: Path) -> Iterator[Path]:
         if not each.seconds:
             log.warning("Lesson %d is left out, since %s", each.number, each.problem)
             continue
-        data = device.ask("clip", ClipBody(lesson=each.number), _Fetched).lesson
+        data = _fetch(device, each.number)
         for index, text in enumerate(_recordings(decode(data), config.window_samples), 1):
             path = folder / f"lesson-{hashlib.sha256(data).hexdigest()[:8]}-{index}.csv"
             try:
