@@ -6,6 +6,7 @@ import pytest
 from fusewise.messages import Decision, SensorFault, SensorRecovered, State
 from fusewise.model.loading import load_model
 from fusewise.pipeline import Pipeline
+from fusewise_training.demo.simulation import simulate
 from support.streams import ACC, GYRO, accuracy, during, only, push, run
 
 
@@ -47,3 +48,23 @@ def test_a_repair_leaves_the_callers_windows_and_a_pin_alone(trained):
     )
     assert np.array_equal(samples, before)
     assert {each.architecture for each in only(Decision, run(trained.config, samples, "blend"))} == {"blend"}
+
+
+@pytest.mark.parametrize("pinned", [None, "blend"], ids=["adapting", "changed while pinned"])
+@pytest.mark.parametrize(
+    ("channels", "gains", "offsets"),
+    [(ACC, (4, 0.3), (0, 0)), (GYRO, (1, 1), ([1.5, -2, 1], [-2, 1, 1.5]))],
+    ids=["gain", "offset"],
+)
+def test_a_repair_follows_a_fault_that_changes(trained, channels, gains, offsets, pinned):
+    names = ["resting", "stairs", "cycling", "running", "walking", "walking", "walking", "walking"]
+    samples = np.vstack([simulate(name, 8, 100 + index) for index, name in enumerate(names)])
+    for rows, gain, offset in zip((during(2, 36), during(36, 64)), gains, offsets, strict=True):
+        samples[rows, channels] = samples[rows, channels] * gain + offset
+    pipeline = Pipeline(trained.config, load_model(trained.config))
+    for first, last, pin in ((0, 34, None), (34, 38, pinned), (38, 64, None)):
+        pipeline.pin(pin)
+        messages = push(pipeline, samples[during(first, last)], during(first, last).start)
+    late = only(Decision, messages)[-16:]
+    assert all("repaired" in each.architecture and each.label == "walking" for each in late)
+    assert np.mean([each.novel for each in late]) < 0.2

@@ -1,4 +1,4 @@
-"""A correction to a sensor's signal, refitted as more classes are seen."""
+"""A board's turn, refitted as more classes are seen."""
 
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
@@ -17,14 +17,14 @@ class Hypothesis:
         self._kept: dict[int, deque[Array]] = {}
         self._due = 1.0
 
-    def learn(self, window: Array, label: int, share: float, urgent: bool = False) -> None:
+    def learn(self, window: Array, label: int, share: float) -> None:
         """`share` is how much of the window is new."""
         before, self.age = self.age, self.age + share
         if int(self.age) == int(before) and before:  # windows that overlap add little
             return
         self.classes[label] += 1
         self._kept.setdefault(label, deque(maxlen=ADAPTATION.kept_per_class)).append(window)
-        if urgent or self.age >= self._due or self.classes[label] == ADAPTATION.kept_per_class:
+        if self.age >= self._due or self.classes[label] == ADAPTATION.kept_per_class:
             self._due = self.age + min(self.age, ADAPTATION.longest_refit_gap)
             self.guess = self._fit(self.windows(), self.guess)
 

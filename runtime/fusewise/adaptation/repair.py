@@ -3,12 +3,12 @@
 The sensor stays faulty in `health`. Only the answers use the repaired signal.
 """
 
+from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
 
 from fusewise.adaptation.health import HealthState
-from fusewise.adaptation.hypothesis import Hypothesis
 from fusewise.adaptation.orientation import IDENTITY
 from fusewise.adaptation.settings import ADAPTATION
 from fusewise.base.samples import Array, Windows
@@ -18,50 +18,53 @@ from fusewise.model.manifest import BoardRecord
 from fusewise.model.model import Model
 
 OFFSET, WRONG_SCALE = REPAIRABLE = ("offset", "wrong_scale")
+GAINS = 2 ** np.linspace(-3.5, 3.5, 71)[:, None]  # 7% apart; a wrong range setting is a power of two
 
 
 class Repair:
-    """Of one fault of one sensor. Its guess is an offset for each axis, or the logarithm of a gain."""
+    """Of one fault of one sensor. Its guess is an offset for each axis, or a gain, and follows a change."""
 
     def __init__(self, model: Model, signal: Signal, board: BoardRecord, sensor: int, condition: str) -> None:
         self.condition, self._board, self._channels = condition, board, signal.slices[sensor]
         self._summary, self._misfit = model.graphs[board.summary], model.graphs[board.misfit]
-        self._hypothesis = Hypothesis(np.zeros(3 if condition == OFFSET else 1, np.float32), self._fit)
+        self._guess: Array = np.zeros(3) if condition == OFFSET else np.ones(1)
+        self._means: deque[Array] = deque(maxlen=ADAPTATION.offset_fits)
+        self._costs = np.zeros(len(GAINS))
+        self._age = self._due = 0.0  # in window lengths
         self._failing = 0.0  # windows in a row that it has not explained
 
     def step(self, window: Array, share: float) -> Array | None:
         """The repaired window, or None while the repair does not explain the data."""
-        hypothesis, limit = self._hypothesis, self._board.limit
-        misfits, as_it_is = self._misfits(window, np.array([hypothesis.guess, 0 * hypothesis.guess]))
-        if hypothesis.age and as_it_is.min() < min(misfits.min(), self._board.allowance):
+        if self._age >= self._due:  # windows that overlap much add little
+            self._due = self._age + ADAPTATION.repair_gap
+            self._guess = self._fit(window, max(share, ADAPTATION.repair_gap))
+        self._age += share
+        repaired: Array = self._undone(window, self._guess[None])[0]
+        misfit, as_it_is = self._misfits(np.array([repaired, window]))
+        if as_it_is < min(misfit, self._board.allowance):
             return window  # the fault has passed, which the CUSUM will take some windows to believe
-        urgent = not hypothesis.age or (misfits.min() > limit and self._failing < ADAPTATION.repair_patience)
-        hypothesis.learn(window.copy(), int(misfits.argmin()), share, urgent)
-        explained = self._misfits(window, hypothesis.guess[None]).min() < limit
-        self._failing = 0.0 if explained else self._failing + share
-        if self._failing >= min(hypothesis.age, ADAPTATION.repair_patience):
-            return None
-        result: Array = self._undone(window, hypothesis.guess[None])[0]
-        return result
+        self._failing = 0.0 if misfit < self._board.limit else self._failing + share
+        return None if self._failing >= min(self._age, ADAPTATION.repair_patience) else repaired
 
     def _undone(self, window: Array, guesses: Array) -> Array:
         values, guesses = np.repeat(window[None], len(guesses), axis=0), guesses[..., None]
         own = values[:, self._channels]
-        values[:, self._channels] = own - guesses if self.condition == OFFSET else own * np.exp(guesses)
+        values[:, self._channels] = own - guesses if self.condition == OFFSET else own * guesses
         return values
 
-    def _misfits(self, window: Array, guesses: Array) -> Array:
-        return self._misfit(self._summary(self._undone(window, guesses)), IDENTITY[None])
+    def _misfits(self, values: Array) -> Array:
+        """Of each window, under its best class."""
+        return np.asarray(self._misfit(self._summary(values), IDENTITY[None]).min(1))
 
-    def _fit(self, windows: Sequence[Array], guess: Array) -> Array:
-        """A gyroscope's offset is its mean over time. A gain is searched for, on two grids."""
-        some = windows[: ADAPTATION.repair_windows]
+    def _fit(self, window: Array, share: float) -> Array:
+        """A gyroscope's offset is the median of its recent means. A gain is the one with the least misfit
+        so far, where changing from one gain to another has a cost (Viterbi's recursion)."""
         if self.condition == OFFSET:
-            return np.asarray(np.median([each[self._channels].mean(1) for each in some], axis=0))
-        for grid in (np.linspace(-2.4, 2.4, 25)[:, None] - guess, np.linspace(-0.1, 0.1, 9)[:, None]):
-            costs = sum(self._misfits(each, guess + grid).min(1) for each in some)
-            guess = guess + grid[np.argmin(costs)]
-        return guess
+            self._means.append(window[self._channels].mean(1))
+            return np.asarray(np.median(self._means, axis=0))
+        self._costs = np.minimum(self._costs - self._costs.min(), ADAPTATION.gain_change_cost)
+        self._costs += share * self._misfits(self._undone(window, GAINS))
+        return np.asarray(GAINS[self._costs.argmin()])
 
 
 class Repairer:

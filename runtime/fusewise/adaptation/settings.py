@@ -36,7 +36,9 @@ class Adaptation(Struct, frozen=True):
     longest_search_gap: float = 4.0  # windows
 
     # Repair of an offset or a gain.
-    repair_windows: int = 8  # that it is fitted to
+    repair_gap: float = 0.5  # window lengths between two fits, at least
+    offset_fits: int = 9  # that an offset is the median of
+    gain_change_cost: float = 40.0  # in nats; how much better another gain must be, summed over windows
     repair_patience: float = 3.0  # windows in a row that it may fail to explain
     max_repaired_values: int = 30_000  # in a window; the search would stall a device with more
 
