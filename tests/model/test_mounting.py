@@ -181,3 +181,11 @@ def test_the_upright_architecture_needs_no_turning_back(trained):
         return accuracy(push(pipeline, tumbling), labels)
 
     assert fixed_at("upright") == 1 > fixed_at("vote-sensors")
+
+
+@pytest.mark.parametrize("degrees", [30, 35, 40])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_board_that_is_tilted_at_rest_has_no_faulty_sensor(trained, axis, degrees):
+    tilt = Rotation.from_rotvec(np.eye(3)[axis] * degrees, degrees=True).as_matrix()
+    samples = np.vstack([simulate("walking", 8, 100), mounted(simulate("resting", 40, 100), tilt)])
+    assert not only(SensorFault, run(trained.config, samples))

@@ -13,6 +13,8 @@ from fusewise.config.signal import Signal
 from fusewise.model.choices import AMBIGUOUS, DEAD, MISSING, OK, REMOUNTED, SILENT, UNLIKE, WRONG_UNIT
 from fusewise.model.manifest import Manifest
 
+TURNED = "turned"
+
 
 class HealthState(NamedTuple):
     conditions: tuple[str, ...]
@@ -84,6 +86,10 @@ class HealthMonitor:
                 if verdict or cusum not in waiting:
                     cusum.step(own, verdict)
                 all_ok = all_ok and cusum.condition == OK
+            for sensor in mountings[index].resting:
+                # Only movement tells a turned sensor from a tilted board, so the count to a fault waits.
+                if (cusum := self._cusums[sensor]).condition == TURNED and not cusum.faulty:
+                    cusum.age, moved = 0, (*moved, sensor)
             for sensor in moved:
                 if (cusum := self._cusums[sensor]).condition in AMBIGUOUS:
                     cusum.faulty = False

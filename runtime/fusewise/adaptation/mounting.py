@@ -23,6 +23,7 @@ class Placement(NamedTuple):
     still: bool = False  # and those windows showed no more than where gravity is
     doubtful: bool = False  # so a posture that training lacked is likelier, as the board sat right before
     changed: bool = False  # it has just settled
+    directional: bool = True  # the window's class has a movement with a direction
 
 
 class BoardMonitor:
@@ -57,14 +58,14 @@ class BoardMonitor:
             if self.settled.guess is not turn:
                 turn, first = self.settled.guess, index
                 misfits = self._misfit(summaries[index:], turn[None])
-                least, usual = misfits.min(1).tolist(), Placement(turn)
+                least, labels = misfits.min(1).tolist(), misfits.argmin(1).tolist()
             self._wait -= self._share
             if not alive[index]:
                 self._candidate = None
-                placements.append(usual)
+                placements.append(Placement(turn))
             elif least[index - first] < self._board.allowance and not self._candidate and turn is IDENTITY:
                 self._confirmed, self._failures = self._confirmed + self._share, 0
-                placements.append(usual)
+                placements.append(Placement(turn, directional=self._board.directional[labels[index - first]]))
             else:
                 placements.append(self._step(summary, misfits[index - first]))
         return placements
@@ -86,7 +87,7 @@ class BoardMonitor:
                 self._confirmed, self._failures = self._confirmed + self._share, 0
             if own < board.limit and self.settled.guess is not IDENTITY:
                 self.settled.learn(summary, int(misfits.argmin()), self._share)
-            return self._as_settled()
+            return self._as_settled()._replace(directional=board.directional[misfits.argmin()])
         if explained:
             self._gained += gain * self._share
             self._candidate.learn(summary, int(theirs.argmin()), self._share)
@@ -130,7 +131,9 @@ class BoardMonitor:
         )
         if not (enough and (back or (pinned_down and candidate.age >= ADAPTATION.settling_windows))):
             still = not (back or directional or pinned_down)
-            return Placement(candidate.guess, not back, still, still and self._confirmed >= 1)
+            return Placement(
+                candidate.guess, not back, still, still and self._confirmed >= 1, directional=not still
+            )
         self.settled, self._candidate = candidate, None
         return self._as_settled()
 
@@ -160,6 +163,7 @@ class Mountings(NamedTuple):
     still: bool = False
     doubtful: bool = False
     settled: tuple[tuple[int, Mounting], ...] = ()  # each board whose turn has just changed
+    resting: tuple[int, ...] = ()  # the sensors of boards that show no more than where gravity is
 
 
 AS_BEFORE = Mountings()
@@ -204,12 +208,13 @@ class MountingMonitor:
                     values, self._signal, board.sensors, np.array([each.turn for each in placements])
                 )
             for row, each in enumerate(placements):
-                if each.provisional or each.changed:
-                    provisional, still, doubtful, settled = found[row]
+                if each.provisional or each.changed or not each.directional:
+                    provisional, still, doubtful, settled, resting = found[row]
                     found[row] = Mountings(
                         provisional + board.sensors * (each.provisional and not each.doubtful),
                         still or each.still,
                         doubtful or each.doubtful,
                         settled + ((index, describe(each.turn)),) * each.changed,
+                        resting + board.sensors * (not each.directional),
                     )
         return windows._replace(values=values), found
