@@ -125,12 +125,14 @@ def test_a_board_is_turned_back_without_its_gyroscope(trained):
     assert only(State, messages)[-1].state == "walking"
 
 
-def test_a_dead_axis_is_found_on_a_board_that_is_upside_down(trained):
-    samples = mounted(day("walking", "stairs", "cycling", "walking")[0], UPSIDE_DOWN)
-    samples[20 * WINDOW :, 4] = 0
-    assert [(each.sensor, each.condition) for each in only(SensorFault, run(trained.config, samples))] == [
-        ("gyro", "dead_axis")
-    ]
+@pytest.mark.parametrize("turn", [UPSIDE_DOWN, ASKEW], ids=["upside down", "askew"])
+@pytest.mark.parametrize(("sensor", "channel"), [("acc", 0), ("acc", 2), ("gyro", 4)])
+def test_a_dead_axis_is_found_on_a_remounted_board_and_turns_nothing(trained, turn, sensor, channel):
+    samples = mounted(day("walking", "stairs", "cycling", "walking", "stairs")[0], turn)
+    samples[20 * WINDOW :, channel] = 0
+    messages = run(trained.config, samples)
+    assert [(each.sensor, each.condition) for each in only(SensorFault, messages)] == [(sensor, "dead_axis")]
+    assert len(only(Remounted, messages)) == 1
 
 
 @pytest.mark.parametrize("batch", [1, 7])

@@ -41,6 +41,18 @@ def rounding(values: Array) -> float:
     return float(steps[steps > 0].min()) if steps.any() else 0.0
 
 
+def dead_axes(values: Array) -> dict[int, int]:
+    """The axis that is flat in a window of `values[N, 3, T]` while both others clearly move, by row."""
+    ranges = values.max(2) - values.min(2)
+    if ranges.all():
+        return {}
+    return {
+        row: int(ranges[row].argmin())
+        for row in np.flatnonzero((ranges == 0).sum(1) == 1).tolist()
+        if np.median(ranges[row]) > ADAPTATION.near_flat_steps * rounding(values[row])
+    }
+
+
 class FlatlineDetector:
     def __init__(self, signal: Signal, baselines: Sequence[BaselineStatistics], hop_s: float) -> None:
         self.baselines, self._hop_s, self._slices = baselines, hop_s, signal.slices

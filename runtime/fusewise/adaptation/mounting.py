@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fusewise.adaptation.flatline import spans
+from fusewise.adaptation.flatline import dead_axes, spans
 from fusewise.adaptation.hypothesis import Hypothesis
 from fusewise.adaptation.orientation import IDENTITY, Search, alike, describe, mirrored
 from fusewise.adaptation.settings import ADAPTATION
@@ -200,13 +200,22 @@ class MountingMonitor:
             return windows, found
         moved = spans(values, self._signal.slices, None)
         for index, (board, monitor) in enumerate(zip(self.boards, self.monitors, strict=True)):
-            sensor = next(each for each in board.sensors if self._signal.sensors[each].traits.gravity)
-            alive = (moved[:, sensor] > 0) & (windows.present[:, sensor] >= ADAPTATION.min_present)
-            placements = monitor.follow(self._summarise[index](windows.values), alive.tolist())
+            dead = [
+                (row, sensor, axis)
+                for sensor in board.sensors
+                for row, axis in dead_axes(windows.values[:, self._signal.slices[sensor]]).items()
+            ]
+            placements = monitor.follow(*self._evidence(index, windows, moved, dead))
             if any(each.turn is not IDENTITY for each in placements):
                 values = turn_back(
                     values, self._signal, board.sensors, np.array([each.turn for each in placements])
                 )
+                for row, sensor, axis in dead:
+                    # Turning mixes the axes, so the nearest one is flattened for the fault classifier to see.
+                    nearest = values[row, self._signal.slices[sensor]][
+                        np.abs(placements[row].turn[:, axis]).argmax()
+                    ]
+                    nearest[:] = nearest[0]
             for row, each in enumerate(placements):
                 if each.provisional or each.changed or not each.directional:
                     provisional, still, doubtful, settled, resting = found[row]
@@ -218,3 +227,19 @@ class MountingMonitor:
                         resting + board.sensors * (not each.directional),
                     )
         return windows._replace(values=values), found
+
+    def _evidence(
+        self, board: int, windows: Windows, moved: Array, dead: list[tuple[int, int, int]]
+    ) -> tuple[Array, list[bool]]:
+        """The board's summaries, and whether its accelerometer is alive in each.
+
+        A sensor with a `dead` axis, given as (row, sensor, axis), would suggest a false turn: it is left out.
+        """
+        sensors = self.boards[board].sensors
+        accelerometer = next(each for each in sensors if self._signal.sensors[each].traits.gravity)
+        alive = (moved[:, accelerometer] > 0) & (windows.present[:, accelerometer] >= ADAPTATION.min_present)
+        values = windows.values.copy() if dead else windows.values
+        for row, sensor, _ in dead:
+            values[row, self._signal.slices[sensor]] = 0
+            alive[row] &= sensor != accelerometer
+        return self._summarise[board](values), alive.tolist()
