@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from scipy.spatial.transform import Rotation
 
 from fusewise.adaptation.orientation import CUBE, alike
+from fusewise.base.samples import Windows
 from fusewise.messages import Decision, Health, Remounted, SensorFault, State
 from fusewise.model.graph import Graph
 from fusewise.model.loading import load_model
@@ -191,3 +192,12 @@ def test_a_board_that_is_tilted_at_rest_has_no_faulty_sensor(trained, axis, degr
     tilt = Rotation.from_rotvec(np.eye(3)[axis] * degrees, degrees=True).as_matrix()
     samples = np.vstack([simulate("walking", 8, 100), mounted(simulate("resting", 40, 100), tilt)])
     assert not only(SensorFault, run(trained.config, samples))
+
+
+def test_one_window_is_never_mirrored(trained):
+    """It may be a gesture that was made the other way round."""
+    samples = np.float32(mounted(simulate("walking", 3, 100), OTHER_ARM))
+    values = samples.reshape(3, WINDOW, 6).transpose(0, 2, 1)
+    windows = Windows(values, np.ones((3, 2), "f4"), np.zeros((3, 6), "f4"), np.arange(3))
+    turned, _ = Pipeline(trained.config, load_model(trained.config)).mounting.follow(windows)
+    assert (turned.values == values).all((1, 2)).tolist() == [True, False, False]

@@ -131,6 +131,8 @@ class BoardMonitor:
         )
         if not (enough and (back or (pinned_down and candidate.age >= ADAPTATION.settling_windows))):
             still = not (back or directional or pinned_down)
+            if not still and candidate.age <= 1 and mirrored(candidate.guess @ self.settled.guess.T):
+                return Placement(self.settled.guess)  # one window may be a gesture made the other way round
             return Placement(
                 candidate.guess, not back, still, still and self._confirmed >= 1, directional=not still
             )
