@@ -208,7 +208,7 @@ def test_inspect_fits_a_config_to_real_exports(data, folder, classes, rate_hz, t
 def test_the_tutorial():
     """Its commands as written, but for the port. The board runs fast, and has a clock that says 50 Hz."""
     text = (Path(__file__).parents[2] / "docs/tutorial.md").read_text()
-    *steps, run = [
+    *steps, run, teach = [
         line for block in re.findall(r"```sh\n(.*?)```", text, re.S) for line in block.splitlines()
     ]
     shake = np.sin(np.arange(1000) * 0.2 * np.pi)[:, None] * [1, 0.5, 0.2, 200, 50, 90]
@@ -222,11 +222,13 @@ def test_the_tutorial():
             done = subprocess.run([*FUSEWISE, *words], capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
         shaking = True
-        with subprocess.Popen(
-            [*FUSEWISE, *shlex.split(run)[1:]], stdout=subprocess.PIPE, text=True
-        ) as daemon:
-            decision = next(line for line in daemon.stdout if '"label"' in line)
+        with (said := Path("said")).open("w") as out:
+            daemon = subprocess.Popen([*FUSEWISE, *shlex.split(run)[1:]], stdout=out)
+        try:
+            until(lambda: said.read_text().count('"label":"shaking"') > 10)
+            subprocess.run([*FUSEWISE, *shlex.split(teach)[1:]], check=True)
+            until(lambda: '"label":"tapping"' in said.read_text())
+        finally:
             daemon.send_signal(signal.SIGINT)
-            daemon.stdout.read()
-    assert '"label":"shaking"' in decision
+            daemon.wait(30)
     assert (load_config("device.toml").rate_hz, daemon.returncode) == (50, 0)
