@@ -133,6 +133,8 @@ class BoardMonitor:
             still = not (back or directional or pinned_down)
             if not still and candidate.age <= 1 and mirrored(candidate.guess @ self.settled.guess.T):
                 return Placement(self.settled.guess)  # one window may be a gesture made the other way round
+            if still and self._confirmed >= ADAPTATION.well_confirmed:
+                return Placement(self.settled.guess, True, doubtful=True, directional=False)
             return Placement(
                 candidate.guess, not back, still, still and self._confirmed >= 1, directional=not still
             )

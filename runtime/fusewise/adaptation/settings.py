@@ -22,6 +22,7 @@ class Adaptation(Struct, frozen=True):
     # Mounting. Misfits, and the gains of one turn over another, are in nats for each window.
     min_gain: float = 12.0  # for a new turn to be tried
     confirmed_factor: float = 1.5  # times that, once the present turn has explained some windows
+    well_confirmed: float = 8.0  # such windows, after which an odd still posture is not turned at all
     mounting_allowance: float = 4.0  # the drift term of a provisional turn's CUSUM
     mounting_cusum_limit: float = 24.0
     settling_gain: float = 100.0  # summed over windows, for a provisional turn to settle
