@@ -5,6 +5,7 @@ from typing import ClassVar, get_args
 from msgspec import Struct, field
 
 UNKNOWN = "unknown"
+NORMAL, ANOMALY = "normal", "anomaly"  # the classes of a bundle of normal operation
 
 
 def class_name(label: str) -> str:
@@ -26,6 +27,7 @@ class Decision(Message, gc=False):
     architecture: str
     novel: bool
     degraded: bool
+    anomaly: float | None = None  # over 1 is `novel`; version 0.1.0 sends none
 
 
 class State(Message):
@@ -94,6 +96,32 @@ class DriftEnded(Event, tag="drift_ended"):
     pass
 
 
+class Change(Struct, frozen=True):
+    """One way in which a machine differs from normal."""
+
+    sensor: str
+    channel: str
+    what: str  # level, rise, spread, noise, impacts or band
+    direction: str  # up or down
+    amount: float
+    unit: str
+    band_hz: tuple[float, float] | None = None
+
+    def __str__(self) -> str:
+        what = "{:g} to {:g} Hz".format(*self.band_hz) if self.band_hz else self.what
+        where = self.sensor if self.channel == self.sensor else f"{self.sensor} {self.channel}"
+        return f"{where}: {what} {self.direction} by {self.amount:g} {self.unit}".strip()
+
+
+class Anomaly(Event, tag="anomaly"):
+    score: float
+    changes: list[Change]
+
+
+class AnomalyEnded(Event, tag="anomaly_ended"):
+    pass
+
+
 class Taught(Event, tag="taught"):
     """The lessons have changed."""
 
@@ -104,8 +132,9 @@ class Taught(Event, tag="taught"):
 
 
 AnyEvent = (
-    Swap | SensorFault | SensorRecovered | StateChanged | NoData | Remounted | Drift | DriftEnded | Taught
-)
+    Swap | SensorFault | SensorRecovered | StateChanged | NoData | Remounted | Drift | DriftEnded
+    | Anomaly | AnomalyEnded | Taught
+)  # fmt: skip
 EVENT_TYPES = [kind.__struct_config__.tag for kind in get_args(AnyEvent)]
 
 
@@ -118,6 +147,7 @@ class Info(Message):
     sensors: list[str]
     taught: list[str] = field(default_factory=list)  # the classes that have lessons
     requests: list[str] = field(default_factory=list)  # those that the config allows over MQTT
+    normal: bool = False  # the bundle knows only normal operation
 
 
 class Health(Message):
@@ -141,3 +171,5 @@ class Health(Message):
     drift: float = 0.0  # 0 when like training, 1 at the alarm
     drifting: bool = False  # from a `drift` event until `drift_ended`
     mounting: dict[str, Mounting] = field(default_factory=dict)  # of each sensor that is being turned back
+    anomaly: float = 0.0  # of the latest decision
+    changes: list[Change] = field(default_factory=list)  # while there is an alarm

@@ -88,16 +88,19 @@ class TaughtModel:
     def correct(
         self, choice: Choice, features: Array, trusted: tuple[bool, ...], probabilities: Array
     ) -> tuple[Array, Array]:
-        """The probabilities of all `classes`, and whether each window is like those taught of its label."""
+        """The probabilities of all `classes`, and how far each window is from those taught of its label.
+
+        Up to 1, it is like them.
+        """
         if not (fit := self._fit(trusted)):
-            return self.padded(probabilities), np.zeros(len(features), bool)
+            return self.padded(probabilities), np.full(len(features), np.inf)
         if (key := (choice.architecture.name, choice.weights)) not in fit.weights:
             theirs = self.model.fuse(choice, Readings(*(part[fit.rows] for part in self.readings)))[1]
             fit.weights[key] = fit.correction.weights(self.padded(theirs))
         placed = fit.correction.place(self._embedded(features, trusted))
         corrected = fit.correction.corrected(placed, self.padded(probabilities), fit.weights[key])
         same = fit.correction.labels == corrected.argmax(1)[:, None]
-        return corrected, (same & (placed.remoteness <= FAMILIAR)).any(1)
+        return corrected, np.where(same, placed.remoteness / FAMILIAR, np.inf).min(1)
 
     def padded(self, probabilities: Array) -> Array:
         """With zeros for the new classes."""

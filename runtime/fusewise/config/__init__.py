@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Meta
 
 from fusewise.config import units
-from fusewise.config.decisions import StateSettings
+from fusewise.config.decisions import AnomalySettings, StateSettings
 from fusewise.config.inputs import Rate, Sensor, Source, Window
 from fusewise.config.names import key
 from fusewise.config.outputs import Mqtt
@@ -35,6 +35,7 @@ class Config(Section, frozen=True, dict=True):
     window: Window | None = None
     state: StateSettings = StateSettings()
     mqtt: Mqtt | None = None
+    anomaly: AnomalySettings = AnomalySettings()
 
     def __post_init__(self) -> None:
         self._check_names()
@@ -62,6 +63,25 @@ class Config(Section, frozen=True, dict=True):
         if self.window and self.window.hop_s and self.rate_hz and not self.window.trigger:
             return max(1, round(self.window.hop_s * self.rate_hz))
         return self.window_samples
+
+    @cached_property
+    def hop_s(self) -> float:
+        return self.hop_samples / self.signal.rate_hz
+
+    @cached_property
+    def hop_fraction(self) -> float:
+        """The share of a window that is new."""
+        return min(1, self.hop_samples / self.window_samples)
+
+    @cached_property
+    def new_s(self) -> float:
+        """The same in seconds."""
+        return min(self.hop_samples, self.window_samples) / self.signal.rate_hz
+
+    @cached_property
+    def sliding(self) -> bool:
+        """Otherwise each window stands alone."""
+        return bool(self.window) and not self.trigger
 
     @property
     def trigger(self) -> str | None:

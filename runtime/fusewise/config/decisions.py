@@ -1,4 +1,4 @@
-"""The section that says how decisions become a state."""
+"""The sections that say how windows are judged, and how decisions become a state."""
 
 from typing import Annotated
 
@@ -13,3 +13,8 @@ class StateSettings(Section, frozen=True):
     hold_s: Seconds | None = None  # how long a new answer must last; left out, a filter decides
     class_hold_s: dict[str, Seconds] = {}  # noqa: RUF012  (msgspec copies it)
     min_confidence: Annotated[float, Meta(ge=0, le=1)] = 0.5
+
+
+class AnomalySettings(Section, frozen=True):
+    sensitivity: Annotated[float, Meta(ge=0.01, le=100)] = 1.0  # multiplies the score, whose threshold is 1
+    learn_s: Seconds = 0.0  # after installation, for which a bundle of normal operation learns

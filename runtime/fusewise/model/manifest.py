@@ -99,6 +99,24 @@ class GraphRecord(Record, frozen=True):
     output: Tensor
 
 
+class FeatureRecord(Record, frozen=True):
+    """One feature of a bundle of normal operation. All but the first two kinds are logarithms."""
+
+    channel: int
+    kind: Literal["level", "rise", "spread", "noise", "impacts", "band"]
+    floor: float  # the least standard deviation that it is given
+    band_hz: tuple[float, float] | None = None
+
+
+class NormalRecord(Record, frozen=True):
+    features: tuple[FeatureRecord, ...]
+    smoothing_s: float  # the time constant of the chart; 0 where each window stands alone
+    stuck_samples: tuple[int, ...]  # for each channel: more equal samples in a row than training ever had
+    gravity: dict[int, tuple[float, float]]  # for each sensor that shows it, the sizes that it may have
+    modes: Tensor  # [3, modes, features]
+    threshold: float
+
+
 class Manifest(Record, frozen=True):
     format: int
     sensors: tuple[Sensor, ...]
@@ -120,3 +138,4 @@ class Manifest(Record, frozen=True):
     # For teaching, with the graph `embedding`: typical features of each class. Format 1 has none.
     prototypes: Tensor | None = None
     prototype_classes: tuple[int, ...] = ()
+    normal: NormalRecord | None = None  # in place of classifiers, from `train --normal`

@@ -28,7 +28,7 @@ class Readings(NamedTuple):
 class Answers(NamedTuple):
     probabilities: Array  # [N, C], calibrated
     labels: Array  # [N], indices into the classes
-    novel: Array  # [N]
+    anomaly: Array  # [N], in units of its threshold
 
 
 class Typicality(NamedTuple):
@@ -88,11 +88,8 @@ class Model:
             outputs, usual = outputs[:, active], usual[..., active]
         if not all(trusted):
             distances = distances[:, trusted]
-        novel = (
-            novelty(outputs, labels, usual, distances)
-            > self.manifest.calibration[architecture.name].novel_above
-        )
-        return Answers(probabilities, labels, novel)
+        threshold = self.manifest.calibration[architecture.name].novel_above
+        return Answers(probabilities, labels, novelty(outputs, labels, usual, distances) / threshold)
 
     def typicality(self, labels: Array, readings: Readings, trusted: Sequence[bool]) -> list[Typicality]:
         """By the `trusted` sensors, and the default's members that read only those."""

@@ -1,0 +1,1 @@
+"""From windows to messages: by classifying, or by watching for what is not normal."""

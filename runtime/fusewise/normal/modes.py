@@ -1,0 +1,117 @@
+"""The modes of normal operation, such as a fan's speeds: finding them, and a Gaussian for each."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fusewise.base.samples import Array
+from fusewise.model.manifest import NormalRecord
+
+MAX_MODES = 16  # from one fit
+MIN_WINDOWS = 5  # lengths, in a mode
+GAP = 5.0  # between two halves' centres, in their standard deviations, for them to be two modes
+BREADTH = 2.0  # or the deviation along one direction, for each feature and in units of its noise
+WANDERS_ABOVE, MAX_SLACK = 3.0, 5.0  # see `Fitter._slack`
+
+
+class Modes(NamedTuple):
+    """Each is [modes, features]."""
+
+    means: Array
+    spreads: Array  # the standard deviation of one window
+    smoothed: Array  # and of their moving average
+
+    @classmethod
+    def of(cls, record: NormalRecord) -> Self:
+        return cls(*record.modes.array())
+
+    def nearest(self, features: Array, used: Array) -> int:
+        """By the likelihood of a heavy-tailed distribution, so that one odd feature does not decide."""
+        z = (features[used] - self.means[:, used]) / self.spreads[:, used]
+        return int((2.5 * np.log1p(z * z / 4) + np.log(self.spreads[:, used])).sum(1).argmin())
+
+
+class TaughtModes(NamedTuple):
+    """The bundle's modes, and those of its lessons."""
+
+    modes: Modes
+    classes: list[str]
+
+
+class Fitter:
+    """Fits windows that are in order of time, and of which `overlap` cover each sample."""
+
+    def __init__(self, record: NormalRecord, window_samples: int, window_s: float, overlap: int) -> None:
+        self._floors, self._overlap, self._samples = (
+            np.array([each.floor for each in record.features]),
+            overlap,
+            window_samples,
+        )
+        self._span = max(
+            1.0, 2 * record.smoothing_s / window_s
+        )  # window lengths that average as the chart does
+        noises = {each.channel: at for at, each in enumerate(record.features) if each.kind == "noise"}
+        levels = [
+            (at, noises[each.channel])
+            for at, each in enumerate(record.features)
+            if each.kind == "level" and each.channel in noises
+        ]
+        self._levels, self._noises = np.array(levels, int).reshape(-1, 2).T
+
+    def find(self, x: Array) -> list[Array]:
+        """Each mode's rows: a set is split along its first principal component while that shows two."""
+        steps = np.abs(x[self._overlap :] - x[: -self._overlap])
+        noise = np.hypot(np.median(steps, axis=0) if len(steps) else 0, self._floors)
+        z, waiting, found = x / (noise * self._slack(x)), [np.arange(len(x))], list[Array]()
+        while waiting:
+            rows = waiting.pop(0)
+            upper = self._split(z[rows]) if len(waiting) + len(found) + 1 < MAX_MODES else None
+            if upper is None:
+                found.append(rows)
+            else:
+                waiting += [rows[upper], rows[~upper]]
+        return sorted(found, key=len, reverse=True)
+
+    def fit(self, parts: list[Array]) -> Modes:
+        """A mode for each."""
+        return Modes(*map(np.array, zip(*map(self._mode, parts), strict=True)))
+
+    def _mode(self, x: Array) -> tuple[Array, Array, Array]:
+        """Windows may vary together for a while, so the variance of their average is measured too."""
+        mean, variance, count = x.mean(0), x.var(0), min(len(x), round(self._span * self._overlap))
+        sums = np.cumsum(np.vstack([0 * mean, x - mean]), axis=0)
+        averaged = np.maximum(
+            np.square((sums[count:] - sums[:-count]) / count).mean(0), variance / self._span
+        )
+        unsure = self._floors**2 + variance * self._overlap / len(x)  # the mean is only an estimate
+        slack = self._slack(x)
+        return mean, slack * np.sqrt(variance + unsure), slack * np.sqrt(averaged + unsure)
+
+    def _slack(self, x: Array) -> Array:
+        """A level that has wandered more than its noise explains, like a temperature, will go further."""
+        slack, lag = np.ones(x.shape[1]), max(1, len(x) // 4)
+        if len(x) > lag:
+            moved = np.median(np.abs(x[lag:, self._levels] - x[:-lag, self._levels]), axis=0)
+            explained = 0.6745 * np.exp(x[:, self._noises]).mean(0) / math.sqrt(self._samples)
+            slack[self._levels] = np.square(moved / explained / WANDERS_ABOVE).clip(1, MAX_SLACK)
+        return slack
+
+    def _split(self, z: Array) -> Array | None:
+        """The rows on one side of the best cut, by Otsu's method; None if they are all one mode."""
+        least, z = MIN_WINDOWS * self._overlap, z - z.mean(0)
+        if len(z) < 2 * least:
+            return None
+        direction = z[np.square(z).sum(1).argmax()] + z.std(0)
+        for _ in range(20):  # power iteration
+            direction = z.T @ (z @ direction)
+            direction /= np.linalg.norm(direction) + 1e-30
+        along = z @ direction
+        ordered, below = np.sort(along), np.arange(least, len(z) - least + 1)
+        sums = ordered.cumsum()[below - 1]
+        cut = below[(sums**2 / (below * (len(z) - below))).argmax()]
+        low, high = ordered[:cut], ordered[cut:]
+        apart = high.mean() - low.mean() > GAP * max(1, math.sqrt((low.var() + high.var()) / 2))
+        if not (apart or along.std() > BREADTH * math.sqrt(z.shape[1])) or low[-1] == high[0]:
+            return None
+        return np.asarray(along >= high[0])
