@@ -26,7 +26,7 @@ def replay(
     pipeline = Pipeline(config, model := load_model(config))
     if lessons:
         entries = (LessonStore.of(config) if lessons is True else lessons).entries()
-        pipeline.teach(recall(config, model, entries, pipeline.mounting.turns, log.warning), mounted=True)
+        pipeline.teach(recall(config, model, entries, pipeline.turns, log.warning), fresh=True)
     pipeline.pin(pin)
     end = 0.0
     for block in stream(config, Path(recording)):

@@ -62,7 +62,7 @@ def test_a_remounted_board_is_turned_back_and_is_healthy_again(trained, turn):
     assert [each.state for each in only(State, messages) if each.state == "unknown"] == []
     (told,) = only(Remounted, messages)
     assert (told.sensors, told.mirrored) == (["acc", "gyro"], turn is OTHER_ARM)
-    assert alike(pipeline.mounting.turns[0], turn.T, 15)
+    assert alike(pipeline.turns[0], turn.T, 15)
     assert not only(SensorFault, messages)
     assert only(Health, messages)[0].sensors == {"acc": "remounted", "gyro": "remounted"}
     health = pipeline.health(0)

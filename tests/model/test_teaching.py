@@ -47,7 +47,7 @@ def lesson(config, origin=None, **classes):
 
 def taught(trained, *lessons):
     pipeline = Pipeline(trained.config, load_model(trained.config))
-    pipeline.teach(learn(trained.config, pipeline.model, lessons, [IDENTITY]), mounted=True)
+    pipeline.teach(learn(trained.config, pipeline.model, lessons, [IDENTITY]), fresh=True)
     return pipeline
 
 
@@ -119,10 +119,10 @@ def test_a_lesson_holds_after_a_remounting(trained):
 def test_labels_show_how_the_board_sits_but_a_wrong_one_does_not_turn_it(trained):
     classes = {name: turned(simulate(name, 3, 100)) for name in ("resting", "walking")}
     np.testing.assert_allclose(
-        taught(trained, lesson(trained.config, **classes)).mounting.turns[0], QUARTER.T, atol=0.25
+        taught(trained, lesson(trained.config, **classes)).turns[0], QUARTER.T, atol=0.25
     )
     wrong = lesson(trained.config, walking=simulate("resting", 3, 100), resting=simulate("walking", 3, 100))
-    assert taught(trained, wrong).mounting.turns[0] is IDENTITY
+    assert taught(trained, wrong).turns[0] is IDENTITY
 
 
 def test_a_later_lesson_on_the_same_signal_replaces_the_earlier(trained):

@@ -14,8 +14,19 @@ EVERY = -1
 @click.argument("recordings", required=False, type=Path)
 @click.option("--label", help="What the running device has just seen; or what all RECORDINGS are.")
 @click.option("--background", is_flag=True, help="It was nothing of interest: the label `unknown`.")
-@click.option("--seconds", type=click.FloatRange(0, 1e6, min_open=True), help="For how long.  [default: 10]")
+@click.option(
+    "--seconds",
+    type=click.FloatRange(0, 1e6, min_open=True),
+    help="For how long.  [default: 10, or 60 for normal]",
+)
 @click.option("--seq", type=click.IntRange(0, 2**60), multiple=True, help="Or in which decisions.")
+@click.option(
+    "--next",
+    "ahead",
+    type=click.FloatRange(0, 1e6, min_open=True),
+    metavar="SECONDS",
+    help="Or, for a machine: all of the next so many seconds are normal.",
+)
 @click.option("--pattern", help="Where the labels are in the paths of RECORDINGS, as for `train`.")
 @click.option("--list", "listing", is_flag=True, help="Show the lessons.")
 @click.option("--undo", is_flag=True, help="Take back the last lesson.")
@@ -38,6 +49,7 @@ def teach(
     background: bool,
     seconds: float | None,
     seq: tuple[int, ...],
+    ahead: float | None,
     pattern: str | None,
     listing: bool,
     undo: bool,
@@ -68,8 +80,10 @@ def teach(
     live = label is not None and not recordings
     if sum([live, bool(recordings), listing, undo, forget is not None, pull]) != 1:
         raise UserError("give one of RECORDINGS, --label, --background, --list, --undo, --forget and --pull")
-    if bool(seconds) + bool(seq) > live or len(seq) > MAX_SEQS:
-        raise UserError(f"--seconds, or up to {MAX_SEQS} --seq, go with --label on a running device")
+    if bool(seconds) + bool(seq) + bool(ahead) > live or len(seq) > MAX_SEQS:
+        raise UserError(
+            f"--label on a running device takes one of --seconds, --next and up to {MAX_SEQS} --seq"
+        )
     if (pattern and not recordings) or (output and not pull):
         raise UserError("--pattern goes with RECORDINGS, and --output with --pull")
     config, warnings, lesson = load_config(config_path), [], None
@@ -89,7 +103,13 @@ def teach(
         else:
             which = False if forget is None else forget == EVERY or forget
             body = TeachBody(
-                label=label, seconds=seconds, seq=list(seq) or None, undo=undo, forget=which, list=listing
+                label=label,
+                seconds=seconds,
+                next=ahead,
+                seq=list(seq) or None,
+                undo=undo,
+                forget=which,
+                list=listing,
             )
             report = device.ask("teach", body, Report)
     click.echo(f"{config.name}, {device.where}", err=True)

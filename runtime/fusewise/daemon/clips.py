@@ -14,7 +14,8 @@ from fusewise.recordings.writing import csv_lines, sample_lines
 from fusewise.teaching.doubtful import DoubtfulClips
 from fusewise.windows.history import Clip, History
 
-DEFAULT_S = 10.0  # or a window and a hop, if that is longer
+DEFAULT_S = 10.0  # or a little over a window, if that is longer
+NORMAL_FACTOR = 6  # times that, for a lesson of what a machine normally does
 PAGE_VALUES = 3500  # with the times, which keeps a message under 64 kB
 
 
@@ -70,12 +71,12 @@ class Clips:
         when = round(self._wall(time), 3) if len(rows) else None
         return Page(self._boot, start, len(rows), when, gap, start + len(rows) < end, text)
 
-    def to_teach(self, body: TeachBody, now: float) -> list[Clip]:
+    def to_teach(self, body: TeachBody, now: float, normal: bool) -> list[Clip]:
         """The signal that a label is for."""
         self._check_boot(body.boot)
         if body.seq is not None:
             return list(map(self._window, sorted({body.seq} if isinstance(body.seq, int) else set(body.seq))))
-        config, seconds = self._config, body.seconds or self._default_s
+        config, seconds = self._config, body.seconds or self._default_s * (NORMAL_FACTOR if normal else 1)
         found = self.history.examples(self.history.since(now - seconds), self.history.end)
         if not (
             whole := [clip for clip in found if config.trigger or len(clip.rows) >= config.window_samples]

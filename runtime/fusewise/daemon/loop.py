@@ -13,7 +13,6 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from fusewise.adaptation.taught import TaughtModel
 from fusewise.base.samples import END
 from fusewise.base.wakeup import Wakeup
 from fusewise.config import Config
@@ -38,6 +37,7 @@ from fusewise.publishing.requests import ClipBody, Request, TeachBody
 from fusewise.sources import open_source
 from fusewise.sources.headers import HeaderMemory
 from fusewise.sources.reader import wait
+from fusewise.teaching.learning import Layer
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +70,8 @@ class Daemon:
         self._lessons = Lessons(
             self._pipeline, folder, self._clips, self._jobs, self._problems.report, self._publish_info
         )
-        self._pipeline.teach(self._lessons.recall(self._pipeline.model), mounted=not self._mountings.restored)
+        self._pipeline.teach(self._lessons.recall(self._pipeline.model), fresh=not self._mountings.restored)
+        self._lessons.start()
         self._socket = local.socket_path(folder, config.name)
         self._outlet = open_outlet(config, folder, self._problems.report, self._ask)
         self._feeds = [
@@ -175,7 +176,6 @@ class Daemon:
             self._latency_ms = round((time.monotonic() - now) * 1000, 2)
         if messages:
             self._publish(messages)
-            self._clips.watch(messages)
         try:
             self._headers.save()
         except OSError as error:
@@ -231,6 +231,8 @@ class Daemon:
                 message.dropped, message.started = self._outlet.dropped, self._started
                 message.last_error = self._published_error = self._problems.last
         self._outlet.publish(messages)
+        self._clips.watch(messages)
+        self._lessons.watch(messages)
 
     def _ask(self, request: Request) -> None:
         """Called by other threads."""
@@ -264,11 +266,11 @@ class Daemon:
         else:
             self._outlet.respond(request, data, error)
 
-    def _load(self) -> tuple[Model, TaughtModel | None]:
+    def _load(self) -> tuple[Model, Layer | None]:
         model = self._bundles.load()
         return model, self._lessons.recall(model)
 
-    def _finish_reload(self, asked: list[Request], loading: Future[tuple[Model, TaughtModel | None]]) -> None:
+    def _finish_reload(self, asked: list[Request], loading: Future[tuple[Model, Layer | None]]) -> None:
         if error := loading.exception():
             self._problems.report(f"the new bundle was refused: {error}", again=True)
         else:

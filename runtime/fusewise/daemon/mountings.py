@@ -28,11 +28,11 @@ class MountingMemory:
             if stored.bundle == pipeline.model.digest:
                 pipeline.restore(np.array(stored.turns, np.float32))
                 self.restored = True
-        self._kept = pipeline.mounting.turns
+        self._kept = pipeline.turns
 
     def save(self) -> None:
         """Writes only if a board has turned by some degrees. After an OSError the next call tries again."""
-        turns = self._pipeline.mounting.turns
+        turns = self._pipeline.turns
         if len(turns) == len(self._kept) and all(
             one is other or np.allclose(one, other, atol=0.2)
             for one, other in zip(turns, self._kept, strict=True)

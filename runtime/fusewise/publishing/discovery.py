@@ -3,13 +3,20 @@
 from collections.abc import Iterable
 from typing import Any
 
-from fusewise.messages import EVENT_TYPES, UNKNOWN, Info
+from fusewise.messages import ANOMALY, EVENT_TYPES, NORMAL, UNKNOWN, Info
 
 # Such as "acc turned 90°, gyro turned 90°". Home Assistant refuses a state of over 255 characters.
 MOUNTING = (
     "{% set text %}{% for name, how in value_json.get('mounting', {}).items() %}"
     "{{ name }} turned {{ how.angle | round | int }}°{{ ' and mirrored' if how.mirrored else '' }}"
     "{{ '' if loop.last else ', ' }}{% else %}as trained{% endfor %}{% endset %}{{ text[:255] }}"
+)
+# Such as "acc z: 24 to 27 Hz up by 6.1 dB".
+CHANGES = (
+    "{% set text %}{% for each in value_json.get('changes', []) %}{{ each.sensor }} {{ each.channel }}: "
+    "{{ each.band_hz | join(' to ') ~ ' Hz' if each.band_hz else each.what }} {{ each.direction }} by "
+    "{{ each.amount }} {{ each.unit }}{{ '' if loop.last else '; ' }}{% else %}nothing{% endfor %}"
+    "{% endset %}{{ text[:255] }}"
 )
 # Such as "learnt walking", with any warning or error.
 OUTCOME = (
@@ -79,6 +86,10 @@ def _entities(name: str, info: Info) -> dict[str, dict[str, Any]]:
             "value_json.drift | round(2) if 'drift' in value_json else 'None'",
             state_class="measurement", **diagnostic,
         ),
+        "anomaly_score": entity(
+            "sensor", "Anomaly score", "health", "value_json.get('anomaly', 'None')",
+            state_class="measurement", suggested_display_precision=2, **({} if info.normal else diagnostic),
+        ),
         "mounting": entity(
             "sensor", "Mounting", "health", "", value_template=MOUNTING,
             json_attributes_topic=f"{base}/health",
@@ -91,6 +102,11 @@ def _entities(name: str, info: Info) -> dict[str, dict[str, Any]]:
         components[f"sensor_{sensor}"] = entity(
             "binary_sensor", sensor, "health", faulty, device_class="problem", **diagnostic
         )
+    if info.normal:
+        del components["drift"], components["drift_score"], components["mounting"]
+        problem = f"{{'{ANOMALY}': 'ON', '{NORMAL}': 'OFF'}}.get(value_json.state, 'None')"
+        components["problem"] = entity("binary_sensor", "Problem", "state", problem, device_class="problem")
+        components["changes"] = entity("sensor", "What changed", "health", "", value_template=CHANGES)
     if "teach" not in info.requests:
         return components
     # The controls show no value of their own, so that the same class can be taught twice.
@@ -101,10 +117,14 @@ def _entities(name: str, info: Info) -> dict[str, dict[str, Any]]:
     def button(title: str, payload: str) -> dict[str, Any]:
         return {"platform": "button", "name": title, "payload_press": payload, **control}
 
+    components["teach_undo"] = button("Undo the last lesson", '{"undo": true}')
+    components["teach_outcome"] = entity(
+        "sensor", "Last lesson", said, "", value_template=OUTCOME, **diagnostic
+    )
+    if info.normal:
+        return components | {"teach_normal": button("That was normal", f'{{"label": "{NORMAL}"}}')}
     return components | {
         "teach": entity("select", "That was", said, "'None'", options=options, **choice),
         "teach_new": entity("text", "That was something new", said, "''", max=200, **choice),
         "teach_background": button("That was nothing", f'{{"label": "{UNKNOWN}"}}'),
-        "teach_undo": button("Undo the last lesson", '{"undo": true}'),
-        "teach_outcome": entity("sensor", "Last lesson", said, "", value_template=OUTCOME, **diagnostic),
     }

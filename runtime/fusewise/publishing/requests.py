@@ -25,6 +25,7 @@ class TeachBody(Body):
 
     label: str | None = None
     seconds: Seconds | None = None
+    next: Seconds | None = None  # or for so many seconds from now, as a learning period
     seq: Count | Annotated[list[Count], Meta(min_length=1, max_length=MAX_SEQS)] | None = None
     boot: str | None = None  # the run that `seq` is from
     lesson: bytes | None = None  # all of one; or the next part of one whose whole has this SHA-256:
@@ -44,8 +45,8 @@ class TeachBody(Body):
         )
         if sum(asked) != 1:
             raise ValueError('teach needs {"label": NAME}, or one of "undo", "forget", "list" and "lesson"')
-        if sum(each is not None for each in (self.seconds, self.seq)) > (self.label is not None):
-            raise ValueError('a "label" is for "seconds" or for "seq", and those need a "label"')
+        if sum(each is not None for each in (self.seconds, self.next, self.seq)) > (self.label is not None):
+            raise ValueError('a "label" is for one of "seconds", "next" and "seq", and those need a "label"')
 
 
 class ClipBody(Body):

@@ -36,6 +36,7 @@ class Retained:
 
     def update(self, message: Message) -> None:
         if isinstance(message, Info):
+            self._remember(message)
             self._info = message
             self._update_discovery()
         elif isinstance(message, Health):
@@ -62,8 +63,7 @@ class Retained:
         """Take what the broker held when this connection began. UserError if the name is in use."""
         with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
             if topic == self._base + Info.topic:
-                info = decode(payload, type=Info)
-                self._earlier[*info.sensors, "", *info.requests] = info
+                self._remember(decode(payload, type=Info))
                 self._update_discovery()
             elif topic == self._base + Health.topic:
                 self._check_alone(decode(payload, type=Health))
@@ -92,6 +92,9 @@ class Retained:
                 f"another device called {self._name} is running on {self._mqtt.url}. "
                 "Stop that one first, or give this one another name"
             )
+
+    def _remember(self, info: Info) -> None:
+        self._earlier[*info.sensors, str(info.normal), *info.requests] = info
 
     def _update_discovery(self) -> None:
         if self._info and self._mqtt.home_assistant:

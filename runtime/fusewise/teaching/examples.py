@@ -54,11 +54,11 @@ def examples(config: Config, classes: Sequence[str], lessons: Sequence[Lesson]) 
     share = _fair_share([len(own) for own in found.values()], most)
     taken = []
     for (index, label), own in list(found.items())[-MAX_WINDOWS:]:
-        columns, turns = columns_in(lessons[index], config), np.array(lessons[index].turns, np.float32)
-        for at in spaced(len(own), share):
-            window = _window(config, *own[at], columns or [])
+        columns = columns_in(lessons[index], config) or []
+        for stretch, start in (own[at] for at in spaced(len(own), share)):
+            window = window_of(config, stretch, start, columns)
             if window.present.max() >= ADAPTATION.min_present:
-                taken.append(Example(index, label, window, list(turns)))
+                taken.append(Example(index, label, window, list(np.array(stretch.turns, np.float32))))
     return taken
 
 
@@ -92,7 +92,7 @@ def _fair_share(counts: list[int], total: int) -> int:
     return next((most for most in range(total, 0, -1) if np.minimum(counts, most).sum() <= total), 1)
 
 
-def _window(config: Config, stretch: Stretch, start: int, columns: list[int]) -> Windows:
+def window_of(config: Config, stretch: Stretch, start: int, columns: list[int]) -> Windows:
     table, width = stretch.table[start : start + config.window_samples, columns], len(config.channels)
     values, baseline = (
         table[:, :width].T[None].astype(np.float32, order="C"),

@@ -12,12 +12,17 @@ from fusewise.adaptation.taught import TaughtModel
 from fusewise.base.samples import Array
 from fusewise.config import Config
 from fusewise.errors import UserError
-from fusewise.messages import UNKNOWN
+from fusewise.messages import NORMAL, UNKNOWN
 from fusewise.model.choices import AMBIGUOUS, OK
 from fusewise.model.model import Model, Readings
+from fusewise.normal.modes import MIN_WINDOWS, TaughtModes
+from fusewise.recordings.labels import identity
 from fusewise.teaching.examples import columns_in, examples, with_tilted_copies
 from fusewise.teaching.lesson import Lesson
+from fusewise.teaching.normal import features_of, learn_modes
 from fusewise.teaching.store import Entry
+
+Layer = TaughtModel | TaughtModes  # what lessons add to a bundle
 
 MAX_NEW_CLASSES = 50
 MOST, SURE = 0.7, 0.9  # the share of a class's windows, and the confidence, that make a contradiction
@@ -38,10 +43,10 @@ class Outcome(NamedTuple):
     warnings: list[str]
 
 
-def learn(
-    config: Config, model: Model, lessons: Sequence[Lesson], turns: Sequence[Array]
-) -> TaughtModel | None:
+def learn(config: Config, model: Model, lessons: Sequence[Lesson], turns: Sequence[Array]) -> Layer | None:
     """`turns` says how each board is thought to sit. None if there is nothing that can be learnt."""
+    if model.manifest.normal:
+        return learn_modes(config, model, [each for each in lessons if not unusable(config, model, each)])
     found = examples(config, model.classes, lessons) if model.manifest.prototypes else []
     return (
         TaughtModel(model, config.signal, with_tilted_copies(model, config.signal, found), turns)
@@ -56,7 +61,7 @@ def recall(
     entries: Sequence[Entry],
     turns: Sequence[Array],
     warn: Callable[[str], None] | None = None,
-) -> TaughtModel | None:
+) -> Layer | None:
     """Learn the stored lessons, and `warn` of each that cannot be used."""
     for entry in entries:
         if warn and (reason := unusable(config, model, entry.lesson)):
@@ -68,7 +73,9 @@ def unusable(config: Config, model: Model, lesson: Lesson | None) -> str | None:
     """Why a lesson cannot be used, if it cannot. None stands for one that could not be read."""
     if not lesson:
         return "it is damaged, or from a later version of fusewise"
-    if not model.manifest.prototypes:
+    if model.manifest.normal and {identity(each) for each in lesson.labels} != {NORMAL}:
+        return f"this bundle knows only normal operation, and can be taught only the label {NORMAL}"
+    if not (model.manifest.prototypes or model.manifest.normal):
         return "a bundle from fusewise 0.1.0 cannot be taught; run `fusewise train` again"
     if not columns_in(lesson, config):
         return "it was recorded with other channels, units or rate_hz than the config has"
@@ -85,12 +92,21 @@ def learn_one_more(
     model: Model,
     lessons: Sequence[Lesson],
     turns: Sequence[Array],
-    before: TaughtModel | None,
-) -> tuple[TaughtModel, Outcome]:
+    before: Layer | None,
+) -> tuple[Layer, Outcome]:
     """The last of the `lessons` is new, and `before` has learnt the others. UserError if it is of no use."""
     if reason := unusable(config, model, lessons[-1]):
         raise UserError(f"the lesson cannot be used: {reason}")
     taught = learn(config, model, lessons, turns)
+    if model.manifest.normal:
+        windows = len(features_of(config, model, lessons[-1])[0])
+        if not taught or windows < MIN_WINDOWS:
+            least = MIN_WINDOWS * config.signal.window_s
+            raise UserError(
+                f"a lesson of normal needs {MIN_WINDOWS} whole windows, or {least:g} s; this has {windows}"
+            )
+        return taught, Outcome([Learnt(NORMAL, False, windows, {}, {NORMAL: windows})], [])
+    assert not isinstance(taught, TaughtModes) and not isinstance(before, TaughtModes)
     if not taught or taught.examples[-1].lesson != len(lessons) - 1:
         raise UserError("the lesson cannot be used: no sensor gave a whole window")
     if len(taught.classes) > len(model.classes) + MAX_NEW_CLASSES:
@@ -110,7 +126,7 @@ def _judge(taught: TaughtModel, before: TaughtModel | None, rows: Array, outcome
         Readings(*(part[rows] for part in taught.readings)),
         [all(own) for own in taught.alive[rows].T],
     )
-    trained, labels, novel = model.answer(model.default, readings, trusted)
+    trained, labels, anomaly = model.answer(model.default, readings, trusted)
     said = []
     for version in (before, taught):
         own = (
@@ -127,7 +143,7 @@ def _judge(taught: TaughtModel, before: TaughtModel | None, rows: Array, outcome
     warn = outcome.warnings.append
     if name not in (*known, UNKNOWN) and (alike := get_close_matches(name, known, 1, 0.8)):
         warn(f"{name} is a new class. If {alike[0]} was meant, undo the lesson.")
-    sure = Counter(model.classes[index] for index in labels[~novel & (trained.max(1) > SURE)])
+    sure = Counter(model.classes[index] for index in labels[(anomaly <= 1) & (trained.max(1) > SURE)])
     for other, count in sure.items():
         if other != name and count >= MOST * len(rows):
             warn(f"This contradicts training, in which such a signal is {other}, not {name}. If so, undo it.")

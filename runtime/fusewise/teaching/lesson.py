@@ -18,8 +18,9 @@ from fusewise.recordings.labels import identity, tidy
 
 MAX_BYTES = 8_000_000  # of all of a device's lessons
 MAX_LESSONS = 200
-MAX_LESSON_VALUES = MAX_BYTES // 8  # half of that, in float32
+MAX_LESSON_VALUES = MAX_BYTES // 16  # a quarter of that, in float32
 KEPT_WINDOWS = 40  # lengths of each class, in one lesson
+KEPT_NORMAL_WINDOWS = 600  # where a class is all that a machine normally does
 MAX_LABEL = 200  # characters
 
 Triple = tuple[float, float, float]
@@ -33,15 +34,22 @@ class Stretch(Struct, frozen=True, forbid_unknown_fields=True):
     start: int  # its first row there
     width: Annotated[int, Meta(gt=0)]
     data: bytes  # little-endian float32 [n, width]: each channel, and then each gas channel's baseline
+    turns: tuple[tuple[Triple, Triple, Triple], ...] = ()  # how each board sat, if that was known
 
     def __post_init__(self) -> None:
         if not self.data or len(self.data) % (4 * self.width) or np.isinf(self.table).any():
             raise ValueError("a stretch must be whole rows of numbers")
+        if not all(np.allclose(turn @ turn.T, np.eye(3), atol=0.01) for turn in np.array(self.turns)):
+            raise ValueError("a turn must be an orthogonal matrix")
 
     @classmethod
-    def of(cls, label: str, origin: str, start: int, rows: Array, baselines: Array) -> Self:
+    def of(
+        cls, label: str, origin: str, start: int, rows: Array, baselines: Array, turns: Sequence[Array] = ()
+    ) -> Self:
         table = np.hstack([rows, baselines]).astype("<f4")
-        return cls(label, origin, start, table.shape[1], table.tobytes())
+        return cls(
+            label, origin, start, table.shape[1], table.tobytes(), tuple(each.tolist() for each in turns)
+        )
 
     @property
     def table(self) -> Array:
@@ -78,7 +86,6 @@ class Lesson(Struct, frozen=True, forbid_unknown_fields=True):
     time: Annotated[float, Meta(ge=0, lt=1e11)]  # of the teaching
     shape: Shape
     stretches: Annotated[tuple[Stretch, ...], Meta(min_length=1)]
-    turns: tuple[tuple[Triple, Triple, Triple], ...] = ()  # how each board sat, if that was known
 
     def __post_init__(self) -> None:
         shape = self.shape
@@ -86,8 +93,6 @@ class Lesson(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("a stretch must have every channel")
         if not set(shape.baselined) <= set(range(len(shape.channels))):
             raise ValueError("a baseline must belong to a channel")
-        if not all(np.allclose(turn @ turn.T, np.eye(3), atol=0.01) for turn in np.array(self.turns)):
-            raise ValueError("a turn must be an orthogonal matrix")
 
     @property
     def labels(self) -> list[str]:
@@ -112,17 +117,22 @@ def checked_label(text: str, classes: Sequence[str] = ()) -> str:
     return next((each for each in classes if identity(each) == identity(label)), label)
 
 
-def make_lesson(config: Config, stretches: Iterable[Stretch], turns: Sequence[Array] = ()) -> Lesson:
+def kept_windows(config: Config, classes: int, normal: bool) -> int:
+    """How many window lengths of each class a lesson keeps."""
+    values = config.window_samples * (len(config.channels) + len(config.signal.baselined))
+    if classes * values > MAX_LESSON_VALUES:
+        raise UserError(f"one window of each class is over a lesson's limit of {MAX_BYTES / 4e6:g} MB")
+    return min(KEPT_NORMAL_WINDOWS if normal else KEPT_WINDOWS, MAX_LESSON_VALUES // (classes * values))
+
+
+def make_lesson(config: Config, stretches: Iterable[Stretch], normal: bool = False) -> Lesson:
     """Of a class that has more than a lesson keeps, pieces from all through it are taken."""
     by_label: dict[str, list[Stretch]] = defaultdict(list)
     for stretch in stretches:
         by_label[stretch.label].append(stretch)
-    length, width = config.window_samples, len(config.channels) + len(config.signal.baselined)
-    windows = min(KEPT_WINDOWS, MAX_LESSON_VALUES // (len(by_label) * length * width))
-    if not windows:
-        raise UserError(f"one window of each class is over a lesson's limit of {MAX_BYTES / 2e6:g} MB")
+    length, windows = config.window_samples, kept_windows(config, len(by_label), normal)
     kept = tuple(each for own in by_label.values() for each in _thinned(own, length, windows))
-    return Lesson(1, round(time.time(), 3), Shape.of(config), kept, tuple(each.tolist() for each in turns))
+    return Lesson(1, round(time.time(), 3), Shape.of(config), kept)
 
 
 def _thinned(stretches: list[Stretch], length: int, windows: int) -> list[Stretch]:

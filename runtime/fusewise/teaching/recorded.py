@@ -10,6 +10,7 @@ from fusewise.adaptation.settings import ADAPTATION
 from fusewise.base.samples import Array, Windows
 from fusewise.config import Config
 from fusewise.errors import UserError
+from fusewise.messages import NORMAL
 from fusewise.recordings.cutting import cut_all
 from fusewise.recordings.reading import Recording, read_recordings
 from fusewise.teaching.lesson import MAX_LABEL, Lesson, Stretch, make_lesson
@@ -32,7 +33,7 @@ def recorded_lesson(
     if not stretches:
         needed = f"a whole window of {config.signal.window_s:g} s of one class"
         raise UserError(f"{path} has nothing to learn from: it needs {needed}, outside any test folder")
-    lesson = make_lesson(config, stretches)
+    lesson = make_lesson(config, stretches, normal={each.label.casefold() for each in stretches} == {NORMAL})
     return lesson, sorted({label or each.label for each in recordings} - set(lesson.labels))
 
 

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from fusewise.adaptation.taught import TaughtModel
 from fusewise.base.samples import Array
 from fusewise.config import Config
 from fusewise.errors import UserError
 from fusewise.model.model import Model
 from fusewise.publishing.requests import PART_BYTES, TeachBody
-from fusewise.teaching.learning import Learnt, learn, learn_one_more, unusable
+from fusewise.teaching.learning import Layer, Learnt, learn, learn_one_more, unusable
 from fusewise.teaching.lesson import Lesson, decode
 from fusewise.teaching.store import Entry, LessonStore
 
@@ -31,6 +30,7 @@ class Report(Struct):
     lessons: list[Listed]  # those that it is about
     classes: list[Learnt] = []
     warnings: list[str] = []
+    learning_s: float | None = None  # the length of a learning period that has begun
 
 
 class Part(Struct):
@@ -50,10 +50,10 @@ class Teacher(NamedTuple):
     config: Config
     store: LessonStore
     model: Model
-    taught: TaughtModel | None
+    taught: Layer | None
     turns: Sequence[Array]
 
-    def answer(self, body: TeachBody, lesson: Lesson | None = None) -> tuple[Report, TaughtModel | None]:
+    def answer(self, body: TeachBody, lesson: Lesson | None = None) -> tuple[Report, Layer | None]:
         """The `lesson` is the one that the body's label asks for. If this raises, nothing has been learnt."""
         try:
             entries = self.store.entries()
@@ -73,12 +73,12 @@ class Teacher(NamedTuple):
             raise UserError(f"lesson {number} cannot be read")
         return entry.lesson.encode()
 
-    def _add(self, entries: list[Entry], lesson: Lesson) -> tuple[Report, TaughtModel]:
+    def _add(self, entries: list[Entry], lesson: Lesson) -> tuple[Report, Layer]:
         lessons = [*(entry.lesson for entry in entries if entry.lesson), lesson]
         taught, outcome = learn_one_more(self.config, self.model, lessons, self.turns, self.taught)
         return Report("learnt", [self._listed(self.store.add(lesson))], *outcome), taught
 
-    def _forget(self, entries: list[Entry], body: TeachBody) -> tuple[Report, TaughtModel | None]:
+    def _forget(self, entries: list[Entry], body: TeachBody) -> tuple[Report, Layer | None]:
         if body.undo and not entries:
             raise UserError("there is no lesson to undo")
         gone = (

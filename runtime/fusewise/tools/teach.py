@@ -74,9 +74,11 @@ def words(report: Report, unit: str) -> Iterator[str]:
     """`unit` is that of a lesson's length."""
     for each in report.lessons:
         yield f"Lesson {each.number}{' ' + report.change if report.change else ''}: {_described(each, unit)}"
-    if not report.lessons:
+    if report.learning_s:
+        yield f"All that happens in the next {report.learning_s:g} s is learnt as normal."
+    elif not report.lessons:
         yield "There are no lessons."
-    for own in report.classes:
+    for own in (each for each in report.classes if each.before):
         before, after = (
             ", ".join(f"{n} {name}" for name, n in said.items()) for said in (own.before, own.after)
         )
