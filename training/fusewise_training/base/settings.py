@@ -200,6 +200,31 @@ class EmbeddingSettings(Struct, frozen=True):
     prototypes_per_class: tuple[int, int] = (2, 8)  # at least, and at most
 
 
+class NormalSettings(Struct, frozen=True):
+    """`train --normal`."""
+
+    min_windows: int = 20  # lengths, of all recordings together
+    target_windows: int = 400  # under so many, windows overlap
+    max_overlap: int = 10
+    min_spectrum_hz: float = 10.0  # slower signals, and shorter windows, get no spectrum
+    min_spectrum_samples: int = 32
+    segment: int = 128  # samples of a spectrum, at most
+    decimation: int = 8  # a long window's lowest eighth of frequencies gets a spectrum of its own
+    # The least standard deviations. A change of a few of these alarms, however steady training was.
+    log_floors: tuple[float, float] = (0.05, 0.3)  # of the logarithms of vibrating channels, and of slow ones
+    level_floor: float = 0.05  # in a channel's deviations
+    vector_floor: float = 0.02  # in a vector's size
+    gas_floor: float = 0.03  # in a gas sensor's level
+    rise_floor: float = 0.005  # likewise, for its rise over the baseline
+    smoothing_s: float = 10.0  # half of a window included
+    folds: int = 4
+    quantile: float = 0.99  # of held-out scores,
+    margin: float = 1.5  # and how far past that the threshold lies, since the future varies more
+    min_threshold: float = 4.0
+    gravity_tolerance: float = 1.3  # the factor past which gravity's size shows a broken accelerometer
+    fault_windows: float = 3.0  # that such a fault must last before `sensor_fault`
+
+
 class Settings(Struct, frozen=True):
     windows: WindowSettings = WindowSettings()
     boards: BoardSettings = BoardSettings()
@@ -213,6 +238,7 @@ class Settings(Struct, frozen=True):
     selection: SelectionSettings = SelectionSettings()
     recommender: RecommenderSettings = RecommenderSettings()
     embedding: EmbeddingSettings = EmbeddingSettings()
+    normal: NormalSettings = NormalSettings()
 
 
 SETTINGS = Settings()

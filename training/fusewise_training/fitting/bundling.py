@@ -67,11 +67,9 @@ def make_bundle(
     def add(name: str, onnx: bytes, *inputs: Array, output: Array | None = None) -> Array:
         graph = Graph(onnx)
         output = graph(*inputs) if output is None else output
-        given = tuple(map(_tensor, graph.inputs, inputs))
+        given = tuple(map(tensor, graph.inputs, inputs))
         graphs[name] = onnx
-        records[name] = GraphRecord(
-            hashlib.sha256(onnx).hexdigest(), given, _tensor(graph.outputs[0], output)
-        )
+        records[name] = GraphRecord(hashlib.sha256(onnx).hexdigest(), given, tensor(graph.outputs[0], output))
         return output
 
     extractor, first = Graph(training_set.graph), next(unseen)
@@ -115,12 +113,12 @@ def make_bundle(
         agreement=tuple(usual_agreement(cache, parts.architectures[0])),
         strange_above=parts.fault_classifier.strange_above,
         present=record_of(parts.present, layout) if parts.present else None,
-        prototypes=_tensor("prototypes", embedding.prototypes, None) if embedding else None,
+        prototypes=tensor("prototypes", embedding.prototypes, None) if embedding else None,
         prototype_classes=embedding.prototype_classes if embedding else (),
     )
     return pack(manifest, graphs)
 
 
-def _tensor(name: str, rows: Array, most: int | None = KNOWN_ROWS) -> Tensor:
+def tensor(name: str, rows: Array, most: int | None = KNOWN_ROWS) -> Tensor:
     known = rows[:most].astype("<f4")
     return Tensor(name, known.shape, known.tobytes())

@@ -10,6 +10,7 @@ from fusewise.adaptation.cusum import Cusum
 from fusewise.adaptation.flatline import rms, rounding, spans
 from fusewise.adaptation.settings import ADAPTATION
 from fusewise.base.samples import Array
+from fusewise.config import Config
 from fusewise.config.kinds import Kind
 from fusewise.model.choices import AMBIGUOUS, OK
 from fusewise.model.manifest import BaselineStatistics, CusumSettings
@@ -22,23 +23,34 @@ from fusewise_training.fitting.health.classifier import FaultClassifier
 def fit_baseline_statistics(
     training_set: TrainingSet, fault_classifier: FaultClassifier
 ) -> tuple[BaselineStatistics, ...]:
-    config = training_set.config
-    slices = config.signal.slices
-    moved = np.concatenate([spans(clip.windows.values, slices, None) for clip in training_set.clips])
+    config, clips = training_set.config, training_set.clips
+    slices, some = config.signal.slices, clips[:: 1 + len(clips) // 50]
+    moved = np.concatenate([spans(clip.windows.values, slices, None) for clip in clips])
+    sizes = np.concatenate([np.stack([rms(w.values[:, own]) for own in slices], 1) for w in batches(clips)])
+    steps = [float(np.median([rounding(clip.windows.values[0, own]) for clip in some])) for own in slices]
     hop_s = config.window_samples / config.signal.rate_hz / training_set.overlap
-    moving = [index for index, sensor in enumerate(config.sensors) if sensor.traits.motion]
     start = SETTINGS.alarms.cautious_start if training_set.split.optimistic else SETTINGS.alarms.start
     cusum_settings = _tune_cusums(fault_classifier, 1 / training_set.overlap, *start)
+    return baseline_statistics(config, moved, sizes, steps, hop_s, cusum_settings)
+
+
+def baseline_statistics(
+    config: Config,
+    moved: Array,
+    sizes: Array,
+    steps: list[float],
+    hop_s: float,
+    cusum_settings: list[dict[str, CusumSettings]],
+) -> tuple[BaselineStatistics, ...]:
+    """From each window's span and RMS, as [N, S], and each sensor's quantisation step."""
+    moving = [index for index, sensor in enumerate(config.sensors) if sensor.traits.motion]
     baselines = []
-    for index, (sensor, where) in enumerate(zip(config.sensors, slices, strict=True)):
+    for index, (sensor, size, step) in enumerate(zip(config.sensors, sizes.T, steps, strict=True)):
         own = np.minimum(moved[:, index], np.finfo(np.float32).max)
-        some = training_set.clips[:: 1 + len(training_set.clips) // 50]
-        step = float(np.median([rounding(clip.windows.values[0, where]) for clip in some]))
         quiet = float(np.quantile(own, 0.02))
         rests = bool(own.min() <= ADAPTATION.near_flat_steps * step)
         still = own <= max(2 * quiet, ADAPTATION.near_flat_steps * step)
         peer_limits = {other: 2 * float(moved[still, other].max()) for other in moving if other != index}
-        size = np.concatenate([rms(windows.values[:, where]) for windows in batches(training_set.clips)])
         baselines.append(
             BaselineStatistics(
                 cusum_settings=cusum_settings[index],

@@ -1,0 +1,1 @@
+"""`train --normal`: a bundle from recordings of normal operation alone."""
