@@ -43,6 +43,7 @@ def evaluate(
     from fusewise_training.evaluation.tables import show
     from fusewise_training.features.training_set import load_training_set
     from fusewise_training.fitting.state import has_state_score
+    from fusewise_training.inspection.lettering import lettered
     from fusewise_training.train import fit
 
     device = load_config(config)
@@ -68,6 +69,10 @@ def evaluate(
     else:
         show(presentation.tables(result))
     if out:
-        plots = {out / f"{name}.png": png(figure) for name, figure in presentation.plots(result).items()}
+        with lettered(presentation.plotted_names(result), out / "plot.png") as lettering:
+            figures = presentation.plots(result, lambda name: lettering.short(name, 40))
+            plots = {out / f"{name}.png": png(figure) for name, figure in figures.items()}
         write_all({out / "evaluation.json": text} | plots)
         click.echo(f"Plots and JSON: {out}", err=True)
+        for name, number in lettering.stand_ins.items():
+            click.echo(f"  {number} in the plots is {name}, which no installed font can draw", err=True)

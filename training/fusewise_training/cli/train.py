@@ -28,20 +28,11 @@ def train(config: Path, recordings: Path, architectures: str | None, **options: 
     """Train on recordings, and write the bundle and a report."""
     from fusewise.config import load_config
     from fusewise_training import train as training
-    from fusewise_training.evaluation.state import held_out_states, summary
+    from fusewise_training.evaluation.summary import summary
 
     settings = load_config(config)
     names = architectures.replace(",", " ").split() if architectures else None
     trained = training.train(settings, recordings, architectures=names, **options)
-    for note in trained.notes:
-        if note not in trained.test_notes:
-            click.echo(note)
-    click.echo(f"Held-out accuracy: {trained.accuracy:.1%} ({trained.architecture})")
-    if trained.test_accuracy is not None:
-        click.echo(f"Accuracy on the test folders: {trained.test_accuracy:.1%}")
-    for note in trained.test_notes:
-        click.echo(note)
-    for where, state in held_out_states(trained).items():
-        click.echo(summary(where, state))
+    click.echo("\n".join(summary(trained)))
     click.echo(f"Report: {training.report_path(settings)}")
     click.echo(f"Bundle: {settings.bundle} ({len(trained.bundle) / 1e6:.1f} MB)")

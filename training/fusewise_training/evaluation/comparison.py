@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 from msgspec import Struct
-from scipy import stats
 
 from fusewise.base.samples import Array
 from fusewise.config import Config
@@ -14,9 +13,12 @@ from fusewise_training.architecture import Architecture, Member
 from fusewise_training.base.progress import in_parallel, step
 from fusewise_training.evaluation.scores import Scores, score
 from fusewise_training.evaluation.tables import points
+from fusewise_training.evaluation.wording import classifier_name
 from fusewise_training.features.table import Layout
 from fusewise_training.features.training_set import TrainingSet, load_training_set
 from fusewise_training.fitting.cache import OutOfFoldCache
+from fusewise_training.fitting.held_out import apart
+from fusewise_training.fitting.intervals import paired
 from fusewise_training.fitting.state import StateScores
 from fusewise_training.members.forests import forest
 from fusewise_training.meta.labelling import ALPHA, friedman, holm
@@ -45,6 +47,7 @@ class Comparison(Struct):
         None  # on one fold, of the bundle that `train` would make; the command adds it
     )
     state_of: str | None = None  # that bundle's architecture for healthy sensors
+    split: str = "group"  # or "file" or "time", by which scores are optimistic
 
 
 def parts_of(layout: Layout, sources: Mapping[str, Sequence[int]]) -> dict[str, Member]:
@@ -91,7 +94,10 @@ def evaluate_on(training_set: TrainingSet, architectures: Sequence[str] | None, 
         caveats.append(
             "The papers' architectures read only the papers' features; --features paper evens that out."
         )
-    return compare(cache, built, parts_of(layout, sources), training_set.group_names, caveats)
+    separate = np.concatenate(apart(config, training_set.clips))
+    found = compare(cache, built, parts_of(layout, sources), training_set.group_names, caveats, separate)
+    found.split = training_set.split.by
+    return found
 
 
 def compare(
@@ -100,8 +106,12 @@ def compare(
     parts: Mapping[str, Member],
     group_names: Sequence[str],
     caveats: list[str],
+    separate: Array | None = None,
 ) -> Comparison:
-    """Every member is a candidate for best single classifier, so better features never pass for fusion."""
+    """Every member is a candidate for best single classifier, so better features never pass for fusion.
+
+    `separate` marks windows that do not overlap each other; all of them, if it is left out.
+    """
     table = cache.table
     members = list(dict.fromkeys([*(each for row in architectures for each in row.members), *parts.values()]))
     if new := len(set(members) - set(cache.fitted)):
@@ -119,10 +129,10 @@ def compare(
     correct = predicted == table.y
     by_fold = np.stack([correct[:, test].mean(axis=1) for test in cache.tests], axis=1)
     units = table.groups * len(cache.tests) + np.argmax(cache.tests, axis=0)  # a group, or its piece in time
-    p_values = holm(np.array([_paired(each - 1.0 * alone[single], units) for each in correct]))
+    p_values = holm(np.array([paired(each - 1.0 * alone[single], units) for each in correct]))
     entries = [
         Entry(
-            **score(table.y, labels, table.groups, table.classes, group_names),
+            **score(table.y, labels, table.groups, table.classes, group_names, separate),
             name=each.name,
             fuses=len(each.members) > 1 and each.fuser.name != "single-best",
             folds=folds.tolist(),
@@ -133,13 +143,10 @@ def compare(
         for each, labels, folds, p_value in zip(architectures, predicted, by_fold, p_values, strict=True)
     ]
     entries.sort(key=lambda entry: -entry.accuracy)
-    sensors = table.layout.sensors_of(single.view)
-    reads = ", ".join(table.layout.sensors[index] for index in sensors)
-    name = f"{single.name} (on {'all sensors' if len(sensors) == len(table.layout.sensors) else reads})"
     return Comparison(
         table.classes,
         entries,
-        name,
+        classifier_name(single, table.layout),
         float(alone[single].mean()),
         friedman(by_fold.T),
         {part: float(alone[member].mean()) for part, member in parts.items()},
@@ -161,11 +168,3 @@ def verdict(entries: Sequence[Entry]) -> tuple[bool, str]:
     if best.gain > 0:
         return False, f"No clear gain from fusion: {facts}, which may be chance (p = {best.p_value:.2g})."
     return False, f"Fusion does not help on these recordings: at best, {facts}."
-
-
-def _paired(leads: Array, groups: Array) -> float:
-    """Windows of one group are not independent, so each group counts once."""
-    sums = np.bincount(np.unique(groups, return_inverse=True)[1], leads)
-    if not np.ptp(sums):  # no spread to test against: a sign test instead
-        return min(1, 2 * 0.5 ** np.count_nonzero(sums))
-    return float(stats.ttest_1samp(sums, 0).pvalue)

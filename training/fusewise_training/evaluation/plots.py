@@ -7,13 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fusewise.base.samples import Array
+from fusewise_training.evaluation.wording import cell
 
 COLOURS = ("#1f6fb2", "#e08a1e", "#8a8f98")
 
 
 def plot_confusion(counts: Array, classes: Sequence[str]) -> Figure:
-    """From counts [true, predicted]. A cell's shade is its share of the row."""
-    side = 2.8 + 0.36 * len(classes)
+    """From counts [true, predicted]. Cells are in per cent of their row, since windows may overlap."""
+    side = 2.2 + 0.36 * len(classes) + 0.06 * max(map(len, classes))
     figure = Figure((side, side), layout="constrained")
     axes = figure.subplots()
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
@@ -21,11 +22,11 @@ def plot_confusion(counts: Array, classes: Sequence[str]) -> Figure:
     for true, predicted in np.argwhere(counts):
         colour = "white" if shares[true, predicted] > 0.55 else "black"
         axes.text(
-            predicted, true, str(counts[true, predicted]), ha="center", va="center", color=colour, size=8
+            predicted, true, cell(shares[true, predicted]), ha="center", va="center", color=colour, size=8
         )
     axes.set_xticks(range(len(classes)), classes, rotation=45, ha="right", parse_math=False)
     axes.set_yticks(range(len(classes)), classes, parse_math=False)
-    axes.set(xlabel="Decision", ylabel="True class")
+    axes.set(xlabel="Decision, in % of the true class", ylabel="True class")
     return figure
 
 

@@ -1,5 +1,7 @@
 """What `evaluate` found, as tables and plots."""
 
+from collections.abc import Callable
+
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -9,6 +11,8 @@ from fusewise_training.evaluation.scores import Scores
 from fusewise_training.evaluation.state import summary
 from fusewise_training.evaluation.tables import TextTable, points
 from fusewise_training.evaluation.trial import Trial
+from fusewise_training.evaluation.verdict import verdict
+from fusewise_training.evaluation.wording import percent, score_line, span
 
 MEASURES = {
     "precision": "Precision",
@@ -26,26 +30,32 @@ def tables(result: Comparison | Trial) -> list[TextTable | str]:
             *_details(result, "The bundle"),
             TextTable("Architectures used", ["Architecture", "Windows"], used),
             *result.caveats,
-            f"Accuracy {result.accuracy:.1%} on {result.windows} windows, F-score {result.f_score:.1%}; "
+            f"Accuracy: {score_line(result)}",
+            f"On {result.separate_windows:,} windows, F-score {percent(result.f_score, result.interval)}; "
             f"{result.novel:.1%} were called novel and {result.degraded:.1%} degraded.",
             *([summary("these recordings", result.state)] if result.state else []),
+            "",
+            *verdict(result, unlearnt=result.unlearnt).sentences,
         ]
     rows = [
         [
             each.name,
-            f"{each.accuracy:.1%} ± {100 * each.spread:.1f}",
+            percent(each.accuracy, each.interval),
+            span(each.interval),
             points(each.gain),
             f"{each.p_value:.3f}",
-            *(f"{getattr(each, measure):.1%}" for measure in MEASURES),
+            *(percent(getattr(each, measure), each.interval) for measure in MEASURES),
         ]
         for each in result.architectures
     ]
-    header = ["Architecture", "Accuracy", "Gain", "p", *MEASURES.values()]
+    header = ["Architecture", "Accuracy", "95% interval", "Gain", "p", *MEASURES.values()]
     sources = [[name, f"{accuracy:.1%}"] for name, accuracy in result.sources.items()]
     best = result.architectures[0]
     return [
         TextTable(
-            "Held-out scores (± over folds; gain in points over the best single classifier)", header, rows
+            "Held-out scores (gain is over the best single classifier; the last four are means over classes)",
+            header,
+            rows,
         ),
         *_details(best, best.name),
         *(
@@ -57,12 +67,17 @@ def tables(result: Comparison | Trial) -> list[TextTable | str]:
         f"The best single classifier is {result.best_single}, at {result.best_single_accuracy:.1%}.",
         result.verdict,
         *([summary(f"one held-out fold, with {result.state_of}", result.state)] if result.state_of else []),
+        "",
+        f"The most accurate is {best.name}: {score_line(best)}.",
+        *verdict(best, result.split).sentences,
     ]
 
 
-def plots(result: Comparison | Trial) -> dict[str, Figure]:
+def plots(result: Comparison | Trial, drawn: Callable[[str], str] = str) -> dict[str, Figure]:
+    """`drawn` gives the text to draw for a name."""
+    classes = [*map(drawn, result.classes)]
     if isinstance(result, Trial):
-        return {"confusion": plot_confusion(np.array(result.confusion), result.classes)}
+        return {"confusion": plot_confusion(np.array(result.confusion), classes)}
     entries = result.architectures
     folds = {"Mean and range over folds": 100 * np.array([each.folds for each in entries]).T}
     ranges = plot_ranges(
@@ -72,17 +87,33 @@ def plots(result: Comparison | Trial) -> dict[str, Figure]:
     sources = {"": 100 * np.array(list(result.sources.values()))}
     return {
         "architectures": ranges,
-        "sources": plot_bars(list(result.sources), sources, "Accuracy of one forest, %"),
-        "confusion": plot_confusion(np.array(entries[0].confusion), result.classes),
+        "sources": plot_bars([*map(drawn, result.sources)], sources, "Accuracy of one forest, %"),
+        "confusion": plot_confusion(np.array(entries[0].confusion), classes),
     }
 
 
+def plotted_names(result: Comparison | Trial) -> list[str]:
+    """The user's text that `plots` draws."""
+    return [*result.classes, *(result.sources if isinstance(result, Comparison) else ())]
+
+
 def _details(scores: Scores, who: str) -> list[TextTable]:
-    classes = [[name, *(f"{its[m]:.1%}" for m in MEASURES)] for name, its in scores.per_class.items()]
+    classes = [
+        [
+            name,
+            *(percent(scores.per_class[name][measure], its.interval) for measure in MEASURES),
+            span(its.interval),
+            f"{its.windows:,}",
+        ]
+        for name, its in scores.class_details.items()
+    ]
     groups = sorted(scores.per_group.items(), key=lambda item: item[1])
     which = f" (the worst {MOST_GROUPS} of {len(groups)})" if len(groups) > MOST_GROUPS else ""
-    worst = [[name, f"{accuracy:.1%}"] for name, accuracy in groups[:MOST_GROUPS]]
+    worst = [
+        [name, percent(accuracy), f"{scores.group_details[name].windows:,}"]
+        for name, accuracy in groups[:MOST_GROUPS]
+    ]
     return [
-        TextTable(f"{who}, by class", ["Class", *MEASURES.values()], classes),
-        TextTable(f"{who}, by group{which}", ["Group", "Accuracy"], worst),
+        TextTable(f"{who}, by class", ["Class", *MEASURES.values(), "Recall's interval", "Windows"], classes),
+        TextTable(f"{who}, by group{which}", ["Group", "Accuracy", "Windows"], worst),
     ]

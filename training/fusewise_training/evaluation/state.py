@@ -1,9 +1,9 @@
 """The scores of `state`, in words."""
 
+from fusewise_training.evaluation.wording import listed, percent, span
 from fusewise_training.fitting.state import MIN_WINDOWS, StateScores, has_state_score
 from fusewise_training.fitting.trained import Trained
 
-MOST_GROUPS = 4  # that are named
 TOO_SHORT = f"not scored, since no unbroken stretch is {MIN_WINDOWS} windows long"
 
 
@@ -19,20 +19,24 @@ def held_out_states(trained: Trained) -> dict[str, StateScores | None]:
 def summary(where: str, state: StateScores | None) -> str:
     if not state:
         return f"State on {where}: {TOO_SHORT}."
+    correct, wrong, unknown = shares(state)
     delay = "" if state.delay_s is None else f"; median delay {state.delay_s:.1f} s"
     return (
-        f"State on {where}: correct {state.accuracy:.1%} of the time, wrong {state.wrong:.1%}, "
-        f"unknown {state.unknown:.1%}\n"
+        f"State on {where}: correct {correct} of the time (95% interval {span(state.interval)}), "
+        f"wrong {wrong}, unknown {unknown}\n"
         f"  Activities missed: {state.missed} of {state.activities}{delay}; "
         f"false changes: {state.false_changes}\n"
         f"  Scored: {extent(state)}"
     )
 
 
+def shares(state: StateScores) -> list[str]:
+    """Correct, wrong and unknown."""
+    return [percent(share, state.interval) for share in (state.accuracy, state.wrong, state.unknown)]
+
+
 def extent(state: StateScores) -> str:
     played, available = (f"{60 * hours:,.1f}" for hours in (state.hours, state.available_hours))
     minutes = played if played == available else f"{played} of {available}"
-    more = len(state.groups) - MOST_GROUPS
-    groups = ", ".join(state.groups[:MOST_GROUPS]) + f" and {more} more" * (more > 0)
     stretches = f" in {state.stretches} stretches that each start as unknown" * (state.stretches > 1)
-    return f"{minutes} labelled minutes{stretches}, from {groups}"
+    return f"{minutes} labelled minutes{stretches}, from {listed(state.groups)}"

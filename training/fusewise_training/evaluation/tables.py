@@ -7,6 +7,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
+NAME_WIDTH = 48  # a longer name in the first column is folded, so that its figures stay in view
+
 
 @dataclass(frozen=True)
 class TextTable:
@@ -31,7 +33,8 @@ def show(parts: Iterable[TextTable | str]) -> None:
         if isinstance(part, str):
             console.print(part, soft_wrap=True)
             continue
-        table = Table(*map(Column, part.header), box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        names = Column(part.header[0], max_width=NAME_WIDTH, overflow="fold")
+        table = Table(names, *part.header[1:], box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
         for row in part.rows:
             table.add_row(*row)
         console.print(part.title, style="bold")

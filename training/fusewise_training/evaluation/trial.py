@@ -15,19 +15,21 @@ from fusewise.recordings.cutting import cut_all
 from fusewise.recordings.reading import describe, read_recordings
 from fusewise_training.base.progress import log
 from fusewise_training.data.holdout import hold_out
-from fusewise_training.evaluation.scores import Scores, score
+from fusewise_training.evaluation.scores import Scores, score_names
 from fusewise_training.evaluation.state import summary
+from fusewise_training.fitting.held_out import ends_apart
 from fusewise_training.fitting.state import StateScores, has_state_score, score_state
 
 
 class Trial(Scores):
     classes: list[str]  # the bundle's, then any that only the recordings have
-    windows: int
+    windows: int  # one for each decision, so they overlap if the hop is short
     novel: float  # shares of the windows
     degraded: float
     architectures: dict[str, float]
     caveats: list[str]
     state: StateScores | None = None  # where windows slide
+    unlearnt: tuple[str, ...] = ()  # the classes that only the recordings have
 
 
 def evaluate_bundle(config: Config, recordings: Path | str, pattern: str | None = None) -> Trial:
@@ -44,11 +46,12 @@ def evaluate_bundle(config: Config, recordings: Path | str, pattern: str | None 
     for line in describe(found):
         log.info("%s", line)
     spelling = {name.casefold(): name for name in model.classes}
-    decisions, labels, groups = [], [], []
+    decisions, labels, groups, separate = [], [], [], []
     for _, stretches in groupby(found, lambda each: each.name):
         pipeline = Pipeline(config, model)
         for each, cuts in cut_all(config, stretches):
             predicted = [m for windows in cuts for m in pipeline.decide(windows) if isinstance(m, Decision)]
+            separate.append(ends_apart(config, np.array([decision.time for decision in predicted])))
             decisions += predicted
             labels += [spelling.get(each.label.casefold(), each.label)] * len(predicted)
             groups += [each.group] * len(predicted)
@@ -62,11 +65,9 @@ def evaluate_bundle(config: Config, recordings: Path | str, pattern: str | None 
     if has_state_score(config) and not state:
         caveats.append(summary("these recordings", None))
     classes = [*model.classes, *unknown]
-    true, answers = (np.array([*map(classes.index, each)]) for each in (labels, [d.label for d in decisions]))
-    group_names, of_row = np.unique(groups, return_inverse=True)
     used = Counter(each.architecture for each in decisions).most_common()
     return Trial(
-        **score(true, answers, of_row, classes, group_names.tolist()),
+        **score_names(labels, [each.label for each in decisions], groups, classes, np.concatenate(separate)),
         classes=classes,
         windows=len(decisions),
         novel=float(np.mean([each.novel for each in decisions])),
@@ -74,4 +75,5 @@ def evaluate_bundle(config: Config, recordings: Path | str, pattern: str | None 
         architectures={name: count / len(decisions) for name, count in used},
         caveats=caveats,
         state=state,
+        unlearnt=tuple(unknown),
     )

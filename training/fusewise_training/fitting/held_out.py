@@ -1,10 +1,12 @@
 """One fold as a test set: its windows, its recordings, and a bundle whose members never saw it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 
+from fusewise.base.samples import Array
 from fusewise.config import Config
 from fusewise.model.loading import load_model
 from fusewise.model.model import Model
@@ -13,6 +15,8 @@ from fusewise_training.data.batching import first_batches
 from fusewise_training.data.clips import Clip
 from fusewise_training.features.training_set import TrainingSet
 from fusewise_training.fitting.bundling import Parts, make_bundle
+
+SLACK = 0.05  # of a window, by which two may overlap and still be apart, since hops are whole samples
 
 
 @dataclass(frozen=True)
@@ -26,14 +30,33 @@ def hold_out_fold(parts: Parts) -> HeldOutFold:
     """The fold with the most classes."""
     training_set, cache = parts.training_set, parts.cache
     fold = int(np.argmax([len(set(training_set.table.y[test])) for test in cache.tests]))
-    clips = [
-        clip.rows(slice(None, None, training_set.overlap))
-        for clip, held in _sides(training_set, fold)
-        if held
-    ]
+    own = [clip for clip, held in _sides(training_set, fold) if held]
+    masks = apart(training_set.config, own)
+    clips = [clip.rows(mask) for clip, mask in zip(own, masks, strict=True) if mask.any()]
     members = {member: cache.fitted[member][fold] for member in parts.members}
     bundle = make_bundle(parts, members, first_batches(clips), fold)
     return HeldOutFold(load_model(training_set.config, bundle), clips, recordings_of(training_set, fold))
+
+
+def apart(config: Config, clips: Sequence[Clip]) -> list[Array]:
+    """For each clip, a mask of windows such that none overlaps another of its recording."""
+    masks = []
+    for _, same in groupby(clips, lambda clip: id(clip.recording or clip)):
+        times = [clip.windows.times for clip in same]
+        masks += np.split(ends_apart(config, np.concatenate(times)), np.cumsum([*map(len, times)])[:-1])
+    return masks
+
+
+def ends_apart(config: Config, ends: Array) -> Array:
+    """The same for one recording's windows, from the times at which they end."""
+    mask, free_from = np.ones(len(ends), bool), -np.inf
+    if config.window and not config.trigger:
+        for row, end in enumerate(ends.tolist()):
+            if end < free_from:
+                mask[row] = False
+            else:
+                free_from = end + (1 - SLACK) * config.window.length_s
+    return mask
 
 
 def recordings_of(training_set: TrainingSet, fold: int) -> list[Recording]:

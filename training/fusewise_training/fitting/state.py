@@ -13,6 +13,7 @@ from fusewise.messages import UNKNOWN, Decision, State
 from fusewise.model.model import Model
 from fusewise.pipeline import Pipeline
 from fusewise.recordings.reading import Recording, blocks_of
+from fusewise_training.fitting.intervals import Interval, interval, units_of
 
 MIN_WINDOWS = 3  # end to end in a stretch; a shorter one shows only how the state starts
 MAX_DECISIONS, MAX_VALUES = 10_000, 2**27  # in all that is played, and in all of its windows
@@ -34,6 +35,7 @@ class StateScores(Struct):
     available_hours: float  # the same, with what was too short or too much to play
     stretches: int  # unbroken ones; in each, the state starts as `unknown`
     groups: list[str]
+    interval: Interval  # 95%, of the accuracy
 
 
 @dataclass(frozen=True)
@@ -71,12 +73,13 @@ def score_state(
     # UNLABELLED indexes the last of these.
     labels = np.array([*(spelling.get(one.label.casefold(), one.label) for one in recordings), ""], object)
     truths, states, played = list[str](), list[str](), list[Array]()
-    delays, false_changes = list[int | None](), 0
+    delays, false_changes, groups = list[int | None](), 0, list[str]()
     for owners, ends, said in _play(config, model, stretches):
         truth = labels[owners]
         labelled = truth[ends] != ""
         truths += truth[ends][labelled].tolist()
         states += said[labelled].tolist()
+        groups += [recordings[owner].group for owner in owners[ends][labelled]]
         played.append(owners[owners != UNLABELLED])
         delays += _delays(truth, ends, said)
         changed = labelled & (said != UNKNOWN) & (said != np.append(UNKNOWN, said[:-1]))
@@ -86,6 +89,7 @@ def score_state(
         return None
     correct, found = np.equal(truths, states), [delay for delay in delays if delay is not None]
     unknown, rows, period = ~correct & np.equal(states, UNKNOWN), np.concatenate(played), config.signal.period
+    true, group = (np.unique(each, return_inverse=True)[1] for each in (truths, groups))
     return StateScores(
         accuracy=float(correct.mean()),
         wrong=float(np.mean(~correct & ~unknown)),
@@ -98,6 +102,7 @@ def score_state(
         available_hours=sum(len(one.values) for one in recordings) * period / 3600,
         stretches=len(played),
         groups=sorted({recordings[index].group for index in np.unique(rows)}),
+        interval=interval(correct, true, units_of(true, group), len(rows) / config.window_samples),
     )
 
 

@@ -1,23 +1,25 @@
 """Fault drills: held-out windows through the device's pipeline, adaptive beside fixed."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fusewise.base.samples import Windows
-from fusewise.messages import Decision, Swap
+from fusewise.messages import Decision, Message, Swap
 from fusewise.model.choices import FROZEN
 from fusewise.model.model import Model
-from fusewise_training.data.augmentation import CLEAN
 from fusewise_training.data.batching import batches
 from fusewise_training.data.clips import Clip
 from fusewise_training.data.faults import faults_of
 from fusewise_training.features.training_set import TrainingSet
 from fusewise_training.fitting.playback import decisions, end_to_end, play
 
+HEALTHY, UNPLUGGED = "healthy", "unplugged"
 WINDOWS = 3600  # in all drills together
 FEWEST, MOST = 40, 240  # in each
+EPISODES = 12  # in each, unless that would make them shorter than SHORTEST windows
+SHORTEST = 5
+REPLAYED = 48  # windows
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,9 @@ class Drill:
     fixed: list[Decision]
     swaps: list[Swap]
 
+    def correct(self, decisions: Sequence[Decision]) -> list[bool]:
+        return [each.label == true for each, true in zip(decisions, self.truth, strict=True)]
+
     def accuracy(self, decisions: Sequence[Decision]) -> float:
         """While the fault lasted, or throughout if there was none."""
         rows = self.broken or range(len(self.truth))
@@ -36,38 +41,76 @@ class Drill:
 
 
 class Drills:
-    """`clips` are consecutive, do not overlap, and were never seen by the `model`'s members."""
+    """`clips` are in order of time, do not overlap, and were never seen by the `model`'s members.
+
+    Every drill plays the same sample of their windows, in episodes. In each, a device starts afresh with a
+    fault of one size.
+    """
 
     def __init__(self, training_set: TrainingSet, model: Model, clips: Sequence[Clip]) -> None:
         self._training_set, self.model, self._config = training_set, model, end_to_end(training_set.config)
-        self.faults = [FROZEN, *training_set.faults]
-        wanted = np.clip(WINDOWS // (len(self.faults) * len(model.sensors)), FEWEST, MOST)
-        share = min(1, wanted / sum(map(len, clips)))
-        ends = np.round(np.cumsum([len(clip) for clip in clips]) * share).astype(int)
-        counts = np.diff(ends, prepend=0)
-        self._clips = [clip.rows(slice(count)) for clip, count in zip(clips, counts, strict=True) if count]
-        self.truth = [clip.label for clip in self._clips for _ in range(len(clip))]
+        self.faults = [*[UNPLUGGED] * (len(model.sensors) > 1), FROZEN, *training_set.faults]
+        wanted = int(np.clip(WINDOWS // (len(self.faults) * len(model.sensors)), FEWEST, MOST))
+        self.sample = sample(clips, wanted)
+        count = len(self.sample)
+        self.episodes = np.arange(count) * np.clip(count // SHORTEST, 1, EPISODES) // count  # of each window
 
-    def run(self, sensor: int, fault: str, broken: range) -> Drill | None:
+    def run(self, sensor: int, fault: str) -> Drill | None:
         """None if such a sensor cannot have that fault."""
-        config = self._config
-        if fault not in (FROZEN, *faults_of(config.sensors[sensor])):
+        if fault not in (HEALTHY, UNPLUGGED, FROZEN, *faults_of(self._config.sensors[sensor])):
             return None
-        adaptive = play(config, self.model, self._stream(sensor, fault, broken))
-        fixed = play(config, self.model, self._stream(sensor, fault, broken), self.model.default.name)
-        title = f"{config.sensors[sensor].name}: {fault.replace('_', ' ')}"
-        swaps = [message for message in adaptive if isinstance(message, Swap)]
-        return Drill(title, self.truth, broken, decisions(adaptive), decisions(fixed), swaps)
-
-    def _stream(self, sensor: int, fault: str, broken: range) -> Iterator[Windows]:
-        """The same windows at each call, made a batch at a time."""
-        where, at, rng = self._config.signal.slices[sensor], 0, np.random.default_rng(sensor)
-        stuck = self._clips[0].windows.values[0, where, :1]
-        for windows in batches(self._clips):
-            changed = self._training_set.altered(
-                windows, CLEAN if fault == FROZEN else fault, rng, only=sensor
+        rng = np.random.default_rng([sensor, *fault.encode()])
+        episodes = (
+            self.damaged(
+                [self.sample[row] for row in np.flatnonzero(self.episodes == each)], sensor, fault, rng
             )
-            if fault == FROZEN:
-                changed.values[:, where] = stuck
-            hit = np.isin(np.arange(at, at := at + len(windows.times)), broken)
-            yield windows._replace(values=np.where(hit[:, None, None], changed.values, windows.values))
+            for each in np.unique(self.episodes)
+        )
+        return self._play(sensor, fault, episodes, range(len(self.sample)))
+
+    def replay(self, sensor: int, fault: str) -> Drill:
+        """One episode, with the fault in its middle half."""
+        clips = sample(self.sample, REPLAYED)
+        first, stop = len(clips) // 4, max(1, 3 * len(clips) // 4)
+        clips[first:stop] = self.damaged(clips[first:stop], sensor, fault, np.random.default_rng(sensor))
+        return self._play(sensor, fault, [clips], range(first, stop))
+
+    def damaged(self, clips: list[Clip], sensor: int, fault: str, rng: np.random.Generator) -> list[Clip]:
+        """One-window clips, with a fault that keeps its size through all of them."""
+        if fault == HEALTHY:
+            return clips
+        # As one long window, since a fault draws a new size for each window that it is given.
+        values = np.dstack([clip.windows.values for clip in clips])
+        if fault in (FROZEN, UNPLUGGED):  # a device fills missing samples with the last that came
+            where = self._config.signal.slices[sensor]
+            values[:, where] = values[:, where, :1]
+        else:
+            long = clips[0].windows._replace(values=values)
+            values = self._training_set.altered(long, fault, rng, only=sensor).values
+        plugged = (np.arange(len(self.model.sensors)) != sensor) | (fault != UNPLUGGED)
+        ends = np.cumsum([clip.windows.values.shape[2] for clip in clips])
+        return [
+            replace(clip, windows=clip.windows._replace(values=own, present=clip.windows.present * plugged))
+            for clip, own in zip(clips, np.dsplit(values, ends[:-1]), strict=True)
+        ]
+
+    def _play(self, sensor: int, fault: str, episodes: Iterable[list[Clip]], broken: range) -> Drill:
+        truth, adaptive, fixed = list[str](), list[Message](), list[Message]()
+        for clips in episodes:
+            truth += [clip.label for clip in clips]
+            adaptive += play(self._config, self.model, batches(clips))
+            fixed += play(self._config, self.model, batches(clips), self.model.default.name)
+        title = f"{self.model.sensors[sensor]} {fault.replace('_', ' ')}"
+        swaps = [message for message in adaptive if isinstance(message, Swap)]
+        return Drill(title, truth, broken, decisions(adaptive), decisions(fixed), swaps)
+
+
+def sample(clips: Sequence[Clip], most: int) -> list[Clip]:
+    """Single windows in order: one at random from each of `most` equal parts of the clips.
+
+    An even stride could fall on the same place in every recording, such as its start.
+    """
+    places = [(clip, row) for clip in clips for row in range(len(clip))]
+    edges = np.linspace(0, len(places), min(most, len(places)) + 1).round().astype(int)
+    chosen = (places[index] for index in np.random.default_rng(0).integers(edges[:-1], edges[1:]))
+    return [clip.rows(slice(row, row + 1)) for clip, row in chosen]

@@ -1,66 +1,71 @@
 """One self-contained HTML page about a bundle."""
 
-import base64
-import io
-import warnings
-from importlib.resources import files
+import hashlib
+from datetime import datetime
+from itertools import groupby
 
-from jinja2 import Environment, StrictUndefined
-from matplotlib.figure import Figure
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fusewise.model.choices import FROZEN
 from fusewise.tools.speed import seconds_per_window
+from fusewise_training.evaluation import state, summary, wording
 from fusewise_training.evaluation.comparison import compare
-from fusewise_training.evaluation.state import TOO_SHORT, extent, held_out_states
+from fusewise_training.evaluation.verdict import WEAK
+from fusewise_training.fitting.held_out import apart
 from fusewise_training.fitting.trained import Trained
+from fusewise_training.report.architectures import fate, plain_name
 from fusewise_training.report.drills import Drills
+from fusewise_training.report.faults import fault_table
 from fusewise_training.report.problems import problems
-from fusewise_training.report.timeline import plot_timeline
 
 
 def render(trained: Trained) -> str:
-    parts = trained.parts
-    training_set, cache = parts.training_set, parts.cache
-    comparison = compare(cache, trained.tried, {}, training_set.group_names, training_set.caveats)
+    parts, found = trained.parts, summary.findings(trained)
+    training_set, config = parts.training_set, parts.training_set.config
+    separate = np.concatenate(apart(config, training_set.clips))
     drills = Drills(training_set, trained.held_out.model, trained.held_out.clips)
-    count = len(drills.truth)
-    sensors = training_set.table.layout.sensors
-    template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    last = len(config.sensors) - 1
+    return (
+        _environment()
+        .get_template("page.html")
+        .render(
+            config=config,
+            trained=trained,
+            date=f"{datetime.now().astimezone():%Y-%m-%d %H:%M %z}",
+            digest=hashlib.sha256(trained.bundle).hexdigest()[:12],  # as a device gives it in `info`
+            found=found,
+            classes=training_set.table.classes,
+            folds=len(parts.cache.tests),
+            comparison=compare(parts.cache, trained.tried, {}, training_set.group_names, [], separate),
+            tried={each.name: (plain_name(each), fate(parts, each)) for each in trained.tried},
+            problems=list(problems(training_set, found.held_out)),
+            states=state.held_out_states(trained),
+            drills=drills,
+            faults=fault_table(drills),
+            replay=drills.replay(last, FROZEN if last else drills.faults[-1]),
+            milliseconds=1000 * seconds_per_window(config, drills.model),
+        )
+    )
+
+
+def _environment() -> Environment:
     environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=PackageLoader(__package__, "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    environment.filters["percent"] = "{:.1%}".format
-    environment.filters["extent"] = extent
-    timeline = drills.run(
-        len(sensors) - 1, FROZEN if len(sensors) > 1 else drills.faults[-1], range(count // 4, 3 * count // 4)
-    )
-    return environment.from_string(template).render(
-        config=training_set.config,
-        trained=trained,
-        classes=training_set.table.classes,
-        windows=len(training_set.table.y),
-        groups=len(training_set.group_names),
-        folds=len(cache.tests),
-        comparison=comparison,
-        chosen=next(each for each in comparison.architectures if each.name == parts.architectures[0].name),
-        kept=[each.name for each in parts.architectures],
-        problems=list(problems(training_set)),
-        states=held_out_states(trained),
-        too_short=TOO_SHORT,
-        faults=drills.faults,
-        drills={
-            name: [drills.run(i, fault, range(count)) for fault in drills.faults]
-            for i, name in enumerate(sensors)
-        },
-        drill_windows=count,
-        timeline=timeline,
-        picture=timeline and _embedded(plot_timeline(timeline)),
-        milliseconds=1000 * seconds_per_window(training_set.config, drills.model),
-    )
-
-
-def _embedded(figure: Figure) -> str:
-    picture = io.BytesIO()
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # a label in a script the font lacks
-        figure.savefig(picture, format="png", dpi=160)
-    return "data:image/png;base64," + base64.b64encode(picture.getvalue()).decode()
+    environment.globals |= {"WEAK": WEAK, "TOO_SHORT": state.TOO_SHORT}
+    environment.filters |= {
+        "percent": wording.percent,
+        "span": wording.span,
+        "cell": wording.cell,
+        "counted": wording.counted,
+        "extent": summary.extent,
+        "state_extent": state.extent,
+        "state_shares": state.shares,
+        "runs": lambda items: [(item, len(list(run))) for item, run in groupby(items)],
+    }
+    return environment

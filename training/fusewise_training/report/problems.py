@@ -4,25 +4,25 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from fusewise_training.evaluation.scores import Scores
+from fusewise_training.evaluation.wording import listed
 from fusewise_training.features.training_set import TrainingSet
+from fusewise_training.fitting.intervals import FEW_GROUPS
 
 MAX_IMBALANCE = 3  # the largest class over the smallest
-FEW_GROUPS = 3
 
 
-def problems(training_set: TrainingSet) -> Iterator[str]:
-    table = training_set.table
-    counts = np.bincount(table.y)
-    if counts.max() > MAX_IMBALANCE * counts.min():
-        most, least = table.classes[counts.argmax()], table.classes[counts.argmin()]
+def problems(training_set: TrainingSet, scores: Scores) -> Iterator[str]:
+    counts = {name: max(1, its.windows) for name, its in scores.class_details.items()}
+    most, least = max(counts, key=counts.__getitem__), min(counts, key=counts.__getitem__)
+    if counts[most] > MAX_IMBALANCE * counts[least]:
         yield (
-            f"The classes are out of balance: {most} has {counts.max() / counts.min():.0f} times as many "
+            f"The classes are out of balance: {most} has {counts[most] / counts[least]:.0f} times as many "
             f"windows as {least}. Record more of the rare ones."
         )
-    groups = {name: len(set(table.groups[table.y == index])) for index, name in enumerate(table.classes)}
-    if few := [name for name, count in groups.items() if count < FEW_GROUPS]:
+    if few := [name for name, its in scores.class_details.items() if its.groups < FEW_GROUPS]:
         yield (
-            f"Too few groups: {', '.join(few)} came from fewer than {FEW_GROUPS} people, days or recordings, "
+            f"Too few groups: {listed(few)} came from fewer than {FEW_GROUPS} people, days or recordings, "
             "so the model has seen little of how they vary."
         )
     lows, highs = (
