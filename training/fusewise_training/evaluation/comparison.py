@@ -12,7 +12,6 @@ from fusewise_training import catalogue
 from fusewise_training.architecture import Architecture, Member
 from fusewise_training.base.progress import in_parallel, step
 from fusewise_training.evaluation.scores import Scores, score
-from fusewise_training.evaluation.tables import points
 from fusewise_training.evaluation.wording import classifier_name
 from fusewise_training.features.table import Layout
 from fusewise_training.features.training_set import TrainingSet, load_training_set
@@ -162,7 +161,8 @@ def verdict(entries: Sequence[Entry]) -> tuple[bool, str]:
         return False, "None of these architectures fuses classifiers, so there is nothing to judge."
     proven = [entry for entry in fusing if entry.gain > 0 and entry.p_value < ALPHA]
     best = (proven or fusing)[0]
-    facts = f"{best.name} is at {points(best.gain)} points from the best single classifier"
+    place = f"{100 * abs(best.gain):.2g} points {'ahead of' if best.gain > 0 else 'behind'}"
+    facts = f"{best.name} is {place if best.gain else 'level with'} the best single classifier"
     if proven:
         return True, f"Fusion helps: {facts} (p = {best.p_value:.2g})."
     if best.gain > 0:

@@ -35,7 +35,7 @@ def tables(result: Comparison | Trial) -> list[TextTable | str]:
             f"{result.novel:.1%} were called novel and {result.degraded:.1%} degraded.",
             *([summary("these recordings", result.state)] if result.state else []),
             "",
-            *verdict(result, unlearnt=result.unlearnt).sentences,
+            *verdict(result, result.split, unlearnt=result.unlearnt).sentences,
         ]
     rows = [
         [

@@ -1,9 +1,10 @@
 """The scores of `state`, in words."""
 
-from fusewise_training.evaluation.wording import listed, percent, span
+from fusewise_training.evaluation.wording import counted, listed, percent, span
 from fusewise_training.fitting.state import MIN_WINDOWS, StateScores, has_state_score
 from fusewise_training.fitting.trained import Trained
 
+LONGEST_LIST = 60  # characters; groups whose names take more are only counted
 TOO_SHORT = f"not scored, since no unbroken stretch is {MIN_WINDOWS} windows long"
 
 
@@ -39,4 +40,6 @@ def extent(state: StateScores) -> str:
     played, available = (f"{60 * hours:,.1f}" for hours in (state.hours, state.available_hours))
     minutes = played if played == available else f"{played} of {available}"
     stretches = f" in {state.stretches} stretches that each start as unknown" * (state.stretches > 1)
-    return f"{minutes} labelled minutes{stretches}, from {listed(state.groups)}"
+    if len(groups := listed(state.groups)) > LONGEST_LIST:
+        groups = counted(len(state.groups), "group")
+    return f"{minutes} labelled minutes{stretches}, from {groups}"

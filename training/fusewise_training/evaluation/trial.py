@@ -29,6 +29,7 @@ class Trial(Scores):
     architectures: dict[str, float]
     caveats: list[str]
     state: StateScores | None = None  # where windows slide
+    split: str = "group"  # or "folder", where the test folders may share a group with training
     unlearnt: tuple[str, ...] = ()  # the classes that only the recordings have
 
 
@@ -36,7 +37,7 @@ def evaluate_bundle(config: Config, recordings: Path | str, pattern: str | None 
     """Score the config's bundle. Each file starts afresh, as in `replay`."""
     model = load_model(config)
     found = as_read = read_recordings(config, Path(recordings), pattern)
-    caveats = []
+    caveats, weaknesses = list[str](), list[str]()
     if 0 < sum(each.held_out for each in found) < len(found):
         _, found, copies, weaknesses = hold_out(config, found)
         if not found:
@@ -75,5 +76,6 @@ def evaluate_bundle(config: Config, recordings: Path | str, pattern: str | None 
         architectures={name: count / len(decisions) for name, count in used},
         caveats=caveats,
         state=state,
+        split="folder" if weaknesses else "group",
         unlearnt=tuple(unknown),
     )

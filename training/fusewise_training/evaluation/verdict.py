@@ -3,10 +3,8 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from fusewise_training.evaluation.scores import Scores
-from fusewise_training.evaluation.wording import counted, listed, percent
+from fusewise_training.evaluation.wording import counted, listed, percent, span
 from fusewise_training.fitting.intervals import FEW_GROUPS
 
 GRADES = {0.95: "very good", 0.85: "good", 0.7: "fair", 0: "poor"}  # by the mean over classes
@@ -16,10 +14,12 @@ GAP = 0.05  # by which accuracy may lead the mean over classes before it mislead
 LAGGING = 0.1  # a group's accuracy, behind that of all
 WIDE = 0.2  # an interval that says little
 FEW_WINDOWS = 20  # of a class or a group
+FEW_IN_ALL = 100
 MOST_PAIRS = 3
-OPTIMISTIC = {  # by how the folds were split
+OPTIMISTIC = {  # by what parted the test windows from training
     "time": "some classes were tested on the same recordings that trained them",
     "file": "the same person or day may be in both training and testing",
+    "folder": "the test folders may hold people or days that training saw",
 }
 
 
@@ -37,23 +37,21 @@ class Verdict(NamedTuple):
 def verdict(
     scores: Scores, split: str = "group", at_chance: bool = False, unlearnt: Collection[str] = ()
 ) -> Verdict:
-    """`split` is how the folds were made. The model was never taught the `unlearnt` classes."""
+    """`split` is what parted the test windows from training. Nothing taught the `unlearnt` classes."""
     recalls = {name: its["recall"] for name, its in scores.per_class.items() if name not in unlearnt}
     weak = sorted((name for name in recalls if recalls[name] < WEAK), key=recalls.__getitem__)
-    doubts = list(_doubts(scores, split))
+    doubts, accuracy = list(_doubts(scores, split)), percent(scores.accuracy, scores.interval)
     if at_chance:
         quality = "The model is no better than guessing."
     elif doubts:
-        quality = f"This score cannot be trusted: {'; '.join(doubts)}."
+        quality = f"The score of {accuracy} cannot be trusted: {'; '.join(doubts)}."
     else:
         grade = next(word for least, word in GRADES.items() if scores.recall >= least)
         average = percent(scores.recall, scores.recall_interval)
         grade += " on average" * bool(weak)
         quality = f"The model is {grade}: {average} correct, counting each class equally."
     if scores.accuracy - scores.recall > GAP:
-        quality += (
-            f" Its accuracy of {percent(scores.accuracy, scores.interval)} hides rare classes that do worse."
-        )
+        quality += f" The accuracy of {accuracy} hides rare classes that do worse."
     named = [f"{name} ({percent(recalls[name])})" for name in weak]
     findings = [
         f"Weak, at under {WEAK:.0%} correct: {listed(named)}."
@@ -72,12 +70,10 @@ def _doubts(scores: Scores, split: str) -> Iterator[str]:
         yield OPTIMISTIC[split]
     elif len(scores.per_group) < FEW_GROUPS:
         yield f"it is from only {counted(len(scores.per_group), 'group')}, and others may differ"
-    if np.median([its.windows for its in scores.class_details.values()]) < FEW_WINDOWS and (
-        scores.separate_windows < 10 * FEW_WINDOWS
-    ):
+    if scores.separate_windows < FEW_IN_ALL:
         yield f"it rests on only {counted(scores.separate_windows, 'window')}"
     if scores.interval[1] - scores.interval[0] > WIDE:
-        yield f"its interval is over {100 * WIDE:.0f} points wide"
+        yield f"the truth could be anywhere in {span(scores.interval)}"
 
 
 def _confusions(scores: Scores, unlearnt: Collection[str]) -> Iterator[str]:
@@ -115,19 +111,18 @@ def _to_record(scores: Scores, split: str, weak: list[str], unlearnt: Collection
 
     narrow = [name for name, its in details.items() if its.groups < FEW_GROUPS]
     scarce = [name for name, its in details.items() if its.windows < FEW_WINDOWS]
-    more = [name for name in dict.fromkeys([*weak, *scarce]) if name not in narrow]
+    more = list(dict.fromkeys([*weak, *scarce]))
     if unlearnt:
         yield f"{listed(sorted(unlearnt))}, which training never saw"
     if narrow:
         yield f"{some(narrow)} with other people or on other days, to make at least {FEW_GROUPS}"
-    if more:
+    if more and set(more) != set(narrow):
         yield f"more of {some(more)}"
     if split == "file":
-        yield "recordings that name their person or day, as `fusewise record --group` does"
+        yield "files that name their person or day"
+    elif split == "folder" and not narrow:
+        yield "a test with other people or on other days"
+    elif not narrow and scores.interval[1] - scores.interval[0] > WIDE / 2:
+        yield "more people or days, to narrow the interval"
     elif not (unlearnt or narrow or more):
-        wide = scores.interval[1] - scores.interval[0] > WIDE / 2
-        yield (
-            "more people or days, to narrow the interval"
-            if wide
-            else "a test in the place where it will be used"
-        )
+        yield "a test in the place where it will be used"

@@ -24,7 +24,7 @@ KINDS = {  # of classifier, by how a member's name starts
 
 def percent(share: float, interval: Interval = (0, 1)) -> str:
     """With no more digits than the interval supports, and "100%" only if nothing was wrong."""
-    if interval[1] - interval[0] < NARROW or 0.99 < share < 1:
+    if interval[1] - interval[0] < NARROW or 0.995 <= share < 1:
         return f"{min(share, 0.999):.1%}" if share < 1 - 1e-9 else "100%"
     return f"{share:.0%}"
 

@@ -16,7 +16,7 @@ from fusewise_training.data.clips import Clip
 from fusewise_training.features.training_set import TrainingSet
 from fusewise_training.fitting.bundling import Parts, make_bundle
 
-SLACK = 0.05  # of a window, by which two may overlap and still be apart, since hops are whole samples
+SLACK = 0.1  # of a window: hops are whole samples, so one may end this much early or late for its turn
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def hold_out_fold(parts: Parts) -> HeldOutFold:
 
 
 def apart(config: Config, clips: Sequence[Clip]) -> list[Array]:
-    """For each clip, a mask of windows such that none overlaps another of its recording."""
+    """For each clip, a mask of the windows that lie end to end in their recording."""
     masks = []
     for _, same in groupby(clips, lambda clip: id(clip.recording or clip)):
         times = [clip.windows.times for clip in same]
@@ -49,13 +49,13 @@ def apart(config: Config, clips: Sequence[Clip]) -> list[Array]:
 
 def ends_apart(config: Config, ends: Array) -> Array:
     """The same for one recording's windows, from the times at which they end."""
-    mask, free_from = np.ones(len(ends), bool), -np.inf
+    mask, due = np.ones(len(ends), bool), -np.inf
     if config.window and not config.trigger:
-        for row, end in enumerate(ends.tolist()):
-            if end < free_from:
+        for row, end in enumerate((ends / config.window.length_s).tolist()):
+            if end < due - SLACK:
                 mask[row] = False
             else:
-                free_from = end + (1 - SLACK) * config.window.length_s
+                due = (due if end <= due + SLACK else end) + 1
     return mask
 
 

@@ -1,6 +1,6 @@
 """Fault drills: held-out windows through the device's pipeline, adaptive beside fixed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,10 +15,10 @@ from fusewise_training.features.training_set import TrainingSet
 from fusewise_training.fitting.playback import decisions, end_to_end, play
 
 HEALTHY, UNPLUGGED = "healthy", "unplugged"
-WINDOWS = 3600  # in all drills together
+WINDOWS = 3400  # in all drills together
 FEWEST, MOST = 40, 240  # in each
 EPISODES = 12  # in each, unless that would make them shorter than SHORTEST windows
-SHORTEST = 5
+SHORTEST = 10
 REPLAYED = 48  # windows
 
 
@@ -60,12 +60,12 @@ class Drills:
         if fault not in (HEALTHY, UNPLUGGED, FROZEN, *faults_of(self._config.sensors[sensor])):
             return None
         rng = np.random.default_rng([sensor, *fault.encode()])
-        episodes = (
+        episodes = [
             self.damaged(
                 [self.sample[row] for row in np.flatnonzero(self.episodes == each)], sensor, fault, rng
             )
             for each in np.unique(self.episodes)
-        )
+        ]
         return self._play(sensor, fault, episodes, range(len(self.sample)))
 
     def replay(self, sensor: int, fault: str) -> Drill:
@@ -94,12 +94,14 @@ class Drills:
             for clip, own in zip(clips, np.dsplit(values, ends[:-1]), strict=True)
         ]
 
-    def _play(self, sensor: int, fault: str, episodes: Iterable[list[Clip]], broken: range) -> Drill:
-        truth, adaptive, fixed = list[str](), list[Message](), list[Message]()
-        for clips in episodes:
-            truth += [clip.label for clip in clips]
-            adaptive += play(self._config, self.model, batches(clips))
-            fixed += play(self._config, self.model, batches(clips), self.model.default.name)
+    def _play(self, sensor: int, fault: str, episodes: list[list[Clip]], broken: range) -> Drill:
+        def played(episodes: list[list[Clip]], pin: str | None = None) -> list[Message]:
+            return [each for own in episodes for each in play(self._config, self.model, batches(own), pin)]
+
+        clips = [clip for own in episodes for clip in own]
+        truth, adaptive = [clip.label for clip in clips], played(episodes)
+        # Only a board's mounting carries over between a pinned model's labels; one episode is faster.
+        fixed = played(episodes if self.model.manifest.boards else [clips], self.model.default.name)
         title = f"{self.model.sensors[sensor]} {fault.replace('_', ' ')}"
         swaps = [message for message in adaptive if isinstance(message, Swap)]
         return Drill(title, truth, broken, decisions(adaptive), decisions(fixed), swaps)

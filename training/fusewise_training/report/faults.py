@@ -74,10 +74,10 @@ def _verdict(healthy: Drill, faulty: list[Drill], cells: list[Cell], episodes: A
         answer = "Swapping helps" if leads.sum() > 0 else "Swapping does harm"
     worst = min(faulty, key=lambda drill: drill.accuracy(drill.adaptive))
     better, worse = (sum(cell.sign == sign for cell in cells) for sign in (1, -1))
+    clear = f"Of {counted(len(cells), 'drill')}, it is clearly better in {better} and worse in {worse}."
     return (
         f"{answer}: with a fault, fusewise averages {adaptive} and a fixed model {fixed}. "
-        f"It is clearly better in {better} of {counted(len(cells), 'drill')} "
-        f"and clearly worse in {worse or 'none'}. "
-        f"It scores {percent(healthy.accuracy(healthy.adaptive))} with healthy sensors, "
+        f"{clear if better or worse else 'No one drill shows a clear difference.'} "
+        f"fusewise scores {percent(healthy.accuracy(healthy.adaptive))} with healthy sensors, "
         f"and least with {worst.title}: {percent(worst.accuracy(worst.adaptive))}."
     )
