@@ -115,7 +115,7 @@ def test_fusion_is_said_to_help_when_no_member_knows_enough():
     rows = [Architecture("vote", members, SOFT_VOTE), Architecture("first", members[:1], SOFT_VOTE)]
     found = compare(OutOfFoldCache(table, table.groups % 3, 0), rows, {}, list("uvwxyz"), [])
     assert found.fusion_helps
-    assert found.verdict.startswith("Fusion helps: vote is at +")
+    assert found.verdict.startswith("Fusion helps: vote is ") and "points ahead of" in found.verdict
 
 
 def test_scores_by_class():

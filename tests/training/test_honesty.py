@@ -57,7 +57,8 @@ def test_people_on_both_sides_are_named_beside_the_test_figure(config, tmp_path)
     printed = fusewise("train", config, data, *QUICK).stdout
     assert printed.partition("Accuracy on the test folders")[2].splitlines()[1].startswith(warning)
     assert warning in (tmp_path / "demo.report.html").read_text().partition("<h2>")[0]
-    assert warning in fusewise("evaluate", config, data, "--bundle").stdout
+    printed = fusewise("evaluate", config, data, "--bundle").stdout
+    assert warning in printed and "cannot be trusted: the test folders may hold" in printed
 
 
 def test_a_test_folder_keeps_only_what_training_lacks(trained, config, tmp_path):

@@ -184,7 +184,7 @@ def test_train_and_evaluate_give_the_same_figures_from_one_fold_bundle(config, t
     fold, test = re.findall(r"State on .*: correct (\S+) .*\n.* of 5.*\n  Scored: (.*)", printed)
     assert fold[1].endswith(("person0", "person1")) and test[1].endswith("person2")
     for accuracy, scored in (fold, test):
-        assert re.search(rf"{scored}</small></td>\s*<td>{accuracy}<", page)
+        assert re.search(rf"correct {accuracy} of the time .*\n.*\n\s*<small>{scored}<", page)
 
     assert f"correct {test[0]} " in fusewise("evaluate", config, data, "--bundle")
     assert f"with vote-sensors: correct {fold[0]} " in fusewise("evaluate", config, data, *QUICK)

@@ -39,7 +39,10 @@ def test_a_beginner_gets_a_model_a_report_and_honest_words(tmp_path):
     assert result.exit_code == 0
     assert "Scores are optimistic" in result.stdout
     assert re.search(
-        r"Held-out accuracy: 100.0% .*\nState on .*\n.* 0 of 3.*\n.*\nReport: .*\nBundle: .*demo.fusewise",
+        r"Held-out accuracy: 100% \(95% interval [5-8]\d–100%\); mean over classes 100% .*\n"
+        r"  Scored: \d\d windows from 3 groups.*\nState on .*\n.* 0 of 3.*\n.*\n\n"
+        r"The score of 100% cannot be trusted: .*\n.*\nRecord next: .*\n\n"
+        r"Report: .*\nBundle: .*demo.fusewise",
         result.stdout,
     )
 
