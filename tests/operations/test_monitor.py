@@ -114,7 +114,7 @@ def test_joining_late_is_no_hole():
 )
 def test_rubbish_is_ignored(payload):
     fleet = Fleet()
-    for topic in ("decision", "state", "event", "health", "info", "availability", "other"):
+    for topic in ("decision", "state", "event", "health", "info", "availability", "response/clip"):
         assert fleet.hear(Heard("a", topic, payload, False)) is None
     assert not fleet.devices
 
@@ -170,6 +170,9 @@ def test_json_lines_from_the_command(tmp_path):
     with broker(tmp_path) as url, subprocess.Popen([*MONITOR, url, "--json"], **pipes) as monitor:
         try:
             assert "Listening" in monitor.stderr.readline()
+            with listen(url, "nobody") as teller:
+                for topic in ("request/clip", "response/clip", "response/teach"):
+                    teller.client.publish(f"fusewise/waist/{topic}", '{"status": "ok"}', 1).wait_for_publish()
             tell(url, "waist", story())
             lines = [json.loads(monitor.stdout.readline()) for _ in story()]
         finally:

@@ -27,10 +27,11 @@ def _device_name(_context: click.Context, _option: click.Parameter, name: str | 
 @click.option("--lines", "view", flag_value="lines", help="A line for each decision and event, as in a pipe.")
 @click.option("--json", "view", flag_value="json", help="A JSON object for each message.")
 @click.option("--web", "view", flag_value="web", help="Serve a web page.")
+@click.option("--teach", is_flag=True, help="With --web: let the page fetch signal and give lessons.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=8377, show_default=True, help="The page's port."
 )
-@click.option("--host", default="127.0.0.1", show_default=True, help="The page's address. It has no login.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="Its address. Viewing needs no login.")
 @click.option(
     "--forget", metavar="NAME", callback=_device_name, help="Clear a retired device from the broker."
 )
@@ -41,7 +42,14 @@ def _device_name(_context: click.Context, _option: click.Parameter, name: str | 
 @click.option("--cert-file", type=FILE, help="A client certificate.")
 @click.option("--key-file", type=FILE, help="Its key.")
 def monitor(
-    broker: str, device: str | None, view: str | None, port: int, host: str, forget: str | None, **login: Any
+    broker: str,
+    device: str | None,
+    view: str | None,
+    teach: bool,
+    port: int,
+    host: str,
+    forget: str | None,
+    **login: Any,
 ) -> None:
     """Watch every device on a broker.
 
@@ -49,6 +57,8 @@ def monitor(
     """
     from fusewise.tools.monitor import lines, terminal
 
+    if teach and view != "web":
+        raise UserError("--teach is for the page, so add --web. In a terminal, use `fusewise teach`")
     mqtt, device = _settings(broker, login), device or "+"
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
@@ -59,14 +69,23 @@ def monitor(
         elif view == "web":
             from fusewise.tools.monitor.web import web_monitor
 
-            with web_monitor(mqtt, port, host, device) as address:
+            with web_monitor(mqtt, port, host, device, teach) as address:
                 click.echo(f"Open {address}", err=True)
+                if teach:
+                    click.echo(_about_the_key(address), err=True)
                 while True:  # on Windows, Ctrl-C ends a sleep but no other wait
                     time.sleep(3600)
         elif view or not sys.stdout.isatty():
             terminal.print_lines(mqtt, device, lines.json_line if view == "json" else lines.text_line)
         else:
             terminal.show_table(mqtt, device)
+
+
+def _about_the_key(address: str) -> str:
+    text = "Whoever has this whole address can see the devices' signal and teach them."
+    if not address.startswith("http://127."):
+        text += " It crosses the network unencrypted; on one that you do not trust, use an ssh tunnel."
+    return text
 
 
 def _settings(broker: str, login: dict[str, Any]) -> "Mqtt":

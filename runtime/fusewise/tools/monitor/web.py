@@ -1,119 +1,139 @@
-"""The fleet as a web page."""
+"""The page's server."""
 
-import ipaddress
+import secrets
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
+from pathlib import PurePath
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl
 
 import msgspec
 
 from fusewise.config.outputs import Mqtt
 from fusewise.errors import UserError
-from fusewise.publishing.subscription import subscribe
-from fusewise.tools.monitor.fleet import Device, Fleet
-from fusewise.tools.monitor.lines import describe, mountings
+from fusewise.publishing.subscription import Heard, subscribe
+from fusewise.tools.monitor import guard
+from fusewise.tools.monitor.fleet import Fleet
+from fusewise.tools.monitor.relay import Relay
+from fusewise.tools.monitor.snapshot import snapshot
 
-CARDS, RIBBON = 60, 40  # devices listed at once, and decisions shown in each one's card
-ASSETS = {
-    "/": ("index.html", "text/html"),
-    "/page.css": ("page.css", "text/css"),
-    "/page.js": ("page.js", "text/javascript"),
-    "/icon.svg": ("icon.svg", "image/svg+xml"),
+ASSETS = {f"/{file.name}": file for file in (files("fusewise.tools.monitor") / "page").iterdir()}
+TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
 }
-POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+MOST_BYTES = 16_384  # in a request from the page
+BY_ADDRESS = "Open this page by IP address, or as localhost"
 
 
 @contextmanager
-def web_monitor(mqtt: Mqtt, port: int = 0, host: str = "127.0.0.1", device: str = "+") -> Iterator[str]:
-    """Serve the page from background threads, and give its address. Port 0 is any free one."""
+def web_monitor(
+    mqtt: Mqtt, port: int = 0, host: str = "127.0.0.1", device: str = "+", teach: bool = False
+) -> Iterator[str]:
+    """Serve the page from background threads, and give its address. Port 0 is any free one.
+
+    Unless it is to `teach`, nothing is ever published. If it is, the address holds the key to that.
+    """
     fleet = Fleet()
-    with subscribe(mqtt, fleet.hear, device) as client:
+    relay, key = Relay(fleet) if teach else None, secrets.token_urlsafe(16)
+
+    def hear(heard: Heard) -> None:
+        fleet.hear(heard)
+        if relay:
+            relay.hear(heard)
+
+    with subscribe(mqtt, hear, device) as client:
+        if relay:
+            relay.client = client
         try:
-            server = ThreadingHTTPServer((host, port), _handler(fleet, client.is_connected))
+            server = _Server((host, port), _Handler)
         except OSError as error:
             raise UserError(f"cannot serve on {host}:{port}: {error.strerror}. Try another --port") from None
+        server.fleet, server.relay, server.key, server.connected = fleet, relay, key, client.is_connected
         with server:
             threading.Thread(target=server.serve_forever, args=(0.2,), daemon=True).start()
             try:
-                yield f"http://{host}:{server.server_port}/"
+                yield f"http://{server.socket.getsockname()[0]}:{server.server_port}/" + f"#key={key}" * teach
             finally:
                 server.shutdown()
 
 
-def snapshot(fleet: Fleet, chosen: str, search: str) -> dict[str, Any]:
-    with fleet.lock:
-        found = [device for device in fleet.by_urgency() if search.casefold() in device.name.casefold()]
-        device = fleet.devices.get(chosen) or next(iter(found), None)
-        return {
-            "totals": fleet.totals(),
-            "found": len(found),
-            "cards": [_card(device) for device in found[:CARDS]],
-            "detail": _detail(device) if device else None,
-        }
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 64  # a browser asks for all the page's modules at once
+    fleet: Fleet
+    relay: Relay | None
+    key: str
+    connected: Callable[[], bool]
 
 
-def _card(device: Device) -> dict[str, Any]:
-    plain = ("name", "status", "state", "confidence", "architecture", "sensors", "drifting")
-    return {field: getattr(device, field) for field in plain} | {
-        "classes": device.info.classes if device.info else [],
-        "mountings": mountings(device),
-        "labels": [decision.label for decision, _ in list(device.decisions)[-RIBBON:]],
-    }
+class _Handler(BaseHTTPRequestHandler):
+    server: _Server
+    timeout = 10
 
+    def do_GET(self) -> None:
+        path, asked = self._target()
+        if not guard.names_us(self.headers):
+            self.send_error(HTTPStatus.FORBIDDEN, BY_ADDRESS)
+        elif path == "/fleet.json":
+            self._send_json(self._view(asked.get("device", ""), asked.get("search", "")))
+        elif file := ASSETS.get("/index.html" if path == "/" else path):
+            self._send(file.read_bytes(), TYPES.get(PurePath(file.name).suffix, "text/plain"))
+        else:
+            self.send_error(HTTPStatus.NOT_FOUND)
 
-def _detail(device: Device) -> dict[str, Any]:
-    return _card(device) | {
-        "health": device.health,
-        "bundle": device.info and device.info.bundle,
-        "repeats": device.sequence.duplicates,
-        "holes": device.sequence.missing,
-        "decisions": list(device.decisions),
-        "events": [(event, *(describe(event) or ())) for event in device.events],
-    }
+    def do_POST(self) -> None:
+        (path, asked), relay = self._target(), self.server.relay
+        length = self.headers.get("Content-Length", "")
+        if not guard.names_us(self.headers):
+            self.send_error(HTTPStatus.FORBIDDEN, BY_ADDRESS)
+        elif not (relay and guard.from_our_page(self.headers) and self._teaching() == "on"):
+            self.send_error(HTTPStatus.FORBIDDEN, "Only the address that `monitor --teach` prints may send")
+        elif not (length.isdecimal() and len(length) < 10 and int(length) <= MOST_BYTES):
+            self.send_error(HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+        else:
+            from fusewise.tools.monitor.teaching import answer  # it loads numpy and onnxruntime
 
+            payload = self.rfile.read(int(length))
+            try:
+                self._send_json({"data": answer(relay, asked.get("device", ""), path[1:], payload)})
+            except UserError as error:
+                self._send_json({"error": str(error)})
 
-def _is_ours(host: str) -> bool:
-    """A page elsewhere could read this one by pointing its own name at us, so names are refused."""
-    with suppress(ValueError):
-        name = urlsplit(f"//{host}").hostname or ""
-        return name == "localhost" or bool(ipaddress.ip_address(name))
-    return False
+    def _target(self) -> tuple[str, dict[str, str]]:
+        path, _, query = self.path.partition("?")
+        return path, dict(parse_qsl(query))
 
+    def _teaching(self) -> str:
+        if not self.server.relay:
+            return "off"
+        return "on" if guard.holds_key(self.headers, self.server.key) else "locked"
 
-def _handler(fleet: Fleet, connected: Callable[[], bool]) -> type[BaseHTTPRequestHandler]:
-    class Handler(BaseHTTPRequestHandler):
-        timeout = 10
+    def _view(self, device: str, search: str) -> dict[str, Any]:
+        view, relay = snapshot(self.server.fleet, device, search), self.server.relay
+        if relay and (detail := view["detail"]):
+            detail["obstacles"] = {each: relay.obstacle(detail["name"], each) for each in ("clip", "teach")}
+        return view | {"connected": self.server.connected(), "teaching": self._teaching()}
 
-        def do_GET(self) -> None:
-            path, _, query = self.path.partition("?")
-            if not _is_ours(self.headers.get("Host", "")):
-                self.send_error(HTTPStatus.FORBIDDEN, "Open this page by IP address, or as localhost")
-            elif path == "/fleet.json":
-                asked = dict(parse_qsl(query))
-                view = snapshot(fleet, asked.get("device", ""), asked.get("search", ""))
-                self._send(msgspec.json.encode(view | {"connected": connected()}), "application/json")
-            elif path in ASSETS:
-                name, kind = ASSETS[path]
-                self._send((files("fusewise.tools.monitor") / "page" / name).read_bytes(), kind)
-            else:
-                self.send_error(HTTPStatus.NOT_FOUND)
+    def _send_json(self, value: object) -> None:
+        self._send(msgspec.json.encode(value), "application/json")
 
-        def _send(self, body: bytes, kind: str) -> None:
-            self.send_response(HTTPStatus.OK)
-            self.send_header("Content-Type", f"{kind}; charset=utf-8")
-            self.send_header("Content-Security-Policy", POLICY)
-            self.send_header("X-Content-Type-Options", "nosniff")
-            self.send_header("Cache-Control", "no-store")
-            with suppress(ConnectionError):  # the tab was closed
-                self.end_headers()
-                self.wfile.write(body)
+    def _send(self, body: bytes, kind: str) -> None:
+        self.send_response(HTTPStatus.OK)
+        for name, value in {"Content-Type": f"{kind}; charset=utf-8", **HEADERS}.items():
+            self.send_header(name, value)
+        with suppress(ConnectionError):  # the tab was closed
+            self.end_headers()
+            self.wfile.write(body)
 
-        def log_message(self, *_: Any) -> None:
-            pass
-
-    return Handler
+    def log_message(self, *_: Any) -> None:
+        pass

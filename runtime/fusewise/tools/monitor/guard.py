@@ -1,0 +1,28 @@
+"""Which HTTP requests come from our own page, opened by whoever started the monitor."""
+
+import ipaddress
+import secrets
+from contextlib import suppress
+from email.message import Message as Headers
+from urllib.parse import urlsplit
+
+
+def names_us(headers: Headers) -> bool:
+    """A page elsewhere could pass for this one by pointing its own name at us, so names are refused."""
+    host = headers.get("Host", "")
+    with suppress(ValueError):
+        name = urlsplit(f"//{host}").hostname or ""
+        return "@" not in host and (name == "localhost" or bool(ipaddress.ip_address(name)))
+    return False
+
+
+def from_our_page(headers: Headers) -> bool:
+    """A browser names the sender of every POST in `Origin`, and no form can send JSON."""
+    own = f"http://{headers.get('Host')}"
+    return headers.get("Origin") == own and headers.get_content_type() == "application/json"
+
+
+def holds_key(headers: Headers, key: str) -> bool:
+    """The key keeps out programs, which can claim any origin. No browser sends it unasked, as it would a
+    cookie."""
+    return secrets.compare_digest(headers.get("Authorization", "").encode(), f"Bearer {key}".encode())

@@ -1,0 +1,69 @@
+// A device in words: its card, its present state, its events and its health.
+
+import { make } from "./dom.js";
+import { clock, colour, percent, spaced } from "./format.js";
+import { ribbon } from "./ribbon.js";
+import { addressWith } from "./server.js";
+
+const pill = (status) => make(`span.pill.${status}`, status);
+const stateOf = (device) => device.state?.state ?? "–";
+const chips = (device) => make(".chips",
+  device.drifting && make("span.chip.drifting", "drifting"),
+  Object.entries(device.sensors).map(([name, condition]) =>
+    condition === "ok" ? make("span.chip", name) : make("span.chip.bad", `${name} · ${spaced(condition)}`)),
+  device.mountings.map((text) => make("span.chip.mounting", text)));
+
+export function card(device, selected) {
+  const href = addressWith({ device: device.name });
+  return make(`a.card.is-${device.status}${selected ? ".selected" : ""}`, { href, "data-key": device.name },
+    make(".row", make("b.name", device.name), pill(device.status)),
+    make(".row", make("span.state", stateOf(device)), make("span.quiet", percent(device.confidence))),
+    ribbon(device.labels, (label) => make("i", { style: { background: colour(device, label) } })),
+    make(".quiet.name", device.architecture),
+    chips(device));
+}
+
+export function now(device) {
+  const reason = device.status === "offline" ? "last heard before it went offline" : device.state?.reason;
+  return [
+    make(".headline",
+      make(".title", make("h2.name", device.name), pill(device.status)),
+      make(".answer", stateOf(device)),
+      reason && make(".quiet", spaced(reason))),
+    make(".using",
+      make("h3", device.health?.pinned ? "Architecture (pinned)" : "Architecture"),
+      make("b", device.architecture || "–"),
+      chips(device)),
+    make(".gauge", { style: { "--share": device.confidence ?? 0 } },
+      make("b", percent(device.confidence)), make("small", "confidence")),
+  ];
+}
+
+export function events(device) {
+  if (!device.events.length) return [make("li.quiet", "Nothing has happened since the monitor started.")];
+  return device.events.toReversed().map(([event, what, why]) =>
+    make(`li.event.${event.event_type}`, make("time", clock(event.time)), make("", make("b", what), make("p", why))));
+}
+
+export function health(device) {
+  const report = device.health;
+  const rates = Object.values(report?.rate_hz ?? {}).map((rate) => (rate == null ? "–" : +rate.toFixed(1)));
+  const facts = {
+    "Rate": rates.length ? `${rates.join(", ")} Hz` : null,
+    "Latency": report?.latency_ms == null ? null : `${report.latency_ms.toFixed(1)} ms`,
+    "Drift score": report?.drift ? report.drift.toFixed(2) : null, // a device that measures none gives 0
+    "Bad lines": report?.bad_lines,
+    "Backlog": report?.backlog,
+    "Dropped": report?.dropped,
+    "Missing": device.holes,
+    "Duplicates": device.repeats,
+    "Bundle": device.bundle?.slice(0, 8),
+  };
+  return [
+    make("dl", Object.entries(facts).map(([name, value]) => make("", make("dt", name), make("dd", value ?? "–")))),
+    device.drifting && make("p.warning", "The signal has drifted from what was trained on, so decisions are less reliable."),
+    ...device.mountings.map((text) => make("p.note", make("b", "Remounted: "), `${text}. The signal is corrected for it.`)),
+    ...(report?.warnings ?? []).map((warning) => make("p.warning", warning)),
+    report?.last_error && make("p.note", make("b", "Last error: "), report.last_error),
+  ];
+}
