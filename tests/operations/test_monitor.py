@@ -2,8 +2,10 @@ import http.client
 import io
 import json
 import random
+import re
 import subprocess
 import sys
+import time
 from urllib.parse import urlsplit
 
 import msgspec
@@ -11,70 +13,50 @@ import pytest
 from rich.console import Console
 
 from fusewise.config.outputs import Mqtt
+from fusewise.errors import UserError
 from fusewise.messages import (
     Decision,
-    Drift,
-    DriftEnded,
     Health,
-    Info,
-    Mounting,
-    Remounted,
-    SensorFault,
+    NoData,
     State,
     StateChanged,
     Swap,
 )
-from fusewise.publishing.subscription import Heard
-from fusewise.tools.monitor.fleet import Availability, Device, Fleet
-from fusewise.tools.monitor.lines import text_line
+from fusewise.publishing.subscription import Heard, subscribe
+from fusewise.tools.monitor.device import Device
+from fusewise.tools.monitor.fleet import Fleet, ScoredDecision
+from fusewise.tools.monitor.lines import dated, json_lines, text_lines
+from fusewise.tools.monitor.presence import Availability
 from fusewise.tools.monitor.sequence import Sequence
 from fusewise.tools.monitor.table import HEADINGS, render
 from fusewise.tools.monitor.web import web_monitor
-from support.broker import broker, free_port, listen, needs, program
+from support.broker import Mosquitto, broker, listen, needs
+from support.stories import BACK_TO_NORMAL, HEALTH_0_1_0, health, moved_and_drifting, story, tell
 
 MONITOR = [sys.executable, "-m", "fusewise", "monitor"]
-MARKUP = "<img src=x onerror=\"document.title='run'\">[bold]{{7*7}}"
 
 
-def story(label="walking", sensor="gyro", architecture="without-gyro"):
-    """Decisions 0, 1, 1 and 4: one duplicate and two missing."""
-    decide = lambda seq, using: Decision("b", seq, 1e9 + seq, label, 0.87, using, False, False)  # noqa: E731
-    return [
-        Info("b", "abc", [label], ["all", architecture], ["acc", sensor]),
-        State(1e9, label),
-        decide(0, "all"),
-        SensorFault("b", 1, 1e9, sensor, "frozen"),
-        Swap("b", 1, 1e9, "all", architecture, f"{sensor} is frozen"),
-        *(decide(seq, architecture) for seq in (1, 1, 4)),
-        Health(1e9, architecture, False, {"acc": "ok", sensor: "frozen"}, {"port": 50.0}, 0, [label]),
-    ]
+def hear(fleet, message, name="waist", retained=False):
+    """The lines that it makes."""
+    payload = (
+        message.availability.encode() if message.topic == "availability" else msgspec.json.encode(message)
+    )
+    said = fleet.hear(Heard(name, message.topic, payload, retained))
+    return [line for each in said for line in text_lines(fleet.devices[name], each, retained)]
 
 
-def moved_and_drifting(sensor="gyro"):
-    sensors = ["acc", sensor]
-    mounting = dict.fromkeys(sensors, Mounting(89.6, True))
-    health = Health(1e9, "all", False, dict.fromkeys(sensors, "ok"), {}, 0, [], drift=0.8, drifting=True)
-    return [
-        Remounted("b", 5, 1e9, sensors, 89.6, True),
-        Drift("b", 6, 1e9, 1.25),
-        State(1e9, "unknown", "drift"),
-        msgspec.structs.replace(health, mounting=mounting),
-    ]
+def table(fleet, width=200):
+    console = Console(file=io.StringIO(), width=width)
+    console.print(render(fleet, width, 30))
+    return console.file.getvalue()
 
 
-BACK_TO_NORMAL = [Remounted("b", 7, 1e9, ["acc", "gyro"], 0, False), DriftEnded("b", 8, 1e9)]
-HEALTH_0_1_0 = (
-    b'{"time":1e9,"architecture":"all","pinned":false,"sensors":{"acc":"ok"},"rate_hz":{},"bad_lines":0,'
-    b'"warnings":[]}'
-)
-
-
-def tell(url, name, messages):
-    with listen(url, "nobody") as teller:
-        for message in messages:
-            teller.client.publish(
-                f"fusewise/{name}/{message.topic}", msgspec.json.encode(message), 1
-            ).wait_for_publish()
+@pytest.fixture
+def now(monkeypatch):
+    """The monitor's clock, which is `now[0]`."""
+    moment = [1e9]
+    monkeypatch.setattr(time, "time", lambda: moment[0])
+    return moment
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -93,6 +75,9 @@ def test_duplicates_and_missing_decisions_are_counted_in_any_order(seed):
         (State(2e9, "walking"), 0.87),
         (State(2e9, "unknown", "no_data"), None),
         (State(2e9, "lying"), None),
+        (State(2e9, "lying", None, 0.6), 0.6),
+        (State(1e9, "lying", None, 0.6), None),
+        (State(1e9, "walking", None, 0.6), 0.87),
         (Availability("offline"), None),
     ],
 )
@@ -115,7 +100,7 @@ def test_joining_late_is_no_hole():
 def test_rubbish_is_ignored(payload):
     fleet = Fleet()
     for topic in ("decision", "state", "event", "health", "info", "availability", "response/clip"):
-        assert fleet.hear(Heard("a", topic, payload, False)) is None
+        assert not fleet.hear(Heard("a", topic, payload, False))
     assert not fleet.devices
 
 
@@ -129,29 +114,22 @@ def test_changes_of_state_do_not_crowd_out_a_swap():
 def test_no_device_can_drive_the_terminal():
     fleet, lines = Fleet(), []
     for message in story(label="[red]\x1b[2J\x9b\n", sensor="\x1b]0;x\x07"):
-        heard = fleet.hear(Heard("waist", message.topic, msgspec.json.encode(message), True))
-        lines.append(text_line(fleet.devices["waist"], heard, True) or "")
-    console = Console(file=io.StringIO(), width=200)
-    console.print(render(fleet, 30, True))
-    table = console.file.getvalue()
-    for text in ("".join(lines), table.replace("\n", "")):
+        lines += hear(fleet, message, retained=isinstance(message, State))
+    for text in ("".join(lines), table(fleet).replace("\n", "")):
         assert text.isprintable()
         assert r"[red]\x1b[2J" in text
         assert "swap: all → without-gyro" in text
-    assert "1 duplicates, 2 missing" in table
+    assert "1 duplicates, 2 missing" in table(fleet)
 
 
 def test_remounting_and_drift_in_the_terminal():
     fleet = Fleet()
 
     def line(message):
-        heard = fleet.hear(Heard("waist", message.topic, msgspec.json.encode(message), False))
-        return (text_line(fleet.devices["waist"], heard, False) or "").partition("waist  ")[2]
+        return "".join(hear(fleet, message)).partition("waist  ")[2]
 
     def row():
-        console = Console(width=200, record=True, file=io.StringIO())
-        console.print(render(fleet, 24, connected=True))
-        return next(line for line in console.export_text().splitlines() if "●" in line)
+        return next(line for line in table(fleet).splitlines() if "●" in line)
 
     assert list(filter(None, map(line, moved_and_drifting() + BACK_TO_NORMAL))) == [
         "acc, gyro remounted (turned 90° and mirrored; corrected from now on)",
@@ -183,10 +161,81 @@ def test_json_lines_from_the_command(tmp_path):
     assert {"device": "waist", "seq": 4, "repeats": 1, "holes": 2}.items() <= lines[-2].items()
 
 
-def test_an_absent_broker_is_one_message():
-    done = subprocess.run([*MONITOR, f"mqtt://127.0.0.1:{free_port()}"], capture_output=True, text=True)
-    assert done.returncode == 2
-    assert "cannot be reached" in done.stderr
+@needs("mosquitto")
+def test_a_broker_that_comes_late_is_waited_for_but_a_refusal_is_not(tmp_path):
+    server = Mosquitto(tmp_path)
+    with pytest.raises(UserError, match="cannot be reached"), subscribe(Mqtt(server.url), print):
+        pass
+    with subprocess.Popen([*MONITOR, server.url], stderr=subprocess.PIPE, text=True) as monitor:
+        try:
+            assert "cannot be reached" in monitor.stderr.readline()
+            with server:
+                assert any("Listening" in line for line in monitor.stderr)
+            assert "was lost" in monitor.stderr.readline()
+        finally:
+            monitor.terminate()
+    with Mosquitto(tmp_path, "listener {port} 127.0.0.1\nallow_anonymous false\n") as closed:
+        done = subprocess.run([*MONITOR, closed.url], capture_output=True, text=True)
+    assert done.returncode == 2 and done.stderr.count("refused") == 1
+
+
+def test_what_the_broker_has_kept_is_no_sign_of_life(now):
+    fleet, kept = Fleet(), [Availability("online"), State(1e9 - 500, "walking"), health(1e9 - 90)]
+    lines = [line for message in kept for line in hear(fleet, message, retained=True)]
+    for text in (lines[-1], table(fleet, 80)):
+        assert f"waist  silent, last heard {dated(1e9 - 90)}" in text
+    assert "0 ok, 0 degraded, 1 silent" in table(fleet) and "2 ok" not in table(fleet)
+
+    ahead = health(2e9)
+    assert not hear(fleet, ahead)  # its clock was merely wrong
+    assert fleet.devices["waist"].status == "ok"
+    now[0] += 30
+    hear(fleet, ahead, retained=True)  # as after the broker's restart
+    assert fleet.devices["waist"].status == "silent" and not fleet.check()
+    assert f"fell silent (last heard {dated(1e9)})" in table(fleet)
+    assert hear(fleet, health(2e9 + 30))[0].endswith("waist  is heard again")
+    now[0] += 1
+    hear(fleet, Availability("offline"))
+    assert f"offline, last heard {dated(1e9 + 30)}" in table(fleet) and "went offline" in table(fleet)
+
+
+def test_a_standing_fault_is_dated_and_outlasts_the_events(now):
+    fleet, expected = Fleet(), f"waist  gyro: dead axis, since {dated(9e8)}"
+    assert hear(fleet, health(1e9, since=9e8, gyro="dead_axis"), retained=True)[0].endswith(expected)
+    for seq in range(100):
+        hear(fleet, Swap("b", seq, 1e9, "a", "b", "left_acc: wrong_scale, gyro recovered"))
+    assert expected in table(fleet, 80) and "(left_acc: wrong scale, gyro recovered)" in table(fleet)
+
+
+def test_only_an_outage_is_a_gap(now):
+    device = Device("waist")
+
+    def gap_before(boot, seq, after_s):
+        now[0] += after_s
+        device.take(Decision(boot, seq, now[0], "x", 1, "all", False, False))
+        return list(device.history.with_gaps())[-1].gap
+
+    assert gap_before("a", 7, 0) is None
+    assert gap_before("a", 8, 20) is None  # as between triggered windows
+    device.take(NoData("a", 9, now[0]))
+    assert gap_before("a", 9, 5) == "no data"
+    assert gap_before("a", 11, 2) == "1 missing"
+    assert gap_before("a", 10, 0) is None  # it came late
+    assert gap_before("a", 12, 60) == "not heard"
+    device.take(Availability("offline"))
+    device.take(Availability("online"))
+    assert gap_before("a", 13, 1) is None  # it came from the outbox
+    assert gap_before("b", 0, 1) == "restarted"
+
+
+def test_an_anomaly_score_is_passed_on_where_there_is_one():
+    fleet, fields = Fleet(), ("b", 0, 1e9, "normal", 0.9, "all", False, False)
+    assert hear(fleet, ScoredDecision(*fields, anomaly=1.5))[0].endswith("anomaly 1.50)")
+    for payload in (b',"anomaly":1.5}', b"}"):
+        [heard] = fleet.hear(
+            Heard("waist", "decision", msgspec.json.encode(Decision(*fields))[:-1] + payload, False)
+        )
+        assert ("anomaly" in next(json_lines(fleet.devices["waist"], heard, False))) == (payload != b"}")
 
 
 def test_the_server_gives_only_its_own_files_under_its_own_name(tmp_path):
@@ -203,64 +252,11 @@ def test_the_server_gives_only_its_own_files_under_its_own_name(tmp_path):
             connection.close()
 
 
-@needs("chromium")
-def test_the_page_in_a_browser(tmp_path):
-    from playwright.sync_api import expect, sync_playwright
-
-    expect.set_options(timeout=30_000)
-    with broker(tmp_path) as url, web_monitor(Mqtt(url)) as address, sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program("chromium")).new_page()
-        requests, errors = [], []
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda message: errors.append(message.text))
-        page.goto(address)
-        expect(page.get_by_text("Waiting for a device")).to_be_visible()
-
-        tell(url, "waist", story())
-        expect(page.locator("#now .bad")).to_have_text("gyro · frozen")
-        expect(page.locator(".answer")).to_have_text("walking")
-        expect(page.locator(".gauge")).to_contain_text("87%")
-        expect(page.locator("#events .swap")).to_contain_text("gyro is frozen")
-        expect(page.locator("#totals")).to_contain_text("2 missing")
-        expect(page.locator(".bars i")).to_have_count(3)
-        expect(page.locator(".marker")).to_have_count(1)
-
-        tell(url, "waist", moved_and_drifting())
-        expect(page.locator("#now .chip")).to_have_text(
-            ["drifting", "acc", "gyro", "acc, gyro turned 90° and mirrored"]
-        )
-        expect(page.locator("#health")).to_contain_text("Drift score0.80")
-        expect(page.locator("#health .warning")).to_contain_text("has drifted")
-        expect(page.locator("#events .remounted")).to_contain_text("acc, gyro remounted")
-        expect(page.locator("#events .drift")).to_contain_text("score 1.25")
-        tell(url, "waist", BACK_TO_NORMAL)
-        with listen(url, "nobody") as teller:
-            teller.client.publish("fusewise/waist/health", HEALTH_0_1_0, 1).wait_for_publish()
-        expect(page.locator("#now .chip")).to_have_text(["acc"])
-        expect(page.locator("#events .drift_ended")).to_contain_text("drift has ended")
-
-        tell(url, f"z{MARKUP}", story(MARKUP * 9, MARKUP, MARKUP) + moved_and_drifting(MARKUP)[:1])
-        page.locator(".card", has_text=MARKUP).click()
-        expect(page.locator(".warning")).to_have_text(MARKUP * 9)
-        expect(page.locator(".answer")).to_have_text(MARKUP * 9)
-        assert page.locator("main img").count() == 0
-        assert page.title() == "fusewise monitor"
-
-        page.set_viewport_size({"width": 360, "height": 740})
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        page.fill("#search", "WAI")
-        expect(page.locator(".card")).to_have_count(1)
-        assert not errors
-        assert all(request.startswith(address) for request in requests)
-        page.context.browser.close()
-
-
-def test_a_narrow_terminal_keeps_names_and_headings_whole():
+def test_a_narrow_terminal_keeps_headings_whole_and_long_names_apart():
     fleet = Fleet()
-    fleet.devices["waist"] = device = Device("waist")
-    device.take(Health(1, "pool-without-gyro", False, {"gyro": "unlike_training"}, {}, 0, []))
-    console = Console(width=80, record=True)
-    console.print(render(fleet, 24, connected=True))
-    headings, _, row = console.export_text().strip().splitlines()[2:]
-    assert tuple(headings.split()) == HEADINGS and "● waist " in row
+    for name in ("waist", "the-long-name-of-a-device-in-hall-1", "the-long-name-of-a-device-in-hall-2"):
+        hear(fleet, Health(1, "pool-without-gyro", False, {"gyro": "unlike_training"}, {}, 0, []), name)
+        hear(fleet, State(1, f"exercising on a cross trainer {name[-1]}"), name)
+    headings, _, first, second, third = table(fleet, 80).splitlines()[2:7]
+    assert set(headings.split()) == set(HEADINGS) - {"Duplicates"} and "● waist " in third
+    assert re.search(r"● the\S*…\S*-1 +exer.*….*er 1 ", first) and "-2 " in second

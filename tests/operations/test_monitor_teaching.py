@@ -30,7 +30,8 @@ from fusewise.tools.monitor.web import web_monitor
 from fusewise_training.demo.simulation import CHANNELS, WINDOW, lines, simulate
 from support.broker import broker, listen, needs, until
 from support.device import FUSEWISE, Device
-from support.page import LAPTOP, MARKUP, PHONE, chromium, fits, opened, tell
+from support.page import LAPTOP, PHONE, chromium, fits, opened
+from support.stories import MARKUP, tell
 from support.streams import waving
 
 browser = pytest.fixture(chromium, scope="module")

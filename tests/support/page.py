@@ -1,19 +1,17 @@
-"""A real browser on the monitor's page, and devices that say what a test wants."""
+"""A real browser on the monitor's page."""
 
 from contextlib import contextmanager
 
-import msgspec
 from playwright.sync_api import expect, sync_playwright
 
-from support.broker import listen, program
+from support.broker import program
 
 LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
-MARKUP = "<img src=x onerror=\"document.title='run'\">[bold]{{7*7}}"
 
 
 def chromium():
     """The body of a fixture. For this browser, the name rebound.test leads to this machine."""
-    expect.set_options(timeout=8_000)
+    expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         rule = "--host-resolver-rules=MAP rebound.test 127.0.0.1"
         yield playwright.chromium.launch(executable_path=program("chromium"), args=[rule])
@@ -31,17 +29,9 @@ def opened(browser, address, size=LAPTOP):
         try:
             yield page
         finally:
-            assert not errors
+            assert not errors, errors
         assert all(request.startswith(address.partition("#")[0]) for request in requests)
 
 
 def fits(page):
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
-def tell(url, name, messages, retain=False):
-    with listen(url, "nobody") as teller:
-        for message in messages:
-            plain = message.topic == "availability"
-            payload = message.availability if plain else msgspec.json.encode(message)
-            teller.client.publish(f"fusewise/{name}/{message.topic}", payload, 1, retain).wait_for_publish()

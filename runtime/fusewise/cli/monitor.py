@@ -76,7 +76,7 @@ def monitor(
                 while True:  # on Windows, Ctrl-C ends a sleep but no other wait
                     time.sleep(3600)
         elif view or not sys.stdout.isatty():
-            terminal.print_lines(mqtt, device, lines.json_line if view == "json" else lines.text_line)
+            terminal.print_lines(mqtt, device, lines.json_lines if view == "json" else lines.text_lines)
         else:
             terminal.show_table(mqtt, device)
 

@@ -1,6 +1,7 @@
 """Messages as lines, for people and for programs."""
 
 import time
+from collections.abc import Iterator
 
 import msgspec
 
@@ -8,6 +9,7 @@ from fusewise.messages import (
     Decision,
     Drift,
     DriftEnded,
+    Health,
     Message,
     Mounting,
     NoData,
@@ -19,7 +21,10 @@ from fusewise.messages import (
     Swap,
     Taught,
 )
-from fusewise.tools.monitor.fleet import Availability, Device
+from fusewise.tools.monitor import words
+from fusewise.tools.monitor.device import Device
+from fusewise.tools.monitor.presence import Availability, Notice
+from fusewise.tools.monitor.problems import problems
 
 
 def printable(text: str) -> str:
@@ -29,6 +34,14 @@ def printable(text: str) -> str:
 
 def clock(when: float | None) -> str:
     return time.strftime("%H:%M:%S", time.localtime(when))
+
+
+def dated(when: float | None) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(when))
+
+
+def standing(device: Device) -> list[str]:
+    return [f"{what}, {how} {dated(when)}" if when else what for what, how, when in problems(device)]
 
 
 def turned(how: Mounting | Remounted) -> str:
@@ -48,18 +61,20 @@ def describe(message: Message) -> tuple[str, str] | None:
     match message:
         case Decision():
             flags = ", novel" * message.novel + ", degraded" * message.degraded
+            if (score := getattr(message, "anomaly", None)) is not None:
+                flags += f", anomaly {score:.2f}"
             return (
                 f"#{message.seq} {message.label}",
                 f"{message.confidence:.0%}, {message.architecture}{flags}",
             )
         case Swap():
-            return f"swap: {message.previous} → {message.to}", message.reason
+            return f"swap: {message.previous} → {message.to}", words.swap_reason(message.reason)
         case SensorFault():
-            return f"{message.sensor} is faulty", message.condition
+            return f"{message.sensor} is faulty", words.condition(message.condition)
         case SensorRecovered():
             return f"{message.sensor} has recovered", ""
         case StateChanged():
-            return f"state: {message.previous} → {message.to}", message.reason or ""
+            return f"state: {message.previous} → {message.to}", words.reason(message.reason)
         case NoData():
             return "no data", ""
         case Remounted() if message.angle or message.mirrored:
@@ -71,8 +86,11 @@ def describe(message: Message) -> tuple[str, str] | None:
         case DriftEnded():
             return "drift has ended", ""
         case Taught():
-            what = "taught" if message.change == "learnt" else f"{len(message.lessons)} lessons forgotten"
-            return f"{what}: {', '.join(message.labels)}", " ".join(message.warnings)
+            which = f"lesson{'s' * (len(message.lessons) > 1)} {', '.join(map(str, message.lessons))}"
+            return f"{which} {message.change}: {', '.join(message.labels)}", " ".join(message.warnings)
+        case Notice():
+            heard = f"last heard {dated(message.heard)}" if message.heard else ""
+            return words.NOTICES[message.event_type], heard
         case Availability():
             return message.availability, ""
     return None
@@ -83,14 +101,21 @@ def sentence(message: Message) -> str | None:
     return parts and (f"{parts[0]} ({parts[1]})" if parts[1] else parts[0])
 
 
-def text_line(device: Device, message: Message, retained: bool) -> str | None:
-    # A live change of state comes as an event too; only the state found on arrival needs a line.
-    text = f"state: {message.state}" if retained and isinstance(message, State) else sentence(message)
-    return text and printable(f"{clock(getattr(message, 'time', None))}  {device.name}  {text}")
+def text_lines(device: Device, message: Message, retained: bool) -> Iterator[str]:
+    """A live change comes as an event; of the state and the health, only what is found on arrival is told."""
+    when, texts = getattr(message, "time", None), [sentence(message)]
+    if retained and isinstance(message, State):
+        texts = [f"state: {message.state}" + f" ({words.reason(message.reason)})" * bool(message.reason)]
+    elif retained and isinstance(message, Health):
+        when, texts = None, [*standing(device)]
+    for text in filter(None, texts):
+        yield printable(f"{dated(when)}  {device.name}  {text}")
 
 
-def json_line(device: Device, message: Message, _retained: bool) -> str:
-    fields = {"device": device.name, "topic": message.topic, **msgspec.to_builtins(message)}
-    if isinstance(message, Decision):
-        fields |= {"repeats": device.sequence.duplicates, "holes": device.sequence.missing}
-    return msgspec.json.encode(fields).decode()
+def json_lines(device: Device, message: Message, _retained: bool) -> Iterator[str]:
+    """Only what devices say."""
+    if not isinstance(message, Notice):
+        fields = {"device": device.name, "topic": message.topic, **msgspec.to_builtins(message)}
+        if isinstance(message, Decision):
+            fields |= {"repeats": device.sequence.duplicates, "holes": device.sequence.missing}
+        yield msgspec.json.encode(fields).decode()

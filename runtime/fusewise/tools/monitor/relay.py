@@ -50,8 +50,10 @@ class Relay:
         device = self._fleet.devices.get(name)
         if not self.client.is_connected():
             return "The broker is out of reach."
-        if not device or not device.online:
+        if not device or not device.presence.online:
             return f"{name} is offline."
+        if device.absence:
+            return f"{name} is silent."
         if not device.info or action not in device.info.requests:
             return (
                 f'{name} does not allow this. Add "{action}" to requests in the [mqtt] section of its '

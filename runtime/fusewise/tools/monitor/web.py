@@ -1,8 +1,9 @@
 """The page's server."""
 
+import logging
 import secrets
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -20,6 +21,8 @@ from fusewise.tools.monitor import guard
 from fusewise.tools.monitor.fleet import Fleet
 from fusewise.tools.monitor.relay import Relay
 from fusewise.tools.monitor.snapshot import snapshot
+
+log = logging.getLogger(__name__)
 
 ASSETS = {f"/{file.name}": file for file in (files("fusewise.tools.monitor") / "page").iterdir()}
 TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -52,14 +55,19 @@ def web_monitor(
         if relay:
             relay.hear(heard)
 
-    with subscribe(mqtt, hear, device) as client:
+    def link(trouble: str) -> None:
+        if trouble or fleet.trouble:
+            log.warning("%s", trouble or f"Listening to {mqtt.url}")
+        fleet.link(trouble)
+
+    with subscribe(mqtt, hear, device, link) as client:
         if relay:
             relay.client = client
         try:
             server = _Server((host, port), _Handler)
         except OSError as error:
             raise UserError(f"cannot serve on {host}:{port}: {error.strerror}. Try another --port") from None
-        server.fleet, server.relay, server.key, server.connected = fleet, relay, key, client.is_connected
+        server.fleet, server.relay, server.key = fleet, relay, key
         with server:
             threading.Thread(target=server.serve_forever, args=(0.2,), daemon=True).start()
             try:
@@ -73,7 +81,6 @@ class _Server(ThreadingHTTPServer):
     fleet: Fleet
     relay: Relay | None
     key: str
-    connected: Callable[[], bool]
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -122,7 +129,7 @@ class _Handler(BaseHTTPRequestHandler):
         view, relay = snapshot(self.server.fleet, device, search), self.server.relay
         if relay and (detail := view["detail"]):
             detail["obstacles"] = {each: relay.obstacle(detail["name"], each) for each in ("clip", "teach")}
-        return view | {"connected": self.server.connected(), "teaching": self._teaching()}
+        return view | {"teaching": self._teaching()}
 
     def _send_json(self, value: object) -> None:
         self._send(msgspec.json.encode(value), "application/json")

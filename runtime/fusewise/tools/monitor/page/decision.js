@@ -1,7 +1,7 @@
 // The decision that was picked, and the signal behind it.
 
 import { button, make } from "./dom.js";
-import { dated, guess, keyOf } from "./format.js";
+import { dated, guess, keyOf, spaced } from "./format.js";
 import { labelForm, lacking, outcome, readOnly } from "./labelling.js";
 import { plot } from "./plot.js";
 
@@ -34,14 +34,16 @@ function signal(session) {
 export function decision(session) {
   const { picked } = session;
   if (!picked) return [];
+  const faults = session.device.decisions.find(([each]) => keyOf(each) === keyOf(picked))?.[1] ?? {};
+  const sensors = Object.entries(faults).map(([name, how]) => `${name}: ${spaced(how)}`).join(", ") || "a sensor was not ok";
   return [
     make(".heading",
       make("h3", `Decision ${picked.seq}`),
       button("Earlier", () => step(session, -1)),
       button("Later", () => step(session, 1)),
       button("Close", () => session.pick(null))),
-    make("p.verdict", make("b", guess(picked))),
-    make("p.quiet", `${dated(picked.time)}, by ${picked.architecture}${picked.degraded ? ", while a sensor was not ok" : ""}`),
+    make("p.verdict", make("b", guess(picked)), picked.anomaly != null && ` (anomaly score ${picked.anomaly.toFixed(2)})`),
+    make("p.quiet", `${dated(picked.time)}, by ${picked.architecture}${picked.degraded ? ` (${sensors})` : ""}`),
     session.teaching === "on" ? signal(session) : readOnly(session),
   ];
 }

@@ -1,13 +1,13 @@
 // A device in words: its card, its present state, its events and its health.
 
 import { make } from "./dom.js";
-import { clock, colour, percent, spaced } from "./format.js";
+import { colour, dated, percent, spaced } from "./format.js";
 import { ribbon } from "./ribbon.js";
 import { addressWith } from "./server.js";
 
 const pill = (status) => make(`span.pill.${status}`, status);
 const stateOf = (device) => device.state?.state ?? "–";
-const chips = (device) => make(".chips",
+const chips = (device) => make(device.absence ? ".chips.old" : ".chips",
   device.drifting && make("span.chip.drifting", "drifting"),
   Object.entries(device.sensors).map(([name, condition]) =>
     condition === "ok" ? make("span.chip", name) : make("span.chip.bad", `${name} · ${spaced(condition)}`)),
@@ -15,34 +15,37 @@ const chips = (device) => make(".chips",
 
 export function card(device, selected) {
   const href = addressWith({ device: device.name });
-  return make(`a.card.is-${device.status}${selected ? ".selected" : ""}`, { href, "data-key": device.name },
+  return make(`a.card${selected ? ".selected" : ""}`, { href, "data-key": device.name, "aria-current": selected },
     make(".row", make("b.name", device.name), pill(device.status)),
-    make(".row", make("span.state", stateOf(device)), make("span.quiet", percent(device.confidence))),
+    make(".row", make(device.absence ? "span.state.old" : "span.state", stateOf(device)), make("span.quiet", percent(device.confidence))),
     ribbon(device.labels, (label) => make("i", { style: { background: colour(device, label) } })),
-    make(".quiet.name", device.architecture),
+    make(".quiet", device.absence && device.heard ? `Last heard ${dated(device.heard)}` : device.architecture),
     chips(device));
 }
 
 export function now(device) {
-  const reason = device.status === "offline" ? "last heard before it went offline" : device.state?.reason;
+  const reason = device.absence ? "The last state that it gave" : device.reason;
+  const size = stateOf(device).length > 24 ? ".long" : "";
   return [
     make(".headline",
       make(".title", make("h2.name", device.name), pill(device.status)),
-      make(".answer", stateOf(device)),
-      reason && make(".quiet", spaced(reason))),
+      make(`.answer${size}${device.absence ? ".old" : ""}`, stateOf(device)),
+      make(".quiet", reason)),
     make(".using",
       make("h3", device.health?.pinned ? "Architecture (pinned)" : "Architecture"),
       make("b", device.architecture || "–"),
       chips(device)),
     make(".gauge", { style: { "--share": device.confidence ?? 0 } },
       make("b", percent(device.confidence)), make("small", "confidence")),
+    device.problems.length > 0 && make("ul.problems", device.problems.map(([what, relation, time]) =>
+      make(device.absence ? "li.error" : "li.warning", make("b", what), time ? `, ${relation} ${dated(time)}` : ""))),
   ];
 }
 
 export function events(device) {
   if (!device.events.length) return [make("li.quiet", "Nothing has happened since the monitor started.")];
   return device.events.toReversed().map(([event, what, why]) =>
-    make(`li.event.${event.event_type}`, make("time", clock(event.time)), make("", make("b", what), make("p", why))));
+    make(`li.event.${event.event_type}`, make("time", dated(event.time)), make("", make("b", what), make("p", why))));
 }
 
 export function health(device) {

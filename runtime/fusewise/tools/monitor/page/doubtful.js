@@ -27,9 +27,7 @@ function list(session) {
   return [
     make(".clips", { "data-key": "clips" }, clips.map((decision) => clip(session, decision))),
     make(".actions", { "data-key": "actions" },
-      labelForm(session, "doubtful", make("span", prompt), subject),
-      button("Select all", () => session.tick(clips, true)),
-      button("Select none", () => session.tick(clips, false))),
+      labelForm(session, "doubtful", make("span", prompt), subject)),
   ];
 }
 
@@ -37,7 +35,10 @@ export function doubtful(session) {
   if (session.teaching !== "on") return [];
   const listed = session.doubtful?.data && !session.obstacle("clip");
   return [
-    make("h3", "Doubtful clips"),
+    make(".heading", make("h3", "Doubtful clips"), listed && session.clips.length > 0 && [
+      button("Select all", () => session.tick(session.clips, true)),
+      button("Select none", () => session.tick(session.clips, false)),
+    ]),
     listed ? list(session) : lacking(session, session.doubtful, "clip"),
     outcome(session, "doubtful"),
   ];

@@ -25,25 +25,38 @@ function drawDevice(device) {
   for (const [id, part] of Object.entries({ timeline, decision, doubtful, lessons })) show(byId(id), part(session));
 }
 
+// What to say in place of a device.
+function nothing() {
+  const chosen = inAddress("device"), search = inAddress("search").trim();
+  const hint = (...parts) => make("p.quiet", parts);
+  if (chosen) return [make("h2", `No device is called “${chosen}”`), hint("It will show here if it reaches this broker.")];
+  if (search) return [make("h2", `No device matches “${search}”`), hint("Try a part of its name.")];
+  if (view.trouble) return [make("h2", "Waiting for the broker")];
+  return [make("h2", "Waiting for a device"), hint("Each one appears here as soon as ", make("code", "fusewise run"), " reaches this broker.")];
+}
+
 function draw() {
   const { totals, found, cards, detail } = view;
   show(byId("totals"), Object.entries(totals).map(([what, count]) =>
     make(`span.total.${what}${count ? "" : ".none"}`, make("b", count), ` ${WORDS[what] ?? what}`)));
   show(byId("cards"), cards.map((device) => card(device, device.name === detail?.name)));
   byId("more").textContent = found > cards.length ? `${found - cards.length} more: search by name` : "";
-  if (!found && byId("search").value) byId("more").textContent = "No device has that name.";
   byId("empty").hidden = Boolean(detail);
   byId("detail").hidden = !detail;
   if (detail) drawDevice(detail);
+  else show(byId("empty"), nothing());
 }
 
 let latest = 0;
 async function refresh() {
   const mine = ++latest;
-  const fresh = await fetchView(inAddress("device"), byId("search").value);
+  if (byId("search").value !== inAddress("search")) byId("search").value = inAddress("search");
+  const fresh = await fetchView(inAddress("device"), inAddress("search"));
   if (mine !== latest) return;
-  byId("link").textContent = !fresh ? "Monitor stopped" : fresh.connected ? "Live" : "Broker lost";
-  document.body.classList.toggle("stale", !fresh?.connected);
+  const trouble = fresh ? fresh.trouble : "The monitor has stopped.";
+  show(byId("link"), [new Text(!fresh ? "Monitor stopped" : trouble ? "No broker" : "Live")]);
+  show(byId("alert"), trouble ? [make("b", "This page is not live. "), new Text(trouble)] : []);
+  document.body.classList.toggle("stale", Boolean(trouble));
   if (!fresh) return;
   view = fresh;
   // The device on show stays so when the list reorders, or a lesson could go to another.
@@ -53,7 +66,7 @@ async function refresh() {
 
 addEventListener("hashchange", refresh);
 byId("search").addEventListener("input", () => {
-  keepInAddress({ device: "" });
+  keepInAddress({ device: "", search: byId("search").value });
   refresh();
 });
 for (;;) {

@@ -2,16 +2,16 @@
 
 import { make } from "./dom.js";
 
-export function ribbon(values, stretch) {
+// `stretch(value, isLast)` makes the element of a run. `widths` has one for each value.
+export function ribbon(values, stretch, widths = []) {
   const runs = [];
-  for (const value of values) {
-    if (runs.at(-1)?.value === value) runs.at(-1).length++;
-    else runs.push({ value, length: 1 });
-  }
-  return make(".ribbon", runs.map(({ value, length }) => {
-    const node = stretch(value);
-    node.style.flex = length;
-    node.title = value;
+  values.forEach((value, index) => {
+    if (!runs.length || runs.at(-1).value !== value) runs.push({ value, width: 0 });
+    runs.at(-1).width += widths[index] ?? 1;
+  });
+  return make(".ribbon", runs.map((run) => {
+    const node = stretch(run.value, run === runs.at(-1));
+    node.style.flex = run.width;
     return node;
   }));
 }

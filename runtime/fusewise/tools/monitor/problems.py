@@ -1,0 +1,29 @@
+"""What is wrong with a device now. Unlike events, these are known to a monitor that starts late."""
+
+from typing import NamedTuple
+
+from fusewise.messages import Drift
+from fusewise.tools.monitor import words
+from fusewise.tools.monitor.device import Device
+
+
+class Problem(NamedTuple):
+    what: str
+    relation: str  # of the time to it
+    time: float | None
+
+
+def problems(device: Device) -> list[Problem]:
+    if absence := device.absence:
+        return [Problem(absence, "last heard", device.presence.heard)]
+    since = device.health.since if device.health else {}
+    found = [Problem("no data", "since", device.state.time)] if device.state and device.no_data else []
+    found += [
+        Problem(f"{name}: {words.spaced(how)}", "since", since.get(name))
+        for name, how in device.sensors.items()
+        if how != "ok"
+    ]
+    if device.drifting:
+        alarms = [event.time for event in device.events if isinstance(event, Drift)]
+        found.append(Problem("drifting", "since", alarms[-1] if alarms else None))
+    return found
