@@ -1,4 +1,4 @@
-"""The demo: a simulated IMU whose gyroscope freezes, through a port, the daemon and a broker."""
+"""The demo: a simulated IMU, through a port, the daemon and a broker."""
 
 import os
 import socket
@@ -15,26 +15,26 @@ import msgspec
 import numpy as np
 from rich.console import Console
 
+from fusewise.base.samples import Array
 from fusewise.config import Config, load_config
-from fusewise.messages import Decision, Swap
-from fusewise.model.loading import load_model
+from fusewise.messages import AnyEvent, Decision, Remounted, Swap, Taught
 from fusewise.publishing.subscription import Heard, subscribe
-from fusewise.replaying import replay
-from fusewise_training.demo import simulation
-from fusewise_training.fitting.playback import decisions
+from fusewise.tools.monitor.lines import printable, sentence
+from fusewise.tools.monitor.words import swap_reason
+from fusewise_training.demo import script, simulation
+from fusewise_training.demo.comparison import Fixed
 from fusewise_training.report.drills import Drill
 from fusewise_training.train import train
 
-SCRIPT = {"resting": 4, "walking": 8, "stairs": 7, "running": 7, "cycling": 7}  # windows of each
-BROKEN = range(8, 26)
-PEOPLE, WINDOWS_EACH, STRANGER = range(4), 13, 9
+PEOPLE, WINDOWS_EACH = range(4), 13
 PATIENCE_S = 30
 PARTS = 10  # in which a window is sent
 
 
 def prepare(folder: Path, port: str, broker: int) -> Path:
     path = folder / "demo.toml"
-    path.write_text(simulation.CONFIG.format(port=port) + f'\n[mqtt]\nurl = "mqtt://127.0.0.1:{broker}"\n')
+    mqtt = f'\n[mqtt]\nurl = "mqtt://127.0.0.1:{broker}"\nrequests = ["teach", "clip"]\n'
+    path.write_text(simulation.CONFIG.format(port=port) + mqtt)
     train(
         load_config(path),
         simulation.write_recordings(folder / "recordings", PEOPLE, WINDOWS_EACH),
@@ -43,34 +43,68 @@ def prepare(folder: Path, port: str, broker: int) -> Path:
     return path
 
 
-def perform(path: Path, write: Callable[[bytes], object], window_s: float, console: Console) -> Drill:
-    """Stream a person whom training never saw, a window in `window_s`, and print what the broker brings."""
-    config = load_config(path)
-    samples = np.vstack([simulation.simulate(name, count, STRANGER) for name, count in SCRIPT.items()])
-    first, last = BROKEN.start * simulation.WINDOW, BROKEN.stop * simulation.WINDOW
-    samples[first:last, 3:] = samples[first - 1, 3:]
-    recording = simulation.write_csv(path.with_name("stream.csv"), samples)
-    fixed = decisions(list(replay(config, recording, pin=load_model(config).default.name)))
-    truth = [name for name, count in SCRIPT.items() for _ in range(count)]
-    drill = Drill("gyroscope frozen", truth, BROKEN, [], fixed, [])
-    with _running(path, config) as wait:
-        console.print(f"\n[bold]{'':6}{'truth':10}{'fusewise':12}{'fixed model':14}architecture")
-        due = time.monotonic()
-        for seq, window in enumerate(np.split(samples, len(truth))):
-            if seq in (BROKEN.start, BROKEN.stop):
-                console.print(f"[yellow]      the gyroscope {'freezes' if seq in BROKEN else 'comes back'}")
-            for part in np.split(window, PARTS):
-                time.sleep(max(0, (due := due + window_s / PARTS) - time.monotonic()))
-                write(simulation.lines(part))
-            sent = time.monotonic()
-            while (heard := wait(sent)).topic != "decision":
-                if heard.topic == "event" and b'"swap"' in heard.payload:
-                    drill.swaps.append(swap := msgspec.json.decode(heard.payload, type=Swap))
-                    console.print(f"[cyan]      swap to {swap.to} ({swap.reason})")
-            drill.adaptive.append(decision := msgspec.json.decode(heard.payload, type=Decision))
-            ours, theirs = (_marked(each.label, truth[seq], console) for each in (decision, fixed[seq]))
-            console.print(f"{seq:4}  {truth[seq]:10}{ours}{theirs}  {decision.architecture}")
-    return drill
+class Stage:
+    """Sends a window in `window_s`, and prints what the broker brings. `wait` is as `running` gives it."""
+
+    def __init__(
+        self,
+        write: Callable[[bytes], object],
+        wait: Callable[[float], Heard],
+        window_s: float,
+        console: Console,
+    ) -> None:
+        self._write, self._wait, self._window_s, self._console = write, wait, window_s, console
+        self._due = time.monotonic()
+        self._swaps: list[Swap] = []
+
+    def perform(self, samples: Array, fixed: Fixed) -> Drill:
+        """The script. The drill ends where the board is turned, and its fixed model is the forest."""
+        console, ours = self._console, []
+        console.print(f"\n[bold]{'':6}{'truth':10}{'fusewise':12}{'best fixed':12}{'forest':14}architecture")
+        for seq, window in enumerate(np.split(samples, len(script.TRUTH))):
+            if seq in script.MISHAPS:
+                self._say(script.MISHAPS[seq], "yellow")
+            ours.append(decision := self._decide(window))
+            true = script.TRUTH[seq]
+            marks = "".join(
+                _marked(each.label, true, console) for each in (decision, fixed.best[seq], fixed.forest[seq])
+            )
+            console.print(f"{seq:4}  {true:10}{marks}  {decision.architecture}")
+        end = script.TURNED
+        swaps = [swap for swap in self._swaps if swap.seq < end]
+        return Drill(
+            "gyroscope frozen", script.TRUTH[:end], script.FROZEN, ours[:end], fixed.forest[:end], swaps
+        )
+
+    def carry_on(self) -> None:
+        """Until interrupted."""
+        self._console.print(
+            f"\nThe wearer carries on until Ctrl-C, at times {script.UNTRAINED}, which training never saw. "
+            "In the page, select its doubtful clips and teach them as a new class."
+        )
+        for name, samples in script.rounds():
+            self._say(f"the wearer is {name}" if name != "stairs" else "the wearer takes the stairs", "")
+            for window in np.split(samples, len(samples) // simulation.WINDOW):
+                self._decide(window)
+
+    def _decide(self, window: Array) -> Decision:
+        self._due = max(self._due, time.monotonic() - self._window_s)  # a long pause is not made up for
+        for part in np.split(window, PARTS):
+            self._due += self._window_s / PARTS
+            time.sleep(max(0, self._due - time.monotonic()))
+            self._write(simulation.lines(part))
+        sent = time.monotonic()
+        while (heard := self._wait(sent)).topic != "decision":
+            event = msgspec.json.decode(heard.payload, type=AnyEvent) if heard.topic == "event" else None
+            if isinstance(event, Swap):
+                self._swaps.append(event)
+                self._say(f"swap to {event.to} ({swap_reason(event.reason)})", "cyan")
+            elif isinstance(event, Remounted | Taught):
+                self._say(sentence(event) or "", "cyan")
+        return msgspec.json.decode(heard.payload, type=Decision)
+
+    def _say(self, text: str, style: str) -> None:
+        self._console.print(f"      {printable(text)}", style=style, markup=False, emoji=False)
 
 
 @contextmanager
@@ -94,7 +128,7 @@ def loopback_server() -> Iterator[tuple[str, Callable[[bytes], object]]]:
 
 
 @contextmanager
-def _running(path: Path, config: Config) -> Iterator[Callable[[float], Heard]]:
+def running(path: Path, config: Config) -> Iterator[Callable[[float], Heard]]:
     """Start the daemon. Gives a function that awaits its next message, until PATIENCE_S after a time."""
     assert config.mqtt
     messages: SimpleQueue[Heard] = SimpleQueue()

@@ -88,3 +88,11 @@ def write_recordings(folder: Path, people: Iterable[int], windows: int) -> Path:
             parts.append(lines(simulate(activity, windows, person)).replace(b"\r\n", ending))
         (folder / f"person{person}.csv").write_bytes(b"".join(parts))
     return folder
+
+
+def waving(windows: int, seed: int) -> Array:
+    """[windows * WINDOW, 6] of an activity that is not among ACTIVITIES: quick, wide swings."""
+    rng = np.random.default_rng(seed)
+    phase = 2 * np.pi * (2.6 * np.arange(windows * WINDOW) / RATE_HZ + rng.random())[:, None] + np.arange(6)
+    swings = np.sin(phase) * [0.9, 0.1, 0.3, 0.2, 3.0, 0.5] + rng.normal(0, 0.05, phase.shape)
+    return np.asarray(swings + np.array([0, 0.7, 0.7, 0, 0, 0])).round(4)
