@@ -8,6 +8,7 @@ from fusewise.config import Config
 from fusewise.errors import UserError
 from fusewise.messages import Message
 from fusewise.model.loading import load_model
+from fusewise.model.model import Model
 from fusewise.pipeline import Pipeline
 from fusewise.recordings.reading import stream
 from fusewise.teaching.learning import recall
@@ -16,17 +17,20 @@ from fusewise.teaching.store import LessonStore
 log = logging.getLogger(__name__)
 
 
-def replay(
-    config: Config, recording: Path | str, pin: str | None = None, lessons: LessonStore | bool = True
-) -> Iterator[Message]:
-    """All that the device would say, ending with its health. Times are seconds into the recording.
-
-    It uses the `lessons` in the config's state folder, others, or none.
-    """
-    pipeline = Pipeline(config, model := load_model(config))
+def taught_pipeline(config: Config, model: Model, lessons: LessonStore | bool = True) -> Pipeline:
+    """With the `lessons` in the config's state folder, others, or none."""
+    pipeline = Pipeline(config, model)
     if lessons:
         entries = (LessonStore.of(config) if lessons is True else lessons).entries()
         pipeline.teach(recall(config, model, entries, pipeline.turns, log.warning), fresh=True)
+    return pipeline
+
+
+def replay(
+    config: Config, recording: Path | str, pin: str | None = None, lessons: LessonStore | bool = True
+) -> Iterator[Message]:
+    """All that the device would say, ending with its health. Times are seconds into the recording."""
+    pipeline = taught_pipeline(config, load_model(config), lessons)
     pipeline.pin(pin)
     end = 0.0
     for block in stream(config, Path(recording)):

@@ -30,9 +30,9 @@ from fusewise.teaching.store import LessonStore
 from fusewise.teaching.teacher import Teacher
 from fusewise.windows.history import Clip, History
 from fusewise.windows.triggers import make_windower
-from fusewise_training.demo.simulation import ACTIVITIES, WINDOW, simulate, write_csv
+from fusewise_training.demo.simulation import ACTIVITIES, WINDOW, simulate, waving, write_csv
 from support.boards import fusewise
-from support.streams import GYRO, during, only, push, waving
+from support.streams import GYRO, during, only, push
 
 QUARTER = np.array([[0, 0, 1], [0, 1, 0], [-1, 0, 0]], np.float32)
 

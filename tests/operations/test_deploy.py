@@ -21,12 +21,11 @@ from fusewise.tools.deploy.permission import try_publishing
 from fusewise.tools.deploy.release import Release
 from fusewise.tools.deploy.target import Facts
 from fusewise.tools.deploy.wheels import requirements_for
-from fusewise_training.demo.simulation import lines, write_csv
+from fusewise_training.demo.simulation import lines, waving, write_csv
 from support.boards import fusewise
 from support.broker import Mosquitto, example_settings, listen, login, needs, until
 from support.device import FUSEWISE, Device
 from support.sshd import sshd
-from support.streams import waving
 
 STAND_INS = {
     "sudo": 'exec "$@"',

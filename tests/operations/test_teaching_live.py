@@ -13,11 +13,10 @@ from msgspec.structs import replace
 from fusewise.config import load_config
 from fusewise.recordings.reading import read_recordings
 from fusewise.teaching.store import LessonStore
-from fusewise_training.demo.simulation import WINDOW, lines, simulate, write_csv
+from fusewise_training.demo.simulation import WINDOW, lines, simulate, waving, write_csv
 from support.boards import fusewise
 from support.broker import broker, listen, until
 from support.device import FUSEWISE, Device
-from support.streams import waving
 
 
 class Rig:

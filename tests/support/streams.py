@@ -35,11 +35,3 @@ def accuracy(messages, labels, rows=slice(None)):
     said = [decision.label for decision in only(Decision, messages)]
     assert len(said) == len(labels)
     return np.mean(np.array(said)[rows] == np.array(labels)[rows])
-
-
-def waving(windows, seed):
-    """An activity that training lacks: quick, wide swings of a tilted board."""
-    rng = np.random.default_rng(seed)
-    phase = 2 * np.pi * (2.6 * np.arange(windows * WINDOW) / 50 + rng.random())[:, None] + np.arange(6)
-    swings = np.sin(phase) * [0.9, 0.1, 0.3, 0.2, 3.0, 0.5] + rng.normal(0, 0.05, phase.shape)
-    return (swings + np.array([0, 0.7, 0.7, 0, 0, 0])).round(4)

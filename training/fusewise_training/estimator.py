@@ -58,6 +58,8 @@ class FusewiseClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self = cls(config, architecture)
         self.config_, self.bundle_ = config, read_bundle(config)
         self.model_ = load_model(config, self.bundle_)
+        if self.model_.manifest.normal:
+            raise UserError(f"{config.bundle} scores a stream over time, not single windows; use `replay`")
         self.classes_ = np.unique(self.model_.classes)
         return self
 

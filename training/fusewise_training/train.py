@@ -27,6 +27,8 @@ from fusewise_training.fitting.health.classifier import FaultClassifier
 from fusewise_training.fitting.mounting import fit_boards
 from fusewise_training.fitting.trained import Trained
 from fusewise_training.members.fitted import fit_member
+from fusewise_training.normal.fit import TrainedNormal, fit_normal
+from fusewise_training.normal.windows import NormalWindows
 
 
 def train(
@@ -51,8 +53,7 @@ def train(
         raise UserError(
             f"no recommender is called {recommender!r}; choose from {', '.join(swapping.MARGINS)}"
         )
-    if not os.access(config.bundle.parent, os.W_OK) or config.bundle.is_dir():
-        raise UserError(f"cannot write {config.bundle}; make its folder, or change `bundle` in the config")
+    _check_writable(config)
     training_set = load_training_set(config, recordings, features, pattern, seed, faults)
     trained = fit(training_set, architectures, recommender, seed)
     load_model(config, trained.bundle)
@@ -64,13 +65,33 @@ def train(
     files = {config.bundle: trained.bundle}
     try:
         if report:
-            from fusewise_training.report.page import render  # matplotlib is slow to import
+            from fusewise_training.report.page import render  # slow to import
 
             with step("Writing the report"), threadpool_limits(1):
                 files[report_path(config)] = render(trained).encode()
     finally:  # Ctrl-C during the report does not cost the bundle
         write_all(files)
     return trained
+
+
+def train_normal(config: Config, recordings: Path | str, *, report: bool = True) -> TrainedNormal:
+    """Learn what is normal from recordings of nothing else, and write the config's bundle."""
+    _check_writable(config)
+    with step("Finding the modes of normal"), threadpool_limits(1):
+        trained = fit_normal(config, NormalWindows(config, Path(recordings)))
+    load_model(config, trained.bundle)
+    files = {config.bundle: trained.bundle}
+    if report:
+        from fusewise_training.report.normal import render_normal
+
+        files[report_path(config)] = render_normal(trained).encode()
+    write_all(files)
+    return trained
+
+
+def _check_writable(config: Config) -> None:
+    if not os.access(config.bundle.parent, os.W_OK) or config.bundle.is_dir():
+        raise UserError(f"cannot write {config.bundle}; make its folder, or change `bundle` in the config")
 
 
 def report_path(config: Config) -> Path:

@@ -9,7 +9,10 @@ from fusewise.errors import UserError
 
 @click.command()
 @click.argument("config_path", metavar="CONFIG", type=Path)
-@click.option("--label", required=True, help="The class that you are about to show it.")
+@click.option("--label", help="The class that you are about to show it.")
+@click.option(
+    "--normal", is_flag=True, help="Or a machine running as it should, for five minutes by default."
+)
 @click.option("--group", help="The person, day or unit; scores are on groups held out.  [default: the date]")
 @click.option(
     "--seconds", type=click.FloatRange(0, 1e7, min_open=True), help="[default: 60, or five windows if longer]"
@@ -22,7 +25,8 @@ from fusewise.errors import UserError
 @click.option("--here", is_flag=True, help="Do not look for the device on its broker.")
 def record(
     config_path: Path,
-    label: str,
+    label: str | None,
+    normal: bool,
     group: str | None,
     seconds: float | None,
     countdown: float | None,
@@ -43,20 +47,23 @@ def record(
     from rich.console import Console
 
     from fusewise.config import load_config
+    from fusewise.messages import NORMAL
     from fusewise.sources.paths import is_file
     from fusewise.tools.record.following import follow, plugged_in
     from fusewise.tools.record.recorder import Recorder
     from fusewise.tools.record.writer import CsvWriter
     from fusewise.tools.requesting import NotRunning, running
 
-    group = group or date.today().isoformat()
+    if normal == (label is not None):
+        raise UserError("give --label with the class; or, for `train --normal`, give --normal")
+    label, group = NORMAL if label is None else label, group or date.today().isoformat()
     for option, text in (("--label", label), ("--group", group)):
         if not re.match(r"\w", text) or not text.isprintable() or len(text) > 64:
             raise UserError(
                 f"{option} {text!r} must start with a letter or digit, and have at most 64 characters"
             )
     config, console = load_config(config_path), Console(stderr=True)
-    seconds = seconds or max(60, 5 * config.signal.window_s)
+    seconds = seconds or max(60, 5 * config.signal.window_s) * (5 if normal else 1)
     stored = any(source.scheme == "stdin" or is_file(source) for source in config.sources)
     if countdown is None:
         countdown = 3 if console.is_terminal and not stored else 0

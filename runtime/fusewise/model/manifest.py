@@ -100,10 +100,13 @@ class GraphRecord(Record, frozen=True):
 
 
 class FeatureRecord(Record, frozen=True):
-    """One feature of a bundle of normal operation. All but the first two kinds are logarithms."""
+    """One feature of a bundle of normal operation. All but the first two kinds are logarithms.
+
+    `vibration` is the mean of a channel's log spectrum, and each `band` is relative to that.
+    """
 
     channel: int
-    kind: Literal["level", "rise", "spread", "noise", "impacts", "band"]
+    kind: Literal["level", "rise", "spread", "noise", "impacts", "vibration", "band"]
     floor: float  # the least standard deviation that it is given
     band_hz: tuple[float, float] | None = None
 

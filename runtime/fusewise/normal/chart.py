@@ -9,7 +9,7 @@ from fusewise.model.manifest import NormalRecord
 from fusewise.normal.modes import Modes
 
 NORM = 6  # the score is this norm of the deviations: near their largest, and more if many are large
-LIMIT = 12.0  # of one window, in its own standard deviations, so that a knock raises no alarm
+LIMIT = 6.0  # thresholds, that one window counts for at most: a knock raises no alarm, and an alarm ends soon
 
 
 def smoothing(seconds: float, step_s: float) -> float:
@@ -21,6 +21,7 @@ class Chart:
     def __init__(self, record: NormalRecord, modes: Modes, step_s: float) -> None:
         """Each window brings `step_s` of new signal."""
         self.modes, self._weight = modes, smoothing(record.smoothing_s, step_s)
+        self._limit = LIMIT * record.threshold
         self._channels = np.array([each.channel for each in record.features])
         self._of_movement = np.array([each.kind not in ("level", "rise") for each in record.features])
         self._averages = np.zeros((2, len(record.features)))  # in standard deviations, and as they are
@@ -33,9 +34,9 @@ class Chart:
         modes, skipped = self.modes, self._of_movement & flat[self._channels]
         if read.any():
             mode = modes.nearest(features, read & ~skipped)
-            limit = LIMIT * modes.spreads[mode]
-            residual = np.where(skipped, 0, np.nan_to_num(features - modes.means[mode]))
-            new = np.array([residual.clip(-limit, limit) / modes.smoothed[mode], residual])
+            residual = np.where(read & ~skipped, np.nan_to_num(features - modes.means[mode]), 0)
+            z = residual / modes.smoothed[mode]
+            new = np.array([z / max(1, float(np.linalg.norm(z, NORM)) / self._limit), residual])
             self._averages += self._weight * read * (new - self._averages)
         return float(np.linalg.norm(self._averages[0], NORM))
 

@@ -10,9 +10,19 @@ from fusewise.model.manifest import NormalRecord
 
 MAX_MODES = 16  # from one fit
 MIN_WINDOWS = 5  # lengths, in a mode
-GAP = 5.0  # between two halves' centres, in their standard deviations, for them to be two modes
+GAP = 6.0  # between two halves' centres, in their standard deviations, for them to be two modes
 BREADTH = 2.0  # or the deviation along one direction, for each feature and in units of its noise
 WANDERS_ABOVE, MAX_SLACK = 3.0, 5.0  # see `Fitter._slack`
+STRENGTH_SLACK = 30.0  # times the variance of a strength that has wandered, as it does on a loose mount
+
+
+def absolute(record: NormalRecord, x: Array) -> Array:
+    """The features, with each band no longer relative to its channel's vibration."""
+    overall = {each.channel: at for at, each in enumerate(record.features) if each.kind == "vibration"}
+    bands = [(at, overall[each.channel]) for at, each in enumerate(record.features) if each.kind == "band"]
+    result, (own, theirs) = x.copy(), np.array(bands, int).reshape(-1, 2).T
+    result[..., own] += x[..., theirs]
+    return result
 
 
 class Modes(NamedTuple):
@@ -51,6 +61,8 @@ class Fitter:
         self._span = max(
             1.0, 2 * record.smoothing_s / window_s
         )  # window lengths that average as the chart does
+        self._record = record
+        self._of_strength = np.array([each.kind not in ("level", "rise", "band") for each in record.features])
         noises = {each.channel: at for at, each in enumerate(record.features) if each.kind == "noise"}
         levels = [
             (at, noises[each.channel])
@@ -61,9 +73,10 @@ class Fitter:
 
     def find(self, x: Array) -> list[Array]:
         """Each mode's rows: a set is split along its first principal component while that shows two."""
+        x = absolute(self._record, x)
         steps = np.abs(x[self._overlap :] - x[: -self._overlap])
         noise = np.hypot(np.median(steps, axis=0) if len(steps) else 0, self._floors)
-        z, waiting, found = x / (noise * self._slack(x)), [np.arange(len(x))], list[Array]()
+        z, waiting, found = x / (noise * self._slack(x) ** 2), [np.arange(len(x))], list[Array]()
         while waiting:
             rows = waiting.pop(0)
             upper = self._split(z[rows]) if len(waiting) + len(found) + 1 < MAX_MODES else None
@@ -84,6 +97,8 @@ class Fitter:
         averaged = np.maximum(
             np.square((sums[count:] - sums[:-count]) / count).mean(0), variance / self._span
         )
+        slow = np.minimum(averaged / (variance + self._floors**2), 1)  # the share that averaging leaves
+        averaged *= 1 + STRENGTH_SLACK * self._of_strength * slow**2
         unsure = self._floors**2 + variance * self._overlap / len(x)  # the mean is only an estimate
         slack = self._slack(x)
         return mean, slack * np.sqrt(variance + unsure), slack * np.sqrt(averaged + unsure)

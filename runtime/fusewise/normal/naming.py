@@ -8,6 +8,7 @@ from fusewise.base.samples import Array
 from fusewise.config import Config
 from fusewise.messages import Change
 from fusewise.model.manifest import NormalRecord
+from fusewise.normal.modes import absolute
 
 MOST = 3
 SHARE = 0.6  # of the largest deviation, from which a feature is named
@@ -17,6 +18,8 @@ DECIBELS = 20 / math.log(10)  # in one unit of a logarithm of amplitude
 def changes(config: Config, record: NormalRecord, z: Array, amounts: Array) -> list[Change]:
     """The largest first. Neighbouring bands that moved the same way are one change, and a sensor names each
     thing once, for the channel that shows it most."""
+    relative, amounts = amounts, absolute(record, amounts)
+    z = z * (amounts * relative >= relative**2 / 2)  # a band may only seem to move, because the others did
     named, found = np.abs(z) > SHARE * np.abs(z).max(), list[Change]()
     while named.any() and len(found) < MOST:
         first = last = peak = int((np.abs(z) * named).argmax())

@@ -18,15 +18,16 @@ MAX_TAUGHT_MODES = 128  # the latest
 def learn_modes(config: Config, model: Model, lessons: Sequence[Lesson]) -> TaughtModes | None:
     record = model.manifest.normal
     assert record
-    fitter = Fitter(record, config.window_samples, config.signal.window_s or config.hop_s, 1)
+    length_s = config.window_samples * config.signal.period
+    fitter = Fitter(record, config.window_samples, length_s, 1)
     trained, owners = Modes.of(record), config.signal.owners[[each.channel for each in record.features]]
     found: list[Array] = []
     for lesson in lessons:
         x, alive = features_of(config, model, lesson)
         known = alive[owners]
         for rows in fitter.find(x) if len(x) >= MIN_WINDOWS else ():
-            own = np.array(fitter.fit([x[rows]]))[:, 0]
             # A short lesson shows less variety than training did, and a dead sensor shows nothing.
+            own = np.array(fitter.fit([x[rows]]))[:, 0]
             nearest = np.array(trained)[:, trained.nearest(own[0], known)]
             own[1:] = np.maximum(own[1:], nearest[1:])
             found.append(np.where(known, own, nearest))

@@ -217,10 +217,8 @@ class NormalSettings(Struct, frozen=True):
     gas_floor: float = 0.03  # in a gas sensor's level
     rise_floor: float = 0.005  # likewise, for its rise over the baseline
     smoothing_s: float = 10.0  # half of a window included
-    folds: int = 4
-    quantile: float = 0.99  # of held-out scores,
-    margin: float = 1.5  # and how far past that the threshold lies, since the future varies more
-    min_threshold: float = 4.0
+    coarse_run: int = 3  # equal readings in a row, which show a coarse sensor
+    flat_runs: float = 10.0  # times its longest such run, for which it may be flat
     gravity_tolerance: float = 1.3  # the factor past which gravity's size shows a broken accelerometer
     fault_windows: float = 3.0  # that such a fault must last before `sensor_fault`
 

@@ -31,7 +31,7 @@ def _play(stack: ExitStack, web: bool, picture: Path | None) -> None:
     from fusewise.tools.monitor.web import web_monitor
     from fusewise_training.demo import comparison, script, show, simulation
     from fusewise_training.demo.broker import embedded_broker
-    from fusewise_training.report.timeline import plot_timeline
+    from fusewise_training.demo.timeline import plot_timeline
 
     console = Console(highlight=False)
     # Windows may hold the daemon's files for a moment after it has ended.

@@ -68,7 +68,10 @@ def inspect(
     if not entry and (timeline or start or end or draft):
         raise UserError(f"{root} holds several recordings; for a timeline or a draft, name one of them")
     if not entry and not recordings:
-        raise UserError(f"{root}: no row has a label; inspect one file to see it whole, and write its spans")
+        raise UserError(
+            f"{root}: no row has a label; inspect one file to see it whole, and write its spans. "
+            "Recordings of normal operation need none for `train --normal`"
+        )
     if output:
         write(output, text.encode())
     sensors = ", ".join(f"{sensor.name} ({sensor.kind})" for sensor in config.sensors)

@@ -14,6 +14,8 @@ from fusewise.recordings.cutting import cut_all
 from fusewise.recordings.reading import Recording
 from fusewise_training.base.settings import SETTINGS
 
+ONE_CLASS = "To watch for anything that differs from these recordings, add --normal"
+
 
 @dataclass(frozen=True)
 class Clip:
@@ -55,7 +57,8 @@ def training_clips(config: Config, recordings: Sequence[Recording]) -> tuple[lis
     if len(labels) == 1 and recordings[0].labelled_by == "folder":
         raise UserError(
             f"training needs two classes or more, and the only class folder is {recordings[0].label}. Put "
-            "another beside it; or, if the files in it are named after classes, add --pattern '{label}.csv'"
+            "another beside it; or, if the files in it are named after classes, add --pattern '{label}.csv'. "
+            + ONE_CLASS
         )
     clips = cut_clips(config, recordings)
     fewest = check_enough(config, clips, labels)
@@ -72,7 +75,7 @@ def check_enough(config: Config, clips: Sequence[Clip], labels: set[str]) -> int
     """Refuse too few classes or windows. Returns the size of the smallest class."""
     if len(labels) < 2:
         found = f"only one class, {min(labels)}" if labels else "none"
-        raise UserError(f"training needs two classes or more, and the recordings have {found}")
+        raise UserError(f"training needs two classes or more, and the recordings have {found}. {ONE_CLASS}")
     counts = Counter(dict.fromkeys(labels, 0))
     for clip in clips:
         counts[clip.label] += len(clip)

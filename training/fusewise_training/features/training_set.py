@@ -143,7 +143,7 @@ def assemble(
         altered = (alter(config, spread, boards, chunk, version, rng) for chunk in batches(clips))
         return np.concatenate([extract(graph, windows) for windows in altered])
 
-    title = f"Computing {len(layout.owners)} features of {sum(counts)} windows"
+    title = f"Computing {len(layout.owners)} features"
     x, *others = in_parallel(title, compute, versions)
     altered = dict(zip(versions[1:], others, strict=True))
     y, now = (

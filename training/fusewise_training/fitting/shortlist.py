@@ -50,7 +50,7 @@ def try_out(
     if (
         advised.unlike
         or advised.architecture == REFERENCE
-        or behind > SETTINGS.selection.max_advice_gain - _least_gain(training_set)
+        or behind > SETTINGS.selection.max_advice_gain - least_gain(training_set)
     ):
         return tried
     return tried + fit([advised.architecture])
@@ -62,7 +62,7 @@ def select(
     """The best on healthy data first. A later one must lead by more than chance, on held-out groups."""
     small = list(tried) if keep_all else _affordable(cache, tried)
     correct = {each: cache.correct(each) for each in small}
-    best, needed = small[0], _least_gain(training_set)
+    best, needed = small[0], least_gain(training_set)
     for challenger in small[1:]:
         gain = correct[challenger].astype(float) - correct[best]
         if gain.mean() > max(needed, 2 * gain.std() / np.sqrt(len(gain) / training_set.overlap)):
@@ -102,7 +102,7 @@ def about_the_present(cache: OutOfFoldCache, default: Architecture) -> Architect
     return twin
 
 
-def _least_gain(training_set: TrainingSet) -> float:
+def least_gain(training_set: TrainingSet) -> float:
     settings = SETTINGS.selection
     # A small lead on an array's past periods does not say which architecture will last.
     drifts = training_set.config.signal.is_array

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fusewise.base.samples import Array
 from fusewise.config import Config
 from fusewise.messages import Decision, Message, State, class_name
 from fusewise.model.model import Model
-from fusewise.pipeline import Pipeline
 from fusewise.recordings.labels import tidy, usual_spellings
 from fusewise.recordings.loading import Piece
 from fusewise.recordings.reading import blocks_of
+from fusewise.replaying import taught_pipeline
 
 
 class Stretch(NamedTuple):
@@ -37,18 +38,21 @@ def given(config: Config, pieces: list[Piece]) -> list[Stretch]:
     return merged(one._replace(label=usual[one.label]) for one in found)
 
 
-def decided(config: Config, model: Model, pieces: list[Piece]) -> tuple[list[Stretch], list[Stretch]]:
-    """The `label` and the `state`, from the messages that `replay` gives."""
-    pipeline, labels, states = Pipeline(config, model), list[Stretch](), list[Stretch]()
+def decided(config: Config, model: Model, pieces: list[Piece]) -> tuple[list[Stretch], list[Stretch], Array]:
+    """The `label`, the `state`, and rows of a time and its `anomaly`, as `replay` gives them."""
+    pipeline, labels, states = taught_pipeline(config, model), list[Stretch](), list[Stretch]()
+    scores: list[tuple[float, float | None]] = []
     state: list[State] = []  # the latest, once there is one
     for piece in pieces:
         messages: list[Message] = []
         for block in blocks_of(config, piece.values, piece.start):
             messages += pipeline.push(block)
-        labels += _labels(config, [one for one in messages if isinstance(one, Decision)], piece.start)
+        decisions = [one for one in messages if isinstance(one, Decision)]
+        labels += _labels(config, decisions, piece.start)
+        scores += [*((one.time, one.anomaly) for one in decisions), (end_of(config, piece), None)]
         state = state[-1:] + [one for one in messages if isinstance(one, State)]
         states += _states(config, state, piece)
-    return merged(labels), merged(states)
+    return merged(labels), merged(states), np.array(scores, float)
 
 
 def _labels(config: Config, decisions: list[Decision], begins: float) -> list[Stretch]:

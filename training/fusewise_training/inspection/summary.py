@@ -57,7 +57,11 @@ def advice(recordings: list[Recording]) -> list[str]:
     sizes = {label: sum(len(one.values) for one in own) for label, own in classes.items()}
     lonely = [label for label, own in classes.items() if len({one.group for one in own}) < 2]
     scarce = [label for label, size in sizes.items() if size < max(sizes.values()) / 5]
-    lines = ["Training needs at least two classes."] if len(classes) < 2 else []
+    lines = (
+        ["Training needs two classes or more; or, if all of this is normal operation, --normal."]
+        if len(classes) < 2
+        else []
+    )
     if not classes:
         lines = ["All of these are test recordings, so there is nothing to train on."]
     if lonely:

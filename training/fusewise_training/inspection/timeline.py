@@ -33,14 +33,20 @@ View = tuple[float, float]
 
 
 def draw(
-    config: Config, pieces: list[Piece], lanes: dict[str, list[Stretch]], view: View, title: str, path: Path
+    config: Config,
+    pieces: list[Piece],
+    lanes: dict[str, list[Stretch]],
+    scores: Array | None,
+    view: View,
+    title: str,
+    path: Path,
 ) -> Lettering:
     lengths = Counter[str]()
     for one in (one for lane in lanes.values() for one in lane):
         lengths[one.label] += round(1000 * (one.end - one.start))
     names = sorted(name for name, _ in lengths.most_common(MOST_CLASSES))
     colours = _colours(sorted(lengths))
-    heights = [LANE * len(lanes)] * bool(lanes) + [SENSOR] * len(config.sensors)
+    heights = [LANE * len(lanes)] * bool(lanes) + [SENSOR] * (len(config.sensors) + (scores is not None))
     below = 0.65 + KEY_ROW * (len(names) // KEY_COLUMNS + 1) * bool(lanes)
     height = sum(heights) * 1.05 + below + 0.6
     edges = {
@@ -56,7 +62,7 @@ def draw(
         spec = edges | {"hspace": 0.07, "height_ratios": heights}
         rows = figure.subplots(len(heights), squeeze=False, sharex=True, gridspec_kw=spec)[:, 0]
         _time_axis(list(rows), view, bool(config.rate_hz))
-        for axes, sensor in zip(rows[bool(lanes) :], config.sensors, strict=True):
+        for axes, sensor in zip(rows[-len(config.sensors) :], config.sensors, strict=True):
             for channel in sensor.channels:
                 line = envelope(pieces, config.channels.index(channel), config.signal.period, view)
                 axes.plot(*line, lw=0.6, alpha=0.8)
@@ -64,6 +70,8 @@ def draw(
                 named = [letters.short(channel, 14) for channel in sensor.channels]
                 axes.legend(axes.lines, named, loc="upper left", bbox_to_anchor=(1, 1), **CHANNEL_KEY)
             axes.set_ylabel(letters.short(sensor.name, 18) + f" ({sensor.unit})" * bool(sensor.unit))
+        if scores is not None:
+            _scores(rows[int(bool(lanes))], scores)
         if lanes:
             _lanes(rows[0], lanes, colours, letters, view)
             keys = [(Patch(color=colours[name]), letters.short(name, 42)) for name in names]
@@ -87,6 +95,14 @@ def envelope(pieces: list[Piece], channel: int, period: float, view: View) -> tu
             times += [piece.start + (first + starts.repeat(2) + (size - 1) / 2) * period, [np.nan]]
             values += [extremes.ravel(), [np.nan]]
     return np.concatenate([[], *times]), np.concatenate([[], *values])
+
+
+def _scores(axes: Axes, scores: Array) -> None:
+    axes.plot(*scores.T, lw=0.8, color=DOUBT)
+    axes.axhline(1, color="#a82a41", lw=0.8, ls="--")
+    axes.set(
+        ylabel="anomaly", ylim=(0, float(np.clip(1.1 * np.fmax.reduce(scores[:, 1], initial=0), 1.5, 5)))
+    )
 
 
 def _colours(names: list[str]) -> dict[str, str]:

@@ -51,10 +51,13 @@ def show(
     if view[0] >= duration:
         raise UserError(f"{path} lasts only {clock_face(duration)}; give an earlier --from")
     shown = {"spans" if entry.spans else "given": lanes.given(config, pieces)}
+    scores = None
     if decide and (model := _model(config, needed=bool(draft))):
-        shown["label"], shown["state"] = lanes.decided(config, model, pieces)
+        shown["label"], shown["state"], scores = lanes.decided(config, model, pieces)
     shown = {name: lane for name, lane in shown.items() if lane}
-    letters = draw(config, pieces, shown, (view[0], min(view[1], duration)), entry.origin.name, picture)
+    letters = draw(
+        config, pieces, shown, scores, (view[0], min(view[1], duration)), entry.origin.name, picture
+    )
     yield f"Drew the recording in {picture}"
     yield from letters.key()
     wanted = path.with_name(f"{path.stem}.spans.csv")
@@ -64,6 +67,7 @@ def show(
         yield f"Correct them before you train: `train` takes them from {wanted}."
     elif "spans" not in shown and "given" not in shown:
         yield f"To label parts of it, write lines of start,end,label in {wanted}."
+        yield "If all of it is a machine running as it should, `train --normal` needs no labels."
 
 
 def _model(config: Config, needed: bool) -> Model | None:

@@ -74,7 +74,14 @@ def normal_graph(config: Config, scales: Scales) -> tuple[bytes, tuple[FeatureRe
             rows = op.reshape(take(ac, vibrating), ints(-1, 1, 0))
             parts, bands = zip(*reversed(list(_spectra(rows, length, signal.rate_hz))), strict=True)
             edges = [(float(f"{low:.3g}"), float(f"{high:.3g}")) for own in bands for low, high in own]
-            blocks.append(op.reshape(op.concat(parts, axis=1), ints(-1, len(vibrating) * len(edges))))
+            logs = op.concat(parts, axis=1)
+            vibration = mean(logs, 1, keep=True)  # a mount changes this much more than the spectrum's shape
+            records.extend(
+                FeatureRecord(at, "vibration", settings.log_floors[0]) for at in vibrating.tolist()
+            )
+            blocks.append(op.reshape(vibration, ints(-1, len(vibrating))))
+            logs = op.sub(logs, vibration)
+            blocks.append(op.reshape(logs, ints(-1, len(vibrating) * len(edges))))
             records.extend(
                 FeatureRecord(at, "band", settings.log_floors[0], band)
                 for at in vibrating.tolist()

@@ -16,6 +16,7 @@ from fusewise.model.manifest import (
     DROP,
     FORMAT,
     ArchitectureRecord,
+    BaselineStatistics,
     CusumSettings,
     GraphRecord,
     Manifest,
@@ -24,13 +25,13 @@ from fusewise.model.manifest import (
     Option,
 )
 from fusewise.model.model import extract
-from fusewise.normal.chart import Chart
 from fusewise.normal.impossible import CONDITIONS
 from fusewise.normal.modes import Fitter
 from fusewise_training.base.settings import SETTINGS
 from fusewise_training.fitting.bundling import tensor
 from fusewise_training.fitting.health.baselines import baseline_statistics
 from fusewise_training.normal.features import normal_graph
+from fusewise_training.normal.threshold import LEAST, held_out_scores, threshold
 from fusewise_training.normal.windows import NormalWindows
 
 ARCHITECTURE = "modes"
@@ -63,30 +64,31 @@ def fit_normal(config: Config, windows: NormalWindows) -> TrainedNormal:
         moved = spans(each.values, signal.slices, None)
         parts.append((np.full(len(moved), name), extract(graph, each), moved, sizes, each.values.mean(2)))
     files, x, moved, sizes, means = map(np.concatenate, zip(*parts, strict=True))
+    runs = windows.longest_runs()
     smoothed = config.sliding or config.trigger == "burst"
     record = NormalRecord(
         features,
         max(settings.smoothing_s - signal.window_s / 2, 1.0) * smoothed,
-        tuple((2 * windows.longest_runs() + 2).tolist()),
+        tuple((2 * runs + 2).tolist()),
         _gravity(config, means, scales.spread),
         tensor("modes", x[:0]),
-        1.0,
+        2 * LEAST,  # until it is known
     )
     fitter, x = (
         Fitter(record, config.window_samples, signal.window_s or config.hop_s, windows.overlap),
         x.astype(float),
     )
     found = fitter.find(x)
-    scores = _held_out_scores(record, fitter, x, found, windows.step_s, len(config.channels))
-    threshold = max(settings.margin * float(np.quantile(scores, settings.quantile)), settings.min_threshold)
+    scores = held_out_scores(record, fitter, x, found, windows.step_s)
     modes = np.array(fitter.fit([x[rows] for rows in found]))
-    record = replace(record, modes=tensor("modes", modes, None), threshold=threshold)
+    record = replace(record, modes=tensor("modes", modes, None), threshold=threshold(scores))
 
     first = next(iter(windows))[1].rows(slice(2))
     inputs = tensor("values", first.values), tensor("baseline", first.baseline)
     known = GraphRecord(hashlib.sha256(onnx).hexdigest(), inputs, tensor("features", extract(graph, first)))
     steps = [float(scales.resolution[own].min()) for own in signal.slices]
     cusums = [dict.fromkeys(CONDITIONS[1:], CusumSettings(0.0, settings.fault_windows))] * len(steps)
+    baselines = baseline_statistics(config, moved, sizes, steps, windows.step_s, cusums)
     members = tuple(
         MemberRecord(each.name, "features", (index,)) for index, each in enumerate(config.sensors)
     )
@@ -97,7 +99,10 @@ def fit_normal(config: Config, windows: NormalWindows) -> TrainedNormal:
         window=config.window,
         classes=(NORMAL, ANOMALY),
         conditions=CONDITIONS,
-        baselines=baseline_statistics(config, moved, sizes, steps, windows.step_s, cusums),
+        baselines=tuple(
+            _patient(each, runs[own].min(), config)
+            for each, own in zip(baselines, signal.slices, strict=True)
+        ),
         architectures=(ArchitectureRecord(ARCHITECTURE, members, "", maskable=True),),
         calibration={},
         options=(Option(ARCHITECTURE, DROP),),
@@ -109,23 +114,16 @@ def fit_normal(config: Config, windows: NormalWindows) -> TrainedNormal:
         np.argsort(np.concatenate(found))
     ]
     bundle = pack(manifest, {"features": onnx})
-    return TrainedNormal(config, bundle, record, windows.step_s, files, labels, scores / threshold)
+    return TrainedNormal(config, bundle, record, windows.step_s, files, labels, scores / record.threshold)
 
 
-def _held_out_scores(
-    record: NormalRecord, fitter: Fitter, x: Array, modes: list[Array], step_s: float, channels: int
-) -> Array:
-    """Each mode's windows are cut into stretches of time, and each stretch is scored by the others."""
-    folds, scores = SETTINGS.normal.folds, np.empty(len(x))
-    read, flat = np.ones(x.shape[1], bool), np.zeros(channels, bool)
-    for fold in range(folds):
-        held = [np.arange(len(rows)) * folds // len(rows) == fold for rows in modes]
-        chart = Chart(
-            record, fitter.fit([x[rows[~own]] for rows, own in zip(modes, held, strict=True)]), step_s
-        )
-        for row in np.sort(np.concatenate([rows[own] for rows, own in zip(modes, held, strict=True)])):
-            scores[row] = chart.step(x[row], read, flat)
-    return scores
+def _patient(baseline: BaselineStatistics, run: int, config: Config) -> BaselineStatistics:
+    """A coarse sensor that gave a `run` of equal readings will give far longer ones, with nothing amiss."""
+    if baseline.flat_s is None or run < SETTINGS.normal.coarse_run:
+        return baseline
+    return replace(
+        baseline, flat_s=max(baseline.flat_s, SETTINGS.normal.flat_runs * float(run) * config.signal.period)
+    )
 
 
 def _gravity(config: Config, means: Array, spreads: Array) -> dict[int, tuple[float, float]]:

@@ -32,7 +32,7 @@ def fate(parts: Parts, architecture: Architecture) -> str:
         return "Used while all sensors are healthy."
     gain = parts.cache.correct(architecture).astype(float) - parts.cache.correct(default)
     noise = 2 * gain.std() / np.sqrt(len(gain) / parts.training_set.overlap)
-    lead, needed = gain.mean(), max(shortlist._least_gain(parts.training_set), noise)
+    lead, needed = gain.mean(), max(shortlist.least_gain(parts.training_set), noise)
     small = (
         f"its lead of {100 * lead:.1f} points may not last on new recordings, "
         f"and it takes {100 * needed:.1f} to replace {default.name}"

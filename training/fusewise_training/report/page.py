@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import groupby
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from fusewise.model.choices import FROZEN
 from fusewise.tools.speed import seconds_per_window
@@ -26,30 +26,31 @@ def render(trained: Trained) -> str:
     separate = np.concatenate(apart(config, training_set.clips))
     drills = Drills(training_set, trained.held_out.model, trained.held_out.clips)
     last = len(config.sensors) - 1
-    return (
-        _environment()
-        .get_template("page.html")
-        .render(
-            config=config,
-            trained=trained,
-            date=f"{datetime.now().astimezone():%Y-%m-%d %H:%M %z}",
-            digest=hashlib.sha256(trained.bundle).hexdigest()[:12],  # as a device gives it in `info`
-            found=found,
-            classes=training_set.table.classes,
-            folds=len(parts.cache.tests),
-            comparison=compare(parts.cache, trained.tried, {}, training_set.group_names, [], separate),
-            tried={each.name: (plain_name(each), fate(parts, each)) for each in trained.tried},
-            problems=list(problems(training_set, found.held_out)),
-            states=state.held_out_states(trained),
-            drills=drills,
-            faults=fault_table(drills),
-            replay=drills.replay(last, FROZEN if last else drills.faults[-1]),
-            milliseconds=1000 * seconds_per_window(config, drills.model),
-        )
+    return template("page.html").render(
+        config=config,
+        trained=trained,
+        **stamps(trained.bundle),
+        found=found,
+        classes=training_set.table.classes,
+        folds=len(parts.cache.tests),
+        comparison=compare(parts.cache, trained.tried, {}, training_set.group_names, [], separate),
+        tried={each.name: (plain_name(each), fate(parts, each)) for each in trained.tried},
+        problems=list(problems(training_set, found.held_out)),
+        states=state.held_out_states(trained),
+        drills=drills,
+        faults=fault_table(drills),
+        replay=drills.replay(last, FROZEN if last else drills.faults[-1]),
+        milliseconds=1000 * seconds_per_window(config, drills.model),
     )
 
 
-def _environment() -> Environment:
+def stamps(bundle: bytes) -> dict[str, str]:
+    """The digest is as a device gives it in `info`."""
+    date = f"{datetime.now().astimezone():%Y-%m-%d %H:%M %z}"
+    return {"date": date, "digest": hashlib.sha256(bundle).hexdigest()[:12]}
+
+
+def template(name: str) -> Template:
     environment = Environment(
         loader=PackageLoader(__package__, "templates"),
         autoescape=True,
@@ -68,4 +69,4 @@ def _environment() -> Environment:
         "state_shares": state.shares,
         "runs": lambda items: [(item, len(list(run))) for item, run in groupby(items)],
     }
-    return environment
+    return environment.get_template(name)

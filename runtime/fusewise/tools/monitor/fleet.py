@@ -16,13 +16,7 @@ MOST_DEVICES, MOST_BYTES = 10_000, 65_536
 URGENCY = ("degraded", "silent", "offline", "ok")
 
 
-class ScoredDecision(Decision, omit_defaults=True):
-    anomaly: float | None = None  # 1 is the threshold; not every device gives it
-
-
-DECODERS: dict[str, Decoder[Any]] = {
-    kind.topic: Decoder(kind) for kind in (ScoredDecision, State, Info, Health)
-}
+DECODERS: dict[str, Decoder[Any]] = {kind.topic: Decoder(kind) for kind in (Decision, State, Info, Health)}
 DECODERS["event"] = Decoder(AnyEvent)
 
 

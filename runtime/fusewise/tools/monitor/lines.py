@@ -6,6 +6,8 @@ from collections.abc import Iterator
 import msgspec
 
 from fusewise.messages import (
+    Anomaly,
+    AnomalyEnded,
     Decision,
     Drift,
     DriftEnded,
@@ -85,6 +87,10 @@ def describe(message: Message) -> tuple[str, str] | None:
             return "drift: the signal is no longer like training", f"score {message.score:.2f}"
         case DriftEnded():
             return "drift has ended", ""
+        case Anomaly():
+            return "anomaly", "; ".join(map(str, message.changes))
+        case AnomalyEnded():
+            return "the anomaly has ended", ""
         case Taught():
             which = f"lesson{'s' * (len(message.lessons) > 1)} {', '.join(map(str, message.lessons))}"
             return f"{which} {message.change}: {', '.join(message.labels)}", " ".join(message.warnings)

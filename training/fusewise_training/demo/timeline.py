@@ -30,7 +30,7 @@ def plot_timeline(drill: Drill) -> Figure:
     band(0, drill.truth, dict(zip(dict.fromkeys(drill.truth), cycle(CLASSES), strict=False)))
     band(1, [drill.title if row in drill.broken else "healthy" for row in range(count)], {drill.title: FAULT})
     used = [decision.architecture for decision in drill.adaptive]
-    band(2, used, dict.fromkeys(set(used) - {drill.fixed[0].architecture}, "#a9cdee"))
+    band(2, used, dict.fromkeys(set(used) - {drill.adaptive[0].architecture}, "#a9cdee"))
     for row, decisions in [(3, drill.adaptive), (4, drill.fixed)]:
         verdicts = [
             CORRECT if each.label == true else WRONG
