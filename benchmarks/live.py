@@ -17,12 +17,21 @@ import rig
 from rig import cpu_s, megabytes, proc
 
 # isort: split
+from fusewise.config import load_config
 from fusewise.config.outputs import Mqtt
 from fusewise.publishing.subscription import subscribe
+from fusewise_training.train import train_normal
 from support.broker import Mosquitto, until
 from support.device import Board, Device
 
 SECONDS = 60
+MACHINE = """name = "pump"
+bundle = "pump.fusewise"
+rate_hz = 8000
+sources = [{url = "-", columns = ["x", "y", "z"]}]
+sensors = [{name = "acc", kind = "accelerometer", channels = ["x", "y", "z"], unit = "g"}]
+window = {length_s = 1}
+"""
 
 
 def forest(bench, kind):
@@ -118,6 +127,31 @@ def bursts(bench, folder):
     paced(bench, folder, "default", 3.0, 25)
 
 
+def machine(_, folder):
+    """Three axes at 8 kHz, simulated, against a bundle of normal operation. Lines come every 4 ms."""
+    rate, seconds, rng = 8000, 30, np.random.default_rng(0)
+    phase = 2 * np.pi * np.arange(2 * seconds * rate)[:, None] / rate * [49.7, 49.7, 1210]
+    samples = (0.2 * np.sin(phase) + rng.normal(0, 0.05, phase.shape) + [0, 0, 1]).round(3)
+    lines = [b"%.3f,%.3f,%.3f\n" % tuple(row) for row in samples.tolist()]
+    (folder / "normal.csv").write_bytes(b"x,y,z\n" + b"".join(lines[: seconds * rate]))
+    (folder / "pump.toml").write_text(MACHINE)
+    train_normal(load_config(folder / "pump.toml"), folder / "normal.csv")
+    with (
+        Mosquitto(folder) as server,
+        arrivals(server) as times,
+        Device(folder / "pump.toml", folder, server.url) as device,
+    ):
+        device.start().expect("Connected")
+        device.board.write(b"\n")
+        before, start = cpu_s(device.process), time.monotonic()
+        for first in range(0, seconds * rate, 32):
+            time.sleep(max(0, start + first / rate - time.monotonic()))
+            device.board.write(b"".join(lines[(at := seconds * rate + first) : at + 32]))
+        until(lambda: len(times["pump", "decision"]) == seconds)
+        share = (cpu_s(device.process) - before) / (time.monotonic() - start)
+        print(f"three axes at 8 kHz: {share:.1%} of a core, {megabytes(device.process, 'VmHWM'):.0f} MB")
+
+
 def full_speed(bench, folder):
     """The paper's features and forest, from a pseudo-terminal that is never empty."""
     windows = bench.windows()
@@ -192,4 +226,4 @@ def writes(bench, folder):
 
 
 if __name__ == "__main__":
-    rig.main(__doc__, [slow, fast, short_hop, bursts, full_speed, start_up, drain, writes])
+    rig.main(__doc__, [slow, fast, short_hop, bursts, machine, full_speed, start_up, drain, writes])
