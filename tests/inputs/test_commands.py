@@ -208,27 +208,32 @@ def test_inspect_fits_a_config_to_real_exports(data, folder, classes, rate_hz, t
 def test_the_tutorial():
     """Its commands as written, but for the port. The board runs fast, and has a clock that says 50 Hz."""
     text = (Path(__file__).parents[2] / "docs/tutorial.md").read_text()
-    *steps, run, teach = [
-        line for block in re.findall(r"```sh\n(.*?)```", text, re.S) for line in block.splitlines()
-    ]
+    commands = [line for block in re.findall(r"```sh\n(.*?)```", text, re.S) for line in block.splitlines()]
     shake = np.sin(np.arange(1000) * 0.2 * np.pi)[:, None] * [1, 0.5, 0.2, 200, 50, 90]
     line = "millis:%d,ax:%.3f,ay:%.3f,az:%.3f,gx:%.2f,gy:%.2f,gz:%.2f\r\n"
-    rows = {False: RESTING.tolist(), True: (RESTING + shake).tolist()}
-    shaking = False
-    with Sketch(lambda n: (line % (n * 20, *rows[shaking][n % 1000])).encode(), 2000) as sketch:
-        for step in steps:
-            shaking = "shaking" in step
-            words = shlex.split(step.replace("/dev/ttyUSB0", sketch.port))[1:]
-            done = subprocess.run([*FUSEWISE, *words], capture_output=True, text=True)
-            assert done.returncode == 0, done.stderr
-        shaking = True
-        with (said := Path("said")).open("w") as out:
-            daemon = subprocess.Popen([*FUSEWISE, *shlex.split(run)[1:]], stdout=out)
+    rows, shaking, said = {False: RESTING.tolist(), True: (RESTING + shake).tolist()}, False, Path("said")
+    expected = [("shaking", "tapping"), ("anomaly", "normal")]  # in each run: before teaching, and after
+
+    def words(command):
+        return [*FUSEWISE, *shlex.split(command.replace("/dev/ttyUSB0", sketch.port))[1:]]
+
+    def run_and_teach(run, teach, before, after):
+        with said.open("w") as out:
+            daemon = subprocess.Popen(words(run), stdout=out)
         try:
-            until(lambda: said.read_text().count('"label":"shaking"') > 10)
-            subprocess.run([*FUSEWISE, *shlex.split(teach)[1:]], check=True)
-            until(lambda: '"label":"tapping"' in said.read_text())
+            until(lambda: said.read_text().count(f'"label":"{before}"') > 40)
+            subprocess.run(words(teach), check=True)
+            until(lambda: f'"label":"{after}"' in said.read_text().partition('"event_type":"taught"')[2])
         finally:
             daemon.send_signal(signal.SIGINT)
-            daemon.wait(30)
-    assert (load_config("device.toml").rate_hz, daemon.returncode) == (50, 0)
+            assert daemon.wait(30) == 0
+
+    with Sketch(lambda n: (line % (n * 20, *rows[shaking][n % 1000])).encode(), 2000) as sketch:
+        for command in (remaining := iter(commands)):
+            shaking = "shaking" in command or " run " in command
+            if " run " in command:
+                run_and_teach(command, next(remaining), *expected.pop(0))
+            else:
+                done = subprocess.run(words(command), capture_output=True, text=True)
+                assert done.returncode == 0, done.stderr
+    assert (load_config("device.toml").rate_hz, expected) == (50, [])
