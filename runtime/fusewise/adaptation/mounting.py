@@ -227,10 +227,10 @@ class MountingMonitor:
                         provisional + board.sensors * (each.provisional and not each.doubtful),
                         still or each.still,
                         doubtful or each.doubtful,
-                        settled + ((index, describe(each.turn)),) * each.changed,
+                        (*settled, (index, describe(each.turn))) if each.changed else settled,
                         resting + board.sensors * (not each.directional),
                     )
-        return windows._replace(values=values), found
+        return windows if values is windows.values else windows._replace(values=values), found
 
     def _evidence(
         self, board: int, windows: Windows, moved: Array, dead: list[tuple[int, int, int]]

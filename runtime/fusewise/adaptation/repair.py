@@ -89,7 +89,7 @@ class Repairer:
                 if (window := repair.step(values[row], self._share)) is not None:
                     values = values.copy() if values is windows.values else values
                     values[row], repaired[row] = window, (*repaired[row], sensor)
-        return windows._replace(values=values), repaired
+        return windows if values is windows.values else windows._replace(values=values), repaired
 
     def _needed(self, conditions: Sequence[str]) -> list[tuple[int, Repair]]:
         needed = []

@@ -112,7 +112,10 @@ class Model:
         if architecture is not self.default.architecture:
             outputs = np.zeros((len(outputs), len(architecture.members), len(self.classes)), np.float32)
             for index in np.flatnonzero(choice.weights):
-                outputs[:, index] = self.graphs[architecture.members[index].graph](readings.features)
+                if (graph := architecture.members[index].graph) in self._always_run:
+                    outputs[:, index] = readings.outputs[:, self._always_run.index(graph)]
+                else:
+                    outputs[:, index] = self.graphs[graph](readings.features)
         fused = self.graphs[architecture.fuser](
             outputs, np.full(outputs.shape[:2], choice.weights, np.float32)
         )
