@@ -1,5 +1,6 @@
 """Lessons, with no daemon: what they change, what they leave alone, and how they are kept."""
 
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -28,6 +29,8 @@ from fusewise.teaching.learning import learn
 from fusewise.teaching.lesson import KEPT_WINDOWS, Stretch, decode, make_lesson
 from fusewise.teaching.store import LessonStore
 from fusewise.teaching.teacher import Teacher
+from fusewise.tools.requesting import Device
+from fusewise.tools.teach import _answer, pull
 from fusewise.windows.history import Clip, History
 from fusewise.windows.triggers import make_windower
 from fusewise_training.demo.simulation import ACTIVITIES, WINDOW, simulate, waving, write_csv
@@ -268,3 +271,34 @@ def test_home_assistant_teaches_only_where_that_is_allowed(trained, teacher):
     later = msgspec.structs.replace(allowed, requests=[])
     assert "teach" not in discovery("demo", later)["components"]
     assert discovery("demo", later, [allowed])["components"]["teach"] == {"platform": "select"}
+
+
+def test_a_label_that_was_replaced_is_not_pulled_for_training(trained, tmp_path, caplog):
+    config, rows = load_config(path := trained.copy(tmp_path)), waving(6, 0)
+    store, folder = LessonStore.of(config), tmp_path / "recordings"
+    store.add(lesson(config, "run", walking=rows))
+    fusewise("teach", path, "--pull", "-o", tmp_path / "early")
+    for count, expected in (4, [("walking", 2), ("waving", 4)]), (6, [("waving", 4), ("waving", 6)]):
+        store.add(lesson(config, "run", waving=rows[: count * WINDOW]))
+        fusewise("teach", path, "--pull", "-o", folder / str(count))
+        pulled = read_recordings(config, folder / str(count))
+        assert sorted((each.label, len(each.values) / WINDOW) for each in pulled) == expected
+    assert "replaced" not in caplog.text
+    assert (
+        "a later lesson replaced"
+        in fusewise("teach", path, "--pull", "-o", tmp_path / "early").output + caplog.text
+    )
+
+
+def test_a_lesson_in_other_units_is_not_pulled_for_training(trained, tmp_path):
+    path = trained.copy(tmp_path)
+    fusewise("teach", path, write_csv(tmp_path / "waving.csv", waving(5, 0)))
+    text = path.read_text()
+    for unit, saved in ("deg/s", 0), ("rad/s", 1):
+        path.write_text(text.replace("rad/s", unit))
+        config = load_config(path)
+        device = Device(
+            "",
+            partial(_answer, Teacher(config, LessonStore.of(config), load_model(trained.config), None, [])),
+        )
+        assert len(list(pull(device, config, tmp_path / "recordings"))) == saved

@@ -45,10 +45,10 @@ def examples(config: Config, classes: Sequence[str], lessons: Sequence[Lesson]) 
     names = {identity(name): name for name in classes}
     found: dict[tuple[int, str], list[tuple[Stretch, int]]] = defaultdict(list)
     for index, lesson in enumerate(lessons):
-        later = [each for other in lessons[index + 1 :] for each in other.stretches]
+        later = by_origin(lessons[index + 1 :])
         for stretch in lesson.stretches if columns_in(lesson, config) else ():
             label = names.setdefault(identity(stretch.label), class_name(stretch.label))
-            for start in _starts(config, stretch, [each for each in later if each.origin == stretch.origin]):
+            for start in _starts(config, stretch, later[stretch.origin]):
                 found[index, label].append((stretch, start))
     most = min(MAX_WINDOWS, MAX_VALUES // (config.window_samples * len(config.channels)))
     share = _fair_share([len(own) for own in found.values()], most)
@@ -60,6 +60,14 @@ def examples(config: Config, classes: Sequence[str], lessons: Sequence[Lesson]) 
             if window.present.max() >= ADAPTATION.min_present:
                 taken.append(Example(index, label, window, list(np.array(stretch.turns, np.float32))))
     return taken
+
+
+def by_origin(lessons: Sequence[Lesson]) -> dict[str, list[Stretch]]:
+    """Only stretches of one origin can be of the same signal."""
+    found = defaultdict(list)
+    for stretch in (each for lesson in lessons for each in lesson.stretches):
+        found[stretch.origin].append(stretch)
+    return found
 
 
 def with_tilted_copies(model: Model, signal: Signal, found: list[Example]) -> list[Example]:

@@ -6,20 +6,24 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
 from fusewise.adaptation.orientation import IDENTITY
+from fusewise.base.samples import Array
 from fusewise.config import Config
 from fusewise.config.names import RECORDED_TIME
 from fusewise.daemon.lock import exclusive
 from fusewise.errors import UserError
 from fusewise.model.loading import load_model
 from fusewise.publishing.requests import PART_BYTES, Body, ClipBody, Request, TeachBody
+from fusewise.recordings.labels import identity
 from fusewise.recordings.writing import csv_lines, sample_lines
+from fusewise.teaching.examples import by_origin
 from fusewise.teaching.learning import recall
-from fusewise.teaching.lesson import Lesson, decode
+from fusewise.teaching.lesson import Lesson, Shape, Stretch, decode
 from fusewise.teaching.store import LessonStore
 from fusewise.teaching.teacher import Listed, Part, Report, Teacher, part_of
 from fusewise.tools.requesting import Device, NotRunning, running
@@ -93,32 +97,63 @@ def _described(each: Listed, unit: str) -> str:
 
 def pull(device: Device, config: Config, folder: Path) -> Iterator[Path]:
     """Write each lesson as recordings. One that was pulled before is left as it is."""
-    for each in device.ask("teach", TeachBody(list=True), Report).lessons:
-        if not each.seconds:
-            log.warning("Lesson %d is left out, since %s", each.number, each.problem)
-            continue
-        data = _fetch(device, each.number)
-        for index, text in enumerate(_recordings(decode(data), config.window_samples), 1):
-            path = folder / f"lesson-{hashlib.sha256(data).hexdigest()[:8]}-{index}.csv"
+    fetched = list(_fit_for_training(device, config))
+    for at, (digest, lesson) in enumerate(fetched):
+        later = by_origin([each for _, each in fetched[at + 1 :]])
+        for index, stretch in enumerate(lesson.stretches, 1):
+            path, standing = (
+                folder / f"lesson-{digest}-{index}.csv",
+                _standing(stretch, later[stretch.origin]),
+            )
+            data = _recording(lesson, stretch, standing, config.window_samples).encode()
             try:
-                if not path.exists():
+                if not path.exists() and standing.any():
                     folder.mkdir(parents=True, exist_ok=True)
-                    path.with_suffix(".partial").write_bytes(text.encode())
+                    path.with_suffix(".partial").write_bytes(data)
                     yield path.with_suffix(".partial").replace(path)
+                elif path.exists() and not standing.all() and path.read_bytes() != data:
+                    log.warning(
+                        "%s has a label that a later lesson replaced. Delete it, and pull again", path
+                    )
             except OSError as error:
                 raise UserError(f"{folder}: {error.strerror}; choose another folder with --output") from error
 
 
-def _recordings(lesson: Lesson, window: int) -> Iterator[str]:
+def _fit_for_training(device: Device, config: Config) -> Iterator[tuple[str, Lesson]]:
+    """Each after its digest. A recording states no units, so they must be the config's."""
+    for each in device.ask("teach", TeachBody(list=True), Report).lessons:
+        if not each.seconds:
+            log.warning("Lesson %d is left out, since %s", each.number, each.problem)
+            continue
+        lesson = decode(data := _fetch(device, each.number))
+        if set(Shape.of(config).channels) <= set(lesson.shape.channels):
+            yield hashlib.sha256(data).hexdigest()[:8], lesson
+        else:
+            log.warning(
+                "Lesson %d is left out, since it has other channels or units. "
+                "Pull it with the config that it was taught with",
+                each.number,
+            )
+
+
+def _standing(stretch: Stretch, later: list[Stretch]) -> Array:
+    """For each row, whether no later lesson gives it another label."""
+    rows, standing = stretch.start + np.arange(len(stretch)), np.ones(len(stretch), bool)
+    for each in (each for each in later if identity(each.label) != identity(stretch.label)):
+        standing &= (rows < each.start) | (rows >= each.start + len(each))
+    return standing
+
+
+def _recording(lesson: Lesson, stretch: Stretch, standing: Array, window: int) -> str:
     """A gas channel's baseline starts at its first readings, so unlabelled rows at that level come first."""
     shape, group = lesson.shape, time.strftime("taught-%Y-%m-%d", time.localtime(lesson.time))
-    header = csv_lines([[RECORDED_TIME, *(name for name, _ in shape.channels), "label", "group"]])
-    width, period = len(shape.channels), 1 / (shape.rate_hz or 1)
-    for stretch in lesson.stretches:
-        table = stretch.table
-        lead = np.repeat(
-            table[:1, :width], max(1, window // Windower.UPDATES) * bool(shape.baselined), axis=0
-        )
-        lead[:, list(shape.baselined)] = table[0, width:]
-        rows = sample_lines(table[:, :width], len(lead), period, [stretch.label, group])
-        yield header + sample_lines(lead, 0, period, ["", group]) + rows
+    text = csv_lines([[RECORDED_TIME, *(name for name, _ in shape.channels), "label", "group"]])
+    table, width, period = stretch.table, len(shape.channels), 1 / (shape.rate_hz or 1)
+    lead = np.repeat(table[:1, :width], max(1, window // Windower.UPDATES) * bool(shape.baselined), axis=0)
+    lead[:, list(shape.baselined)] = table[0, width:]
+    rows, first = np.vstack([lead, table[:, :width]]), 0
+    for labelled, run in groupby([False] * len(lead) + standing.tolist()):
+        count, label = len(list(run)), stretch.label if labelled else ""
+        text += sample_lines(rows[first : first + count], first, period, [label, group])
+        first += count
+    return text
