@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from types import MappingProxyType
 
 import msgspec
 import numpy as np
@@ -302,3 +303,11 @@ def test_a_lesson_in_other_units_is_not_pulled_for_training(trained, tmp_path):
             partial(_answer, Teacher(config, LessonStore.of(config), load_model(trained.config), None, [])),
         )
         assert len(list(pull(device, config, tmp_path / "recordings"))) == saved
+
+
+def test_learning_leaves_the_layer_that_is_deciding_untouched(trained, teacher):
+    """The two happen in different threads."""
+    deciding = teacher.answer(TeachBody(lesson=lesson(trained.config, waving=waving(3, 0)).encode()))[1]
+    deciding._fits = MappingProxyType({})
+    report = answer(teacher._replace(taught=deciding), lesson(trained.config, rowing=waving(3, 1)))
+    assert "waving" in report.classes[0].before and not deciding._fits

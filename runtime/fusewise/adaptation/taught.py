@@ -1,7 +1,8 @@
 """A model with what it has been taught. The bundle is unchanged, and this is a layer over its answers."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -48,6 +49,12 @@ class TaughtModel:
         self._framings = [self._framing(index) for index in range(len(model.manifest.boards))]
         self.turns = np.empty(0)  # [boards, examples, 3, 3]
         self.reframe(turns)
+
+    def detached(self) -> Self:
+        """The same for another thread, since answering changes the fits that are kept."""
+        other = copy(self)
+        other._fits = {}
+        return other
 
     def reframe(self, current: Sequence[Array]) -> None:
         """Turn the examples back to training's axes, given how the boards now sit, and read them."""
@@ -109,21 +116,21 @@ class TaughtModel:
         return result
 
     def _fit(self, trusted: tuple[bool, ...]) -> Fit | None:
-        if trusted not in self._fits:
-            rows, manifest, fit = np.flatnonzero(self.alive[:, trusted].all(1)), self.model.manifest, None
-            if len(rows) and any(trusted) and manifest.prototypes:
-                taught, prototypes = (
-                    self._embedded(each, trusted)
-                    for each in (self.readings.features[rows], manifest.prototypes.array())
-                )
-                owners, classes = np.array(manifest.prototype_classes), len(self.classes)
-                correction = Correction(
-                    taught, self.labels[rows], prototypes, owners, classes, self._signal.is_array
-                )
-                fit = Fit(rows, correction, {})
-            self._fits = dict([*self._fits.items(), (trusted, fit)][-KEPT_FITS:])
-        self._fits[trusted] = self._fits.pop(trusted)  # the last to be dropped
-        return self._fits[trusted]
+        fit = self._fits.pop(trusted) if trusted in self._fits else self._new_fit(trusted)
+        self._fits = dict([*self._fits.items(), (trusted, fit)][-KEPT_FITS:])
+        return fit
+
+    def _new_fit(self, trusted: tuple[bool, ...]) -> Fit | None:
+        rows, manifest = np.flatnonzero(self.alive[:, trusted].all(1)), self.model.manifest
+        if not (len(rows) and any(trusted) and manifest.prototypes):
+            return None
+        taught, prototypes = (
+            self._embedded(each, trusted)
+            for each in (self.readings.features[rows], manifest.prototypes.array())
+        )
+        owners, classes = np.array(manifest.prototype_classes), len(self.classes)
+        correction = Correction(taught, self.labels[rows], prototypes, owners, classes, self._signal.is_array)
+        return Fit(rows, correction, {})
 
     def _embedded(self, features: Array, trusted: tuple[bool, ...]) -> Array:
         return self.model.graphs["embedding"](features, np.array([trusted], np.float32))

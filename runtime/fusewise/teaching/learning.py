@@ -108,11 +108,11 @@ def learn_one_more(
         return taught, Outcome([Learnt(NORMAL, False, windows, {}, {NORMAL: windows})], [])
     assert not isinstance(taught, TaughtModes) and not isinstance(before, TaughtModes)
     if not taught or taught.examples[-1].lesson != len(lessons) - 1:
-        raise UserError("the lesson cannot be used: no sensor gave a whole window")
+        raise UserError("the lesson cannot be used: every sensor was silent, frozen or in the wrong unit")
     if len(taught.classes) > len(model.classes) + MAX_NEW_CLASSES:
         raise UserError(f"a device can be taught at most {MAX_NEW_CLASSES} new classes; `train` takes more")
     fresh = np.array([each.lesson == len(lessons) - 1 and not each.copy for each in taught.examples])
-    outcome = Outcome([], [])
+    outcome, before = Outcome([], []), before and before.detached()
     for label in dict.fromkeys(taught.labels[fresh].tolist()):
         rows = np.flatnonzero(fresh & (taught.labels == label))
         _judge(taught, before, rows, outcome)
