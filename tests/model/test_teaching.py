@@ -28,6 +28,7 @@ from fusewise.teaching.doubtful import MAX_CLIPS, DoubtfulClips
 from fusewise.teaching.examples import MAX_WINDOWS, examples
 from fusewise.teaching.learning import learn
 from fusewise.teaching.lesson import KEPT_WINDOWS, Stretch, decode, make_lesson
+from fusewise.teaching.recorded import recorded_lesson
 from fusewise.teaching.store import LessonStore
 from fusewise.teaching.teacher import Teacher
 from fusewise.tools.requesting import Device
@@ -35,7 +36,7 @@ from fusewise.tools.teach import _answer, pull
 from fusewise.windows.history import Clip, History
 from fusewise.windows.triggers import make_windower
 from fusewise_training.demo.simulation import ACTIVITIES, WINDOW, simulate, waving, write_csv
-from support.boards import fusewise
+from support.boards import csv_text, fusewise, make_config, noise
 from support.streams import GYRO, during, only, push
 
 QUARTER = np.array([[0, 0, 1], [0, 1, 0], [-1, 0, 0]], np.float32)
@@ -311,3 +312,25 @@ def test_learning_leaves_the_layer_that_is_deciding_untouched(trained, teacher):
     deciding._fits = MappingProxyType({})
     report = answer(teacher._replace(taught=deciding), lesson(trained.config, rowing=waving(3, 1)))
     assert "waving" in report.classes[0].before and not deciding._fits
+
+
+def test_forgetting_one_lesson_never_forgets_all(trained, tmp_path):
+    store = LessonStore.of(config := load_config(path := trained.copy(tmp_path)))
+    for person in range(3):
+        store.add(lesson(config, waving=waving(2, person)))
+    for option in ["--forget=-1"], ["--forget", "0"], ["--forget", "waving"], ["--forget", ""]:
+        fusewise("teach", path, *option, status=2)
+    fusewise("teach", path, "--forget", "1")
+    assert [number for number, _ in store.files()] == [2, 3]
+
+
+def test_a_file_of_gas_that_may_begin_in_the_smell_is_warned_of(tmp_path):
+    sensors = [{"name": "voc", "kind": "gas", "channels": ["voc"], "unit": "counts"}]
+    config = make_config({"columns": ["voc"]}, sensors=sensors, rate_hz=10)
+    levels = noise(60, 1)[:, 0] + np.repeat([100, 200], 30)
+    (tmp_path / "coffee.csv").write_text(csv_text(levels[30:, None], ["voc"]))
+    (tmp_path / "day.csv").write_text(
+        csv_text(zip(levels, ["air"] * 30 + ["tea"] * 30, strict=True), ["voc", "label"])
+    )
+    assert "coffee.csv are taken for clean air" in recorded_lesson(config, tmp_path)[1][0]
+    assert not recorded_lesson(config, tmp_path / "day.csv")[1]

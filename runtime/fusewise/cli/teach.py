@@ -86,12 +86,12 @@ def teach(
         )
     if (pattern and not recordings) or (output and not pull):
         raise UserError("--pattern goes with RECORDINGS, and --output with --pull")
-    config, warnings, lesson = load_config(config_path), [], None
+    config, warnings, lesson = load_config(config_path), list[str](), None
     if recordings:
-        made, short = recorded_lesson(
+        made, warnings = recorded_lesson(
             config, recordings, pattern, None if label is None else checked_label(label)
         )
-        lesson, warnings = made.encode(), [f"{name} has no whole window, and is left out." for name in short]
+        lesson = made.encode()
     with running(config, state, "teach", not here) if live else tool.reach(config, state, not here) as device:
         if pull:
             paths = list(tool.pull(device, config, output or config_path.parent / "recordings"))

@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from fusewise.base.wakeup import Wakeup
+from fusewise.model.memory import trim
 
 T = TypeVar("T")
 
@@ -27,5 +28,6 @@ class Jobs:
         if self._running and self._running.done():
             done, self._running = self._running, None
             self._queue.popleft()[1](done)
+            trim()
         if self._queue and not self._running:
             self._running = self._wakeup.after(self._queue[0][0])

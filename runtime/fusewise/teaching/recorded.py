@@ -19,7 +19,7 @@ from fusewise.teaching.lesson import MAX_LABEL, Lesson, Stretch, make_lesson
 def recorded_lesson(
     config: Config, path: Path, pattern: str | None = None, label: str | None = None
 ) -> tuple[Lesson, list[str]]:
-    """With the classes that had no whole window. A `label` replaces those of the recordings."""
+    """With warnings. A `label` replaces those of the recordings."""
     recordings = [each for each in read_recordings(config, path, pattern) if label or not each.held_out]
     stretches, origins = [], {}
     for recording, batches in cut_all(config, recordings):
@@ -34,7 +34,20 @@ def recorded_lesson(
         needed = f"a whole window of {config.signal.window_s:g} s of one class"
         raise UserError(f"{path} has nothing to learn from: it needs {needed}, outside any test folder")
     lesson = make_lesson(config, stretches, normal={each.label.casefold() for each in stretches} == {NORMAL})
-    return lesson, sorted({label or each.label for each in recordings} - set(lesson.labels))
+    short = sorted({label or each.label for each in recordings} - set(lesson.labels))
+    warnings = [f"{name} has no whole window, and is left out." for name in short]
+    return lesson, warnings + _about_baselines(config, recordings)
+
+
+def _about_baselines(config: Config, recordings: list[Recording]) -> list[str]:
+    """A file that is all one smell may have begun in it. A gas trigger would not fire, and say so."""
+    names = [each.name for each in recordings if each.whole]
+    if not (names and len(config.signal.baselined)) or config.trigger:
+        return []
+    return [
+        f"The first rows of {names[0]}{' and each file like it' * bool(names[1:])} are taken for clean air. "
+        "If the smell was there already, undo the lesson, and teach the running device with --label."
+    ]
 
 
 def _pieces(

@@ -34,8 +34,8 @@ class LessonStore:
         found = ((NAME.fullmatch(path.name), path) for path in self.folder.glob("*.lesson"))
         return sorted((int(name[1]), path) for name, path in found if name)
 
-    def entries(self) -> list[Entry]:
-        return [Entry(number, path, _read(path)) for number, path in self.files()]
+    def entries(self, only: int | None = None) -> list[Entry]:
+        return [Entry(number, path, _read(path)) for number, path in self.files() if only in (None, number)]
 
     def add(self, lesson: Lesson) -> Entry:
         """Returns once it would survive a power cut."""

@@ -68,7 +68,7 @@ class Teacher(NamedTuple):
             ) from error
 
     def fetch(self, number: int) -> bytes:
-        [entry] = _numbered(self.store.entries(), number)
+        [entry] = _numbered(self.store.entries(number), number)
         if not entry.lesson:
             raise UserError(f"lesson {number} cannot be read")
         return entry.lesson.encode()
