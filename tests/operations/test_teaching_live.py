@@ -4,18 +4,24 @@ import json
 import signal
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
 from fusewise.config import load_config
+from fusewise.daemon import local
+from fusewise.daemon.clips import Clips
+from fusewise.publishing.requests import ClipBody, Request
 from fusewise.recordings.reading import read_recordings
 from fusewise.teaching.store import LessonStore
+from fusewise.tools.clips import save
+from fusewise.tools.record.writer import CsvWriter
+from fusewise.tools.requesting import Device as Reached
 from fusewise_training.demo.simulation import WINDOW, lines, simulate, waving, write_csv
-from support.boards import fusewise
-from support.broker import broker, listen, until
+from support.boards import Sketch, fusewise
+from support.broker import Mosquitto, broker, listen, needs, until
 from support.device import FUSEWISE, Device
 
 
@@ -201,3 +207,70 @@ def test_lessons_from_before_the_start_are_taken_over_once(trained, tmp_path):
             rig.device.stop()
         other = replace(load_config(rig.device.config), name="other")
         assert not LessonStore.of(other).files()
+
+
+def test_a_clip_ends_though_signal_comes_faster_than_it_is_fetched(trained, tmp_path, caplog):
+    clips, config = Clips(trained.config, "boot", float), trained.config
+    clips.history.add(np.zeros((30_000, 6)), 600, fresh=True)
+
+    def slowly(action, body):
+        response = Request(action).response(clips.answer(body, clips.history.end / 50))
+        assert clips.history.end < 100_000
+        clips.history.add(np.ones((600, 6)), (clips.history.end + 600) / 50, fresh=False)
+        return response
+
+    with closing(CsvWriter(config, tmp_path, ["recent"])) as writer:
+        save(Reached("", slowly), ClipBody(seconds=25), config, writer)
+    [recording] = read_recordings(config, writer.path)
+    assert len(recording.values) == 1250 and not recording.values.any() and not caplog.text
+    with closing(CsvWriter(config, tmp_path, ["all"])) as writer:
+        save(Reached("", slowly), ClipBody(seconds=1000), config, writer)
+    assert caplog.text.count("has gaps") == 1
+
+
+@needs("mosquitto")
+def test_recording_outlasts_a_restart_of_the_broker_and_stops_at_once_without_one(trained, tmp_path):
+    def saved():
+        return sum(path.read_text().count("\n") for path in tmp_path.glob("recordings/*.csv"))
+
+    def grows():
+        device.board.write(lines(samples[:10]))
+        time.sleep(0.1)
+        return saved() > before
+
+    samples, before = simulate("walking", 1, 100), 0
+    with (
+        Mosquitto(tmp_path) as server,
+        Device(trained.config_path, tmp_path, server.url, requests=["clip"]) as device,
+    ):
+        device.start("--state", tmp_path / "far").expect("Connected")
+        command = [*FUSEWISE, "record", device.config, "--label", "walking", "--seconds", "600"]
+        with subprocess.Popen(
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        ) as recorder:
+            try:
+                until(grows, 20)
+                server.freeze()  # so that a request is lost
+                time.sleep(0.5)
+                server.kill()
+                before = saved()
+                server.start()
+                until(grows, 25)
+                server.kill()
+                time.sleep(0.5)
+                recorder.send_signal(signal.SIGINT)
+                assert "Saved" in recorder.communicate(timeout=10)[1]
+            finally:
+                recorder.kill()
+
+
+def test_the_folder_of_a_stopped_service_does_not_hinder_recording(trained, tmp_path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setattr(local, "exchange", refuse)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    with Sketch(lambda at: b"0,0,1,0,0,%d\n" % (at % 3), 50) as board:
+        path = trained.copy(tmp_path, board.port)
+        assert "sudo" not in fusewise("record", path, "--label", "still", "--seconds", "0.2").output
+    assert "Use sudo" in fusewise("record", path, "--label", "still", status=2).output

@@ -30,7 +30,7 @@ def clip(
     from fusewise.config import load_config
     from fusewise.messages import Decision
     from fusewise.publishing.requests import ClipBody
-    from fusewise.tools.clips import pages, write
+    from fusewise.tools.clips import save
     from fusewise.tools.monitor.lines import clock, printable, sentence
     from fusewise.tools.record.writer import CsvWriter
     from fusewise.tools.requesting import running
@@ -49,10 +49,7 @@ def clip(
             writer = CsvWriter(config, folder, [config.name, "recent" if body.seq is None else str(body.seq)])
             try:
                 with closing(writer):
-                    for page in pages(device, body):
-                        write(page, config, writer)
-                        if not page.more:
-                            break
+                    save(device, body, config, writer)
             except OSError as error:
                 raise UserError(f"{folder}: {error.strerror}; choose another folder with --output") from error
             if not writer.path:

@@ -41,7 +41,7 @@ def record(
     """
     import re
     import signal
-    from contextlib import ExitStack, closing, suppress
+    from contextlib import ExitStack, closing
     from datetime import date
 
     from rich.console import Console
@@ -52,7 +52,7 @@ def record(
     from fusewise.tools.record.following import follow, plugged_in
     from fusewise.tools.record.recorder import Recorder
     from fusewise.tools.record.writer import CsvWriter
-    from fusewise.tools.requesting import NotRunning, running
+    from fusewise.tools.requesting import NotOurs, NotRunning, running
 
     if normal == (label is not None):
         raise UserError("give --label with the class; or, for `train --normal`, give --normal")
@@ -72,13 +72,16 @@ def record(
     writer = CsvWriter(config, folder, [label, group], most, label=label, group=group)
     recorder = Recorder(config, writer, seconds, countdown, console)
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: setattr(recorder, "stopped", True))
+        signal.signal(number, recorder.stop)
     try:
         with closing(writer), ExitStack() as stack:
             device, allowed = None, config.mqtt and "clip" in config.mqtt.requests
             remote = bool(allowed) and not (here or stored or plugged_in(config))
-            with suppress(NotRunning):
+            try:
                 device = stack.enter_context(running(config, state, "clip", remote))
+            except (NotRunning, NotOurs) as reason:  # a service that is stopped leaves its folder behind
+                if remote or state or (isinstance(reason, NotOurs) and not (stored or plugged_in(config))):
+                    click.echo(f"{reason}. Trying the source itself", err=True)
             origin = f", from {config.name} {device.where}" if device else ""
             click.echo(f"Recording {label} for {seconds:g} s{origin}", err=True)
             trouble = follow(recorder, device) if device else recorder.run()

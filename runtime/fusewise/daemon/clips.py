@@ -29,6 +29,7 @@ class Page(Struct):
     gap: bool  # before the first
     more: bool  # ask again from `start + rows`
     csv: str  # a recording
+    end: int = 0  # one past the last row that there is so far
 
 
 class Clips:
@@ -69,7 +70,7 @@ class Clips:
         )
         text = csv_lines([[RECORDED_TIME, *self._config.channels]]) + sample_lines(rows, 0, self._period)
         when = round(self._wall(time), 3) if len(rows) else None
-        return Page(self._boot, start, len(rows), when, gap, start + len(rows) < end, text)
+        return Page(self._boot, start, len(rows), when, gap, start + len(rows) < end, text, end)
 
     def to_teach(self, body: TeachBody, now: float, normal: bool) -> list[Clip]:
         """The signal that a label is for."""

@@ -1,6 +1,7 @@
 """Fetching signal from a running device, a page at a time."""
 
 import csv
+import logging
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,12 +15,30 @@ from fusewise.publishing.requests import ClipBody
 from fusewise.tools.record.writer import CsvWriter
 from fusewise.tools.requesting import Device
 
+log = logging.getLogger(__name__)
+
 
 def pages(device: Device, body: ClipBody) -> Iterator[Page]:
     """Each goes on from the one before, for ever. A page is empty if nothing more has come."""
+    warned = False
     while True:
-        yield (page := device.ask("clip", body, Page))
+        page = device.ask("clip", body, Page)
+        if body.start is not None and page.start > body.start and not warned:
+            log.warning("The device dropped signal before it could be fetched, so the recording has gaps")
+            warned = True
+        yield page
         body = replace(body, start=page.start + page.rows, boot=page.boot, seconds=None)
+
+
+def save(device: Device, body: ClipBody, config: Config, writer: CsvWriter) -> None:
+    """Up to where the signal ended at the first page, since more may come faster than it is fetched."""
+    end = None
+    for page in pages(device, body):
+        end = page.end if end is None else end
+        writer.most = writer.rows + max(0, end - page.start)
+        write(page, config, writer)
+        if not page.more or page.start + page.rows >= end:
+            return
 
 
 def write(page: Page, config: Config, writer: CsvWriter) -> None:

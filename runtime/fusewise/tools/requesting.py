@@ -21,10 +21,15 @@ T = TypeVar("T")
 SERVICE_STATE = "/var/lib/fusewise-{name}"  # where systemd keeps that of a deployed device
 RETAINED_S = 1.0  # that a broker may take to send what it holds
 RESPONSE_S = 30.0
+AGAIN_S = 3.0  # after which a request that changes nothing is sent again
 
 
 class NotRunning(UserError):
     pass
+
+
+class NotOurs(UserError):
+    """There is a state folder that only another user can look into."""
 
 
 class Device(NamedTuple):
@@ -63,9 +68,7 @@ def _listens(path: Path, name: str) -> bool:
     try:
         local.exchange(path, "", b"")
     except PermissionError:
-        raise UserError(
-            f"{name} belongs to another user, with its state in {path.parent}. Use sudo"
-        ) from None
+        raise NotOurs(f"{name} belongs to another user, with its state in {path.parent}. Use sudo") from None
     except TimeoutError:
         raise UserError(f"{name} is running here, but does not answer") from None
     except OSError:
@@ -108,11 +111,14 @@ def _on_broker(config: Config, action: str, absent: str) -> Iterator[Device]:
         if action not in said["requests"]:
             raise UserError(f'{config.name} does not take that. Add "{action}" to [mqtt] requests and deploy')
         body.transaction = secrets.token_hex(8)
-        client.publish(f"fusewise/{config.name}/request/{action}", msgspec.json.encode(body), qos=1)
-        with suppress(Empty):
-            while (response := responses.get(timeout=RESPONSE_S)) is not None:
-                if body.transaction.encode() in response:
-                    return response
+        patience = AGAIN_S if action == "clip" else RESPONSE_S
+        for _ in range(round(RESPONSE_S / patience)):
+            client.publish(f"fusewise/{config.name}/request/{action}", msgspec.json.encode(body), qos=1)
+            with suppress(Empty):
+                while (response := responses.get(timeout=patience)) is not None:
+                    if body.transaction.encode() in response:
+                        return response
+                break  # the device has gone offline
         raise UserError(_unanswered(action, f"{config.name} did not answer through {url}"))
 
     with ExitStack() as stack:

@@ -9,7 +9,7 @@ from fusewise.errors import UserError
 from fusewise.publishing.requests import ClipBody
 from fusewise.sources import open_source
 from fusewise.tools.clips import pages, write
-from fusewise.tools.record.recorder import Recorder
+from fusewise.tools.record.recorder import Recorder, Stopped
 from fusewise.tools.requesting import Device
 
 POLL_S = 0.2
@@ -33,7 +33,9 @@ def follow(recorder: Recorder, device: Device) -> str | None:
     heard = time.monotonic()
     with Live(console=recorder.console, auto_refresh=False, transient=True) as live:
         try:
+            recorder.waiting = True
             for page in pages(device, ClipBody(start=NEXT_ROW)):
+                recorder.waiting = False
                 write(page, recorder.config, recorder.writer)
                 now = time.monotonic()
                 if page.rows or recorder.config.trigger == "burst":
@@ -44,7 +46,12 @@ def follow(recorder: Recorder, device: Device) -> str | None:
                     break
                 if now - heard > recorder.patience:
                     return f"no samples came for {recorder.patience:.0f} s"
+                recorder.waiting = True
                 time.sleep(0 if page.more else POLL_S)
+        except Stopped:
+            pass
         except UserError as error:
             return str(error)
+        finally:
+            recorder.waiting = False
     return None

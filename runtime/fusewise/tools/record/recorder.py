@@ -25,6 +25,10 @@ NAP_S = 0.02
 BARS = " ▁▂▃▄▅▆▇█"
 
 
+class Stopped(BaseException):
+    """Ends a wait."""
+
+
 class Recorder:
     def __init__(
         self, config: Config, writer: CsvWriter, seconds: float, countdown: float, console: Console
@@ -37,7 +41,8 @@ class Recorder:
         self._starts_at: float | None = None
         self._warming = False
         self._chips: dict[str, IioPort] = {}
-        self.stopped = False  # set it to end early
+        self._stopped = False
+        self.waiting = False  # for a device, and so in the middle of nothing
         writer.rolling = not countdown
         slowest = min(source.rate_hz or config.rate_hz or 0.01 for source in config.sources)
         self.patience, self._drawn = max(GIVE_UP_S, 5 / slowest), time.monotonic()
@@ -66,8 +71,15 @@ class Recorder:
         of_chips = [f"{name}: {text}" for name, port in self._chips.items() for text in chips.warnings(port)]
         return self.front_end.warnings() + of_chips
 
+    def stop(self, *_: object) -> None:
+        """A signal's handler."""
+        self._stopped = True
+        if self.waiting:
+            self.waiting = False
+            raise Stopped
+
     def wanted(self, now: float) -> bool:
-        return not self.stopped and self._left(now) > 0
+        return not self._stopped and self._left(now) > 0
 
     def begin(self, now: float) -> None:
         """Samples are coming, so the countdown starts if it has not."""
