@@ -285,7 +285,7 @@ def test_a_label_that_was_replaced_is_not_pulled_for_training(trained, tmp_path,
         fusewise("teach", path, "--pull", "-o", folder / str(count))
         pulled = read_recordings(config, folder / str(count))
         assert sorted((each.label, len(each.values) / WINDOW) for each in pulled) == expected
-    assert "replaced" not in caplog.text
+    assert "a later lesson" not in caplog.text
     assert (
         "a later lesson replaced"
         in fusewise("teach", path, "--pull", "-o", tmp_path / "early").output + caplog.text
