@@ -334,3 +334,10 @@ def test_a_file_of_gas_that_may_begin_in_the_smell_is_warned_of(tmp_path):
     )
     assert "coffee.csv are taken for clean air" in recorded_lesson(config, tmp_path)[1][0]
     assert not recorded_lesson(config, tmp_path / "day.csv")[1]
+
+
+@pytest.mark.parametrize(("first", "said"), [(0, "learnt only for while"), (3, "for part of waving")])
+def test_the_report_says_how_much_of_a_lesson_lacks_a_sensor(trained, teacher, first, said):
+    rows = waving(6, 0)
+    rows[during(first, 6), GYRO] = np.nan
+    assert said in answer(teacher, lesson(trained.config, waving=rows)).warnings[-1]

@@ -152,8 +152,10 @@ def _judge(taught: TaughtModel, before: TaughtModel | None, rows: Array, outcome
             f"Other lessons outweigh this one: its signal is still called {rival}. Forget any that is wrong."
         )
     faults = readings.fault_probabilities.mean(0)
-    for sensor, alive, own in zip(model.sensors, trusted, faults, strict=True):
-        if not alive:
+    for sensor, alive, own in zip(model.sensors, taught.alive[rows].T, faults, strict=True):
+        if not alive.any():
             warn(f"{sensor} gave no signal, so {name} is learnt only for while it is out.")
+        elif not alive.all():
+            warn(f"{sensor} gave no signal for part of {name}. That part is used only while it is out.")
         elif (condition := model.manifest.conditions[own.argmax()]) not in (OK, *AMBIGUOUS):
             warn(f"{sensor} seemed faulty ({condition}), which now passes for {name}. If so, undo it.")
