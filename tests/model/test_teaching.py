@@ -28,7 +28,6 @@ from fusewise.teaching.doubtful import MAX_CLIPS, DoubtfulClips
 from fusewise.teaching.examples import MAX_WINDOWS, examples
 from fusewise.teaching.learning import learn
 from fusewise.teaching.lesson import KEPT_WINDOWS, Stretch, decode, make_lesson
-from fusewise.teaching.recorded import recorded_lesson
 from fusewise.teaching.store import LessonStore
 from fusewise.teaching.teacher import Teacher
 from fusewise.tools.requesting import Device
@@ -36,7 +35,7 @@ from fusewise.tools.teach import _answer, pull
 from fusewise.windows.history import Clip, History
 from fusewise.windows.triggers import make_windower
 from fusewise_training.demo.simulation import ACTIVITIES, WINDOW, simulate, waving, write_csv
-from support.boards import csv_text, fusewise, make_config, noise
+from support.boards import fusewise
 from support.streams import GYRO, during, only, push
 
 QUARTER = np.array([[0, 0, 1], [0, 1, 0], [-1, 0, 0]], np.float32)
@@ -324,16 +323,13 @@ def test_forgetting_one_lesson_never_forgets_all(trained, tmp_path):
     assert [number for number, _ in store.files()] == [2, 3]
 
 
-def test_a_file_of_gas_that_may_begin_in_the_smell_is_warned_of(tmp_path):
-    sensors = [{"name": "voc", "kind": "gas", "channels": ["voc"], "unit": "counts"}]
-    config = make_config({"columns": ["voc"]}, sensors=sensors, rate_hz=10)
-    levels = noise(60, 1)[:, 0] + np.repeat([100, 200], 30)
-    (tmp_path / "coffee.csv").write_text(csv_text(levels[30:, None], ["voc"]))
-    (tmp_path / "day.csv").write_text(
-        csv_text(zip(levels, ["air"] * 30 + ["tea"] * 30, strict=True), ["voc", "label"])
-    )
-    assert "coffee.csv are taken for clean air" in recorded_lesson(config, tmp_path)[1][0]
-    assert not recorded_lesson(config, tmp_path / "day.csv")[1]
+def test_a_lesson_clears_a_sensor_that_it_explains_from_the_next_window(trained):
+    samples, pipeline = simulate("walking", 14, 100), taught(trained)
+    samples[:, GYRO] += np.random.default_rng(0).normal(0, 1, (len(samples), 3))
+    assert only(Decision, push(pipeline, samples[during(0, 12)]))[-1].degraded
+    lessons = [lesson(trained.config, walking=samples[during(2, 12)])]
+    pipeline.teach(learn(trained.config, pipeline.model, lessons, [IDENTITY]), fresh=True)
+    assert not any(each.degraded for each in only(Decision, push(pipeline, samples[during(12, 14)], 1200)))
 
 
 @pytest.mark.parametrize(("first", "said"), [(0, "learnt only for while"), (3, "for part of waving")])

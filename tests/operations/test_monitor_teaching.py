@@ -27,12 +27,11 @@ from fusewise.tools.monitor import relay
 from fusewise.tools.monitor.fleet import Fleet
 from fusewise.tools.monitor.teaching import answer
 from fusewise.tools.monitor.web import web_monitor
-from fusewise_training.demo.simulation import CHANNELS, WINDOW, lines, simulate
+from fusewise_training.demo.simulation import CHANNELS, WINDOW, lines, simulate, waving
 from support.broker import broker, listen, needs, until
 from support.device import FUSEWISE, Device
 from support.page import LAPTOP, PHONE, chromium, fits, opened
 from support.stories import MARKUP, tell
-from support.streams import waving
 
 browser = pytest.fixture(chromium, scope="module")
 

@@ -37,6 +37,11 @@ class Cusum:
         if self.condition not in (OK, *DEAD, *cusum_settings):  # the new bundle lacks this fault
             self.condition = UNLIKE
 
+    def clear(self) -> None:
+        """Drop a suspicion that has been explained. A dead sensor stays dead."""
+        if self.condition not in DEAD:
+            self.condition, self.faulty, self._score = OK, False, 0.0
+
     def step(self, probabilities: Sequence[float], dead: str | None = None) -> None:
         """Take one window's probability of each condition, or a `dead` condition that a rule found."""
         if dead:

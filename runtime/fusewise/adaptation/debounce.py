@@ -61,7 +61,7 @@ class Debouncer:
         known = {*classes, UNKNOWN}
         self._credit = {state: credit for state, credit in self._credit.items() if state in known}
         if self.answer[0] not in known:
-            self.force(STARTING)
+            self.force((UNKNOWN, "unsure"))
 
     def force(self, answer: Answer) -> None:
         self.answer, self._credit, self._agreed, self._away = answer, {}, 0.0, 0.0

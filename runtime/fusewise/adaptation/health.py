@@ -96,6 +96,10 @@ class HealthMonitor:
             state = self.healthy if all_ok and not self._units else self._state(windows.values[index])
             yield state.remounted(moved) if moved else state
 
+    def clear(self, sensors: Sequence[int]) -> None:
+        for sensor in sensors:
+            self._cusums[sensor].clear()
+
     def warnings(self) -> list[str]:
         sensors = self._manifest.sensors
         return [

@@ -29,6 +29,7 @@ class Planner:
     def __init__(self, model: Model, signal: Signal, monitor: HealthMonitor, hop_fraction: float) -> None:
         self._model, self._signal, self._monitor = model, signal, monitor
         self._health = monitor.healthy  # of the latest window
+        self.just_taught = False  # and no window like a lesson has come since
         self.mounting = MountingMonitor(signal, model.manifest.boards, model.graphs, hop_fraction)
         self._repairer, self._swapper = Repairer(model, signal, hop_fraction), Swapper(model)
 
@@ -38,6 +39,9 @@ class Planner:
         """With a `taught` model there must be only one window."""
         model = self._model
         windows, readings, mountings, as_taught = self._read(windows, taught)
+        if as_taught and self.just_taught:  # what looked like a fault until now has been explained
+            self._monitor.clear(np.flatnonzero(readings.fault_probabilities[0, :, 0] > 0.5).tolist())
+            self.just_taught = False
         states = list(self._monitor.follow(windows, readings.fault_probabilities, mountings))
         self._health = states[-1]
         if pinned:

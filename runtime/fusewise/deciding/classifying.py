@@ -56,6 +56,7 @@ class Classifier:
         self._filter.reset(debouncer.answer[0])
         if not (taught and fresh):
             return []
+        self._planner.just_taught = True
         if taught.complete:  # so whatever had drifted has been learnt
             self._doubt = Doubt(config.hop_fraction, config.signal.is_array)
         settled = []

@@ -36,18 +36,7 @@ def recorded_lesson(
     lesson = make_lesson(config, stretches, normal={each.label.casefold() for each in stretches} == {NORMAL})
     short = sorted({label or each.label for each in recordings} - set(lesson.labels))
     warnings = [f"{name} has no whole window, and is left out." for name in short]
-    return lesson, warnings + _about_baselines(config, recordings)
-
-
-def _about_baselines(config: Config, recordings: list[Recording]) -> list[str]:
-    """A file that is all one smell may have begun in it. A gas trigger would not fire, and say so."""
-    names = [each.name for each in recordings if each.whole]
-    if not (names and len(config.signal.baselined)) or config.trigger:
-        return []
-    return [
-        f"The first rows of {names[0]}{' and each file like it' * bool(names[1:])} are taken for clean air. "
-        "If the smell was there already, undo the lesson, and teach the running device with --label."
-    ]
+    return lesson, warnings
 
 
 def _pieces(

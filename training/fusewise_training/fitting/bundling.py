@@ -92,8 +92,7 @@ def make_bundle(
         add("recommender", *parts.recommender)
     config, embedding = training_set.config, None
     if fold is None:  # held-out scoring teaches nothing
-        # Ageing an array's sensors apart would blur the pattern across them, which lessons rely on.
-        embedding = Embedding(training_set.table, augmented=not config.signal.is_array)
+        embedding = Embedding(training_set)
         add("embedding", embedding.graph(), x[:1], np.ones((1, len(layout.sensors)), np.float32))
     manifest = Manifest(
         format=FORMAT,

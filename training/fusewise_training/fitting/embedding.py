@@ -14,18 +14,19 @@ from fusewise.model.graph import Graph
 from fusewise_training.base.settings import SETTINGS
 from fusewise_training.data.augmentation import AUGMENTED
 from fusewise_training.export.graphs import build, floats, ratio, take, total
-from fusewise_training.features.table import FeatureTable, Layout
+from fusewise_training.features.training_set import TrainingSet
 
 
 class Embedding:
     """Features, whitened by their covariance within one class and group: what varies while a person keeps
     doing one thing counts for little. A window's median distance from its class's mean is 1."""
 
-    def __init__(self, table: FeatureTable, augmented: bool) -> None:
-        """With `augmented`, what augmentation varies counts for little too."""
-        settings, self._layout = SETTINGS.embedding, table.layout
-        self._columns = _columns(table.layout)
-        versions = [table.x, table.version(AUGMENTED)][: 1 + augmented]
+    def __init__(self, training_set: TrainingSet) -> None:
+        table, settings = training_set.table, SETTINGS.embedding
+        self._layout = table.layout
+        self._columns = _columns(training_set)
+        # Ageing an array's sensors apart would blur the pattern across them, which lessons rely on.
+        versions = [table.x] if training_set.config.signal.is_array else [table.x, table.version(AUGMENTED)]
         x = np.concatenate([each[:, self._columns] for each in versions])
         self._centre, overall = x.mean(0), x.var(0)
         cells = np.tile(table.y * (table.groups.max() + 1) + table.groups, len(versions))
@@ -69,11 +70,24 @@ class Embedding:
         )
 
 
-def _columns(layout: Layout) -> list[int]:
+def _columns(training_set: TrainingSet) -> list[int]:
     """All but signs of faults, and the raw features of sensors that have logarithms."""
+    layout = training_set.table.layout
     logged = {layout.owners[column] for column in layout.view("log")}
     unwanted = {*layout.view("diagnostics"), *layout.view("paper", sensors=logged)}
+    if not training_set.config.trigger:  # a recording that begins in a smell has that for its baseline
+        unwanted |= _relative_to_baseline(training_set)
     return [column for column in layout.view() if column not in unwanted]
+
+
+def _relative_to_baseline(training_set: TrainingSet) -> set[int]:
+    if not len(training_set.config.signal.baselined):
+        return set()
+    graph, windows = Graph(training_set.graph), training_set.clips[0].windows.rows(np.zeros(16, int))
+    sizes = np.abs(windows.baseline) + training_set.spread
+    baselines = np.random.default_rng(0).uniform(0.5, 2, sizes.shape).astype(np.float32) * sizes
+    changed = graph(windows.values, baselines) != graph(windows.values, windows.baseline)
+    return set(np.flatnonzero(changed.any(0)).tolist())
 
 
 def _prototypes(x: Array, embedded: Array, count: int) -> list[Array]:
