@@ -24,7 +24,7 @@ from fusewise.messages import (
 )
 from fusewise.publishing.subscription import Heard, subscribe
 from fusewise.tools.monitor.device import Device
-from fusewise.tools.monitor.fleet import Fleet, ScoredDecision
+from fusewise.tools.monitor.fleet import Fleet
 from fusewise.tools.monitor.lines import dated, json_lines, text_lines
 from fusewise.tools.monitor.presence import Availability
 from fusewise.tools.monitor.sequence import Sequence
@@ -230,12 +230,14 @@ def test_only_an_outage_is_a_gap(now):
 
 def test_an_anomaly_score_is_passed_on_where_there_is_one():
     fleet, fields = Fleet(), ("b", 0, 1e9, "normal", 0.9, "all", False, False)
-    assert hear(fleet, ScoredDecision(*fields, anomaly=1.5))[0].endswith("anomaly 1.50)")
+    assert hear(fleet, Decision(*fields, anomaly=1.5))[0].endswith("anomaly 1.50)")
     for payload in (b',"anomaly":1.5}', b"}"):
         [heard] = fleet.hear(
             Heard("waist", "decision", msgspec.json.encode(Decision(*fields))[:-1] + payload, False)
         )
-        assert ("anomaly" in next(json_lines(fleet.devices["waist"], heard, False))) == (payload != b"}")
+        assert ('"anomaly":null' in next(json_lines(fleet.devices["waist"], heard, False))) == (
+            payload == b"}"
+        )
 
 
 def test_the_server_gives_only_its_own_files_under_its_own_name(tmp_path):

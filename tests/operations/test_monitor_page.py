@@ -9,7 +9,6 @@ from playwright.sync_api import expect
 from fusewise.config.outputs import Mqtt
 from fusewise.messages import Decision, Info, SensorFault, State, StateChanged, Swap
 from fusewise.tools.monitor import presence
-from fusewise.tools.monitor.fleet import ScoredDecision
 from fusewise.tools.monitor.presence import Availability
 from fusewise.tools.monitor.web import web_monitor
 from fusewise_training.demo.simulation import lines, simulate
@@ -120,7 +119,7 @@ def test_many_long_names_can_be_told_apart(url, page):
     name = "the-long-name-of-a-device-in-the-north-hall-1"
     classes = [f"exercising on a cross trainer, at level {level}" for level in range(19)]
     decisions = [
-        ScoredDecision("b", seq, 1e9 + seq, label, 0.9, "all", False, False, seq / 15)
+        Decision("b", seq, 1e9 + seq, label, 0.9, "all", False, False, seq / 15)
         for seq, label in enumerate(classes)
     ]
     tell(
