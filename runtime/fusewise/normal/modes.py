@@ -13,6 +13,7 @@ MIN_WINDOWS = 5  # lengths, in a mode
 GAP = 6.0  # between two halves' centres, in their standard deviations, for them to be two modes
 BREADTH = 2.0  # or the deviation along one direction, for each feature and in units of its noise
 WANDERS_ABOVE, MAX_SLACK = 3.0, 5.0  # see `Fitter._slack`
+REPEATS_BELOW = 0.25  # the deviation of the means of a level's quarters, over its own, if it only cycles
 STRENGTH_SLACK = 30.0  # times the variance of a strength that has wandered, as it does on a loose mount
 
 
@@ -74,12 +75,12 @@ class Fitter:
     def find(self, x: Array) -> list[Array]:
         """Each mode's rows: a set is split along its first principal component while that shows two."""
         x = absolute(self._record, x)
-        steps = np.abs(x[self._overlap :] - x[: -self._overlap])
-        noise = np.hypot(np.median(steps, axis=0) if len(steps) else 0, self._floors)
-        z, waiting, found = x / (noise * self._slack(x) ** 2), [np.arange(len(x))], list[Array]()
+        noise, slack, waiting, found = self._noise(x), self._slack(x), [np.arange(len(x))], list[Array]()
         while waiting:
             rows = waiting.pop(0)
-            upper = self._split(z[rows]) if len(waiting) + len(found) + 1 < MAX_MODES else None
+            # A machine that is mostly off is far noisier in its other modes than as a whole.
+            z = x[rows] / (np.maximum(noise, self._noise(x[rows])) * slack**2)
+            upper = self._split(z) if len(waiting) + len(found) + 1 < MAX_MODES else None
             if upper is None:
                 found.append(rows)
             else:
@@ -103,12 +104,23 @@ class Fitter:
         slack = self._slack(x)
         return mean, slack * np.sqrt(variance + unsure), slack * np.sqrt(averaged + unsure)
 
+    def _noise(self, x: Array) -> Array:
+        """The usual step from one window to the next. Large ones count a little, where most are zero."""
+        steps = np.abs(x[self._overlap :] - x[: -self._overlap])
+        usual, large = np.quantile(steps, [0.5, 0.95], axis=0) if len(steps) else (0, 0)
+        return np.asarray(np.hypot(np.maximum(usual, large / 30), self._floors))
+
     def _slack(self, x: Array) -> Array:
-        """A level that has wandered more than its noise explains, like a temperature, will go further."""
+        """A level that has wandered more than its noise explains, like a temperature, will go further.
+
+        One that goes over the same range again and again, like a fridge's, has shown all of it.
+        """
         slack, lag = np.ones(x.shape[1]), max(1, len(x) // 4)
-        if len(x) > lag:
+        if len(x) >= 4:
             moved = np.median(np.abs(x[lag:, self._levels] - x[:-lag, self._levels]), axis=0)
             explained = 0.6745 * np.exp(x[:, self._noises]).mean(0) / math.sqrt(self._samples)
+            quarters = np.std([each.mean(0) for each in np.array_split(x[:, self._levels], 4)], axis=0)
+            moved *= quarters > REPEATS_BELOW * x[:, self._levels].std(0)
             slack[self._levels] = np.square(moved / explained / WANDERS_ABOVE).clip(1, MAX_SLACK)
         return slack
 
