@@ -14,7 +14,7 @@ from fusewise.messages import ANOMALY, NORMAL, UNKNOWN, Anomaly, AnomalyEnded, C
 from fusewise.model.choices import OK, SILENT, choose
 from fusewise.model.manifest import DROP
 from fusewise.model.model import Model, extract
-from fusewise.normal.alarm import Alarm
+from fusewise.normal.alarm import ENDS_BELOW, Alarm
 from fusewise.normal.chart import Chart
 from fusewise.normal.impossible import screen
 from fusewise.normal.modes import Modes, TaughtModes
@@ -33,19 +33,22 @@ class Watcher:
         self._config, self._model, self._monitor, self._reporter = config, model, monitor, reporter
         self._record, self.learning = model.manifest.normal, False
         self._owners = config.signal.owners[[each.channel for each in self._record.features]]
-        self._alarm = Alarm(config, self._record.smoothing_s, on=reporter.debouncer.answer[0] == ANOMALY)
+        # A standing alarm passes to a new bundle, and waits there for the sensors that it names.
+        self._changes: list[Change] = reporter.health(0.0).changes if reporter.seq else []
+        self._awaited = np.isin(model.sensors, [each.sensor for each in self._changes])
+        self._alarm = Alarm(config, self._record, on=bool(self._changes))
         self._chart = Chart(self._record, Modes.of(self._record), config.new_s)
-        self._changes: list[Change] = []
 
     def restore(self, turns: Array) -> None:
         """There are none."""
 
     def teach(self, taught: TaughtModes | None, fresh: bool, now: float) -> list[Message]:
-        """A `fresh` lesson says that the present signal is normal, so the evidence against it goes."""
+        """A `fresh` lesson ends the alarm at once, if it explains the latest windows."""
         self._chart.modes = taught.modes if taught else Modes.of(self._record)
-        if not (fresh and self._alarm.on):
+        if fresh:
+            self._chart.reconsider()
+        if not (fresh and self._alarm.on) or self._score() > 1:
             return []
-        self._chart.forget(np.ones(len(self._owners), bool))
         self._alarm.clear()
         self._reporter.debouncer.force((NORMAL, None))
         return list(self._alarm_changed(now, 0.0))
@@ -68,17 +71,25 @@ class Watcher:
             sound = np.equal(conditions, OK)
             if not self._alarm.on:  # what led up to a fault was the sensor's doing
                 self._chart.forget(~sound[self._owners])
-            read = (sound & ~stalling[row] & (faults[row, :, 0] > 0))[self._owners]
-            score = self._chart.step(features[row], read, flat[row]) * self._config.anomaly.sensitivity
-            yield from self._answer(now, round(score / self._record.threshold, 3), state, bool(choice))
+            read = sound & ~stalling[row] & (faults[row, :, 0] > 0)
+            self._awaited &= ~read & self._alarm.on
+            self._chart.step(features[row], read[self._owners], flat[row])
+            yield from self._answer(now, self._score(), state, bool(choice))
 
     def pause(self, answer: Answer) -> None:
-        keep = self._alarm.on or (answer[1] == "idle" and self._reporter.debouncer.answer[0] == NORMAL)
+        debouncer = self._reporter.debouncer
+        if self._alarm.on:
+            keep = debouncer.answer[0] == ANOMALY or answer[1] == "idle"  # a hold may still be running
+        else:
+            keep = debouncer.answer[0] == NORMAL and answer[1] == "idle"
         if not keep:
-            self._reporter.debouncer.force(answer)
+            debouncer.force(answer)
 
     def annotate(self, health: Health) -> None:
         health.changes = self._changes
+
+    def _score(self) -> float:
+        return round(self._chart.score * self._config.anomaly.sensitivity / self._record.threshold, 3)
 
     def _answer(self, now: float, score: float, health: HealthState, watched: bool) -> Iterator[Message]:
         reporter, alarm = self._reporter, self._alarm
@@ -89,9 +100,9 @@ class Watcher:
         was_on = alarm.on
         if self.learning:
             alarm.clear()
-        elif watched:
+        elif watched and not self._awaited.any():
             alarm.step(score)
-        if alarm.on:
+        if alarm.on and not self._awaited.any() and (score > ENDS_BELOW or not self._changes):
             self._changes = changes(self._config, self._record, *self._chart.deviations()) or self._changes
         if alarm.on != was_on:
             yield from self._alarm_changed(now, score)

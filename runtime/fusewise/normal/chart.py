@@ -1,6 +1,7 @@
 """An EWMA control chart of every feature's deviation from the nearest mode."""
 
 import math
+from collections import deque
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from fusewise.normal.modes import Modes
 
 NORM = 6  # the score is this norm of the deviations: near their largest, and more if many are large
 LIMIT = 6.0  # thresholds, that one window counts for at most: a knock raises no alarm, and an alarm ends soon
+ORDINARY = 3.0  # standard deviations
+MOST_RECENT = 100  # windows that are scored again after a lesson
 
 
 def smoothing(seconds: float, step_s: float) -> float:
@@ -24,21 +27,42 @@ class Chart:
         self._limit = LIMIT * record.threshold
         self._channels = np.array([each.channel for each in record.features])
         self._of_movement = np.array([each.kind not in ("level", "rise") for each in record.features])
+        spreads = {each.channel: at for at, each in enumerate(record.features) if each.kind == "spread"}
+        self._spreads = np.array([spreads.get(channel, 0) for channel in self._channels.tolist()])
+        self._recent = deque[tuple[Array, Array, Array]](maxlen=min(round(3 / self._weight), MOST_RECENT))
         self._averages = np.zeros((2, len(record.features)))  # in standard deviations, and as they are
+
+    @property
+    def score(self) -> float:
+        return float(np.linalg.norm(self._averages[0], NORM))
 
     def step(self, features: Array, read: Array, flat: Array) -> float:
         """The score. Features that are not `read` keep their averages.
 
-        Of a `flat` channel only the level counts: it may be freezing, which says nothing of the machine.
+        A `flat` channel may be freezing, which says nothing of the machine. So it counts against normal only
+        by a level that is no ordinary reading, and for normal only in a mode in which it is often flat.
         """
-        modes, skipped = self.modes, self._of_movement & flat[self._channels]
+        self._recent.append((features, read, flat))
+        modes, flat = self.modes, flat[self._channels]
         if read.any():
-            mode = modes.nearest(features, read & ~skipped)
-            residual = np.where(read & ~skipped, np.nan_to_num(features - modes.means[mode]), 0)
+            mode = modes.nearest(features, read & ~(flat & self._of_movement))
+            residual = np.nan_to_num(features - modes.means[mode])
+            if flat.any():
+                usual = np.abs(residual / modes.spreads[mode])[self._spreads] < ORDINARY
+                reach = ORDINARY * np.exp((modes.means[mode] + modes.spreads[mode])[self._spreads[flat]])
+                residual[flat] *= ~self._of_movement[flat] & (np.abs(residual[flat]) > reach)
+                read = read & (~flat | usual | (residual != 0))
+            residual = np.where(read, residual, 0)
             z = residual / modes.smoothed[mode]
             new = np.array([z / max(1, float(np.linalg.norm(z, NORM)) / self._limit), residual])
             self._averages += self._weight * read * (new - self._averages)
-        return float(np.linalg.norm(self._averages[0], NORM))
+        return self.score
+
+    def reconsider(self) -> None:
+        """Begin again with the latest windows, by the present modes."""
+        self._averages[:] = 0
+        for window in list(self._recent):
+            self.step(*window)
 
     def forget(self, features: Array) -> None:
         self._averages[:, features] = 0

@@ -25,7 +25,7 @@ from fusewise.model.manifest import (
     Option,
 )
 from fusewise.model.model import extract
-from fusewise.normal.impossible import CONDITIONS
+from fusewise.normal.impossible import CONDITIONS, at_rest, vibrating
 from fusewise.normal.modes import Fitter
 from fusewise_training.base.settings import SETTINGS
 from fusewise_training.fitting.bundling import tensor
@@ -74,6 +74,7 @@ def fit_normal(config: Config, windows: NormalWindows) -> TrainedNormal:
         tensor("modes", x[:0]),
         2 * LEAST,  # until it is known
     )
+    record = replace(record, stuck_samples=_stuck_samples(record, windows))
     fitter, x = (
         Fitter(record, config.window_samples, signal.window_s or config.hop_s, windows.overlap),
         x.astype(float),
@@ -115,6 +116,19 @@ def fit_normal(config: Config, windows: NormalWindows) -> TrainedNormal:
     ]
     bundle = pack(manifest, {"features": onnx})
     return TrainedNormal(config, bundle, record, windows.step_s, files, labels, scores / record.threshold)
+
+
+def _stuck_samples(record: NormalRecord, windows: NormalWindows) -> tuple[int, ...]:
+    """That a channel is flat while the machine stands still does not excuse it while the machine runs."""
+    stuck, shaken = np.array(record.stuck_samples), vibrating(record)
+    excused, length = np.zeros(len(shaken), bool), 0
+    for _, each in windows:
+        values, length = each.values[:, shaken], each.values.shape[2]
+        flat = np.ptp(values, axis=2) == 0
+        for row in np.flatnonzero(flat.any(1)):
+            excused |= flat[row] & (not at_rest(values[row]))
+    stuck[shaken] = np.where(excused, stuck[shaken], np.minimum(stuck[shaken], length))
+    return tuple(stuck.tolist())
 
 
 def _patient(baseline: BaselineStatistics, run: int, config: Config) -> BaselineStatistics:
