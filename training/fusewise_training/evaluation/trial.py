@@ -1,6 +1,7 @@
 """A trained bundle on new recordings, through the device's own pipeline."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
@@ -8,11 +9,11 @@ import numpy as np
 
 from fusewise.config import Config
 from fusewise.errors import UserError
-from fusewise.messages import Decision
+from fusewise.messages import ANOMALY, NORMAL, Decision
 from fusewise.model.loading import load_model
 from fusewise.pipeline import Pipeline
 from fusewise.recordings.cutting import cut_all
-from fusewise.recordings.reading import describe, read_recordings
+from fusewise.recordings.reading import Recording, describe, read_recordings
 from fusewise_training.base.progress import log
 from fusewise_training.data.holdout import hold_out
 from fusewise_training.evaluation.scores import Scores, score_names
@@ -33,16 +34,27 @@ class Trial(Scores):
     unlearnt: tuple[str, ...] = ()  # the classes that only the recordings have
 
 
+def _as_watched(recordings: list[Recording], caveats: list[str]) -> list[Recording]:
+    """Beside `normal`, other labels are faults; without it they are modes."""
+    labels = {each.label for each in recordings}
+    rest = ANOMALY if NORMAL in map(str.casefold, labels) else NORMAL
+    if others := sorted(label for label in labels if label.casefold() not in (NORMAL, ANOMALY)):
+        caveats.append(f"The bundle knows only {NORMAL} and {ANOMALY}. Taken as {rest}: {', '.join(others)}.")
+    return [replace(each, label=rest) if each.label in others else each for each in recordings]
+
+
 def evaluate_bundle(config: Config, recordings: Path | str, pattern: str | None = None) -> Trial:
     """Score the config's bundle. Each file starts afresh, as in `replay`."""
     model = load_model(config)
     found = as_read = read_recordings(config, Path(recordings), pattern)
     caveats, weaknesses = list[str](), list[str]()
+    if model.manifest.normal:
+        found = as_read = _as_watched(found, caveats)
     if 0 < sum(each.held_out for each in found) < len(found):
         _, found, copies, weaknesses = hold_out(config, found)
         if not found:
             raise UserError(" ".join([f"{recordings}:", *weaknesses, *copies, "Record new ones to test on"]))
-        caveats = ["Only the test folders were scored, since train learns from the others."]
+        caveats += ["Only the test folders were scored, since train learns from the others."]
         caveats += copies + weaknesses
     for line in describe(found):
         log.info("%s", line)
