@@ -3,6 +3,7 @@
 import time
 
 from fusewise.messages import (
+    ANOMALY,
     UNKNOWN,
     Decision,
     Event,
@@ -55,9 +56,27 @@ class Device:
         return bool(self.state and self.state.reason == "no_data")
 
     @property
+    def watching(self) -> bool:
+        """Whether its bundle knows only normal operation."""
+        return bool(self.info and self.info.normal)
+
+    @property
+    def alarmed(self) -> bool:
+        return self.watching and bool(self.state and self.state.state == ANOMALY)
+
+    @property
+    def score(self) -> float | None:
+        """The latest anomaly score of a watched machine."""
+        if self.absence or not self.watching or not (self.alarmed or (self.state and not self.state.reason)):
+            return None
+        if self.history.entries:
+            return self.history.entries[-1].decision.anomaly
+        return self.health.anomaly if self.health else None
+
+    @property
     def confidence(self) -> float | None:
         """In the class that the state names. A state is sent only when it changes, so its own figure ages."""
-        if self.absence or not self.state or self.state.state == UNKNOWN:
+        if self.absence or self.watching or not self.state or self.state.state == UNKNOWN:
             return None
         last = self.history.entries[-1].decision if self.history.entries else None
         if not last or self.state.time >= last.time:
@@ -70,7 +89,8 @@ class Device:
     def status(self) -> str:
         faulty = any(condition != "ok" for condition in self.sensors.values())
         warned = self.health and self.health.warnings
-        return self.absence or ("degraded" if faulty or self.no_data or warned or self.drifting else "ok")
+        degraded = faulty or self.no_data or warned or self.drifting
+        return self.absence or ("alarm" if self.alarmed else "degraded" if degraded else "ok")
 
     def take(self, message: Message, retained: bool = False) -> list[Notice]:
         """Gives what the monitor notices by it, beyond what the message says."""

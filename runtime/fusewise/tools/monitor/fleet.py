@@ -13,7 +13,7 @@ from fusewise.tools.monitor.device import Device
 from fusewise.tools.monitor.presence import Availability, Notice
 
 MOST_DEVICES, MOST_BYTES = 10_000, 65_536
-URGENCY = ("degraded", "silent", "offline", "ok")
+URGENCY = ("alarm", "degraded", "silent", "offline", "ok")
 
 
 DECODERS: dict[str, Decoder[Any]] = {kind.topic: Decoder(kind) for kind in (Decision, State, Info, Health)}
@@ -60,9 +60,10 @@ class Fleet:
         return sorted(self.devices.values(), key=lambda device: (URGENCY.index(device.status), device.name))
 
     def totals(self) -> dict[str, int]:
-        """Silent devices are counted only when there are some."""
+        """Alarmed and silent devices are counted only when there are some."""
         statuses = [device.status for device in self.devices.values()]
-        counted = ["ok", "degraded", *["silent"] * ("silent" in statuses), "offline"]
+        counted = ["alarm", "ok", "degraded", "silent", "offline"]
+        counted = [each for each in counted if each in statuses or each not in ("alarm", "silent")]
         return {
             **{status: statuses.count(status) for status in counted},
             "repeats": sum(device.sequence.duplicates for device in self.devices.values()),

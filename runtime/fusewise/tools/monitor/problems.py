@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fusewise.messages import Drift
+from fusewise.messages import Anomaly, AnomalyEnded, Drift
 from fusewise.tools.monitor import words
 from fusewise.tools.monitor.device import Device
 
@@ -18,6 +18,12 @@ def problems(device: Device) -> list[Problem]:
         return [Problem(absence, "last heard", device.presence.heard)]
     since = device.health.since if device.health else {}
     found = [Problem("no data", "since", device.state.time)] if device.state and device.no_data else []
+    if device.state and device.alarmed:
+        # A state is also sent again when a sensor fails, so without the event its time is only a bound.
+        turns = [event for event in device.events if isinstance(event, Anomaly | AnomalyEnded)]
+        began = turns[-1].time if turns and isinstance(turns[-1], Anomaly) else None
+        found.append(Problem("anomaly", "since" if began else "since at least", began or device.state.time))
+        found += [Problem(str(change), "", None) for change in device.health.changes] if device.health else []
     found += [
         Problem(f"{name}: {words.spaced(how)}", "since", since.get(name))
         for name, how in device.sensors.items()

@@ -31,6 +31,8 @@ def snapshot(fleet: Fleet, chosen: str, search: str) -> dict[str, Any]:
 def _card(device: Device) -> dict[str, Any]:
     plain = ("name", "status", "absence", "state", "confidence", "architecture", "sensors", "drifting")
     return {field: getattr(device, field) for field in plain} | {
+        "watching": device.watching,
+        "score": device.score,
         "heard": device.presence.heard,
         "classes": device.info.classes if device.info else [],
         "mountings": mountings(device),

@@ -18,7 +18,7 @@ from fusewise.tools.monitor.lines import dated, mountings, printable, sentence, 
 from fusewise.tools.monitor.presence import Notice
 from fusewise.tools.monitor.words import spaced
 
-COLOURS = {"ok": "green", "degraded": "yellow", "silent": "red", "offline": "red"}
+COLOURS = {"ok": "green", "alarm": "bold red", "degraded": "yellow", "silent": "red", "offline": "red"}
 HEADINGS = ("Device", "State", "Confidence", "Architecture", "Sensors", "Duplicates", "Missing")
 SHRINKING = ("Device", "State", "Architecture", "Sensors")  # the columns that a narrow terminal cuts short
 WORDS = {"repeats": "duplicates", "holes": "missing"}  # what people read for these JSON keys

@@ -20,6 +20,7 @@ REASONS = {  # for a state of `unknown`
     "drift": "the signal has drifted",
     "no_healthy_sensor": "no sensor is healthy",
     "no_data": "no data is coming",
+    "learning": "learning what is normal here",
     "idle": "waiting for its trigger",
     "stopped": "the device was stopped",
 }

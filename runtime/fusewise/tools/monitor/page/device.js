@@ -7,6 +7,7 @@ import { addressWith } from "./server.js";
 
 const pill = (status) => make(`span.pill.${status}`, status);
 const stateOf = (device) => device.state?.state ?? "–";
+const score = (device) => device.score?.toFixed(2) ?? "–";
 const chips = (device) => make(device.absence ? ".chips.old" : ".chips",
   device.drifting && make("span.chip.drifting", "drifting"),
   Object.entries(device.sensors).map(([name, condition]) =>
@@ -17,7 +18,8 @@ export function card(device, selected) {
   const href = addressWith({ device: device.name });
   return make(`a.card${selected ? ".selected" : ""}`, { href, "data-key": device.name, "aria-current": selected },
     make(".row", make("b.name", device.name), pill(device.status)),
-    make(".row", make(device.absence ? "span.state.old" : "span.state", stateOf(device)), make("span.quiet", percent(device.confidence))),
+    make(".row", make(device.absence ? "span.state.old" : "span.state", stateOf(device)),
+      make("span.quiet", device.watching ? score(device) : percent(device.confidence))),
     ribbon(device.labels, (label) => make("i", { style: { background: colour(device, label) } })),
     make(".quiet", device.absence && device.heard ? `Last heard ${dated(device.heard)}` : device.architecture),
     chips(device));
@@ -26,19 +28,22 @@ export function card(device, selected) {
 export function now(device) {
   const reason = device.absence ? "The last state that it gave" : device.reason;
   const size = stateOf(device).length > 24 ? ".long" : "";
+  const alarm = device.status === "alarm";
+  const [share, figure, measure] = device.watching
+    ? [Math.min(1, device.score ?? 0), score(device), "anomaly score"]
+    : [device.confidence ?? 0, percent(device.confidence), "confidence"];
   return [
     make(".headline",
       make(".title", make("h2.name", device.name), pill(device.status)),
-      make(`.answer${size}${device.absence ? ".old" : ""}`, stateOf(device)),
+      make(`.answer${size}${device.absence ? ".old" : alarm ? ".alarm" : ""}`, stateOf(device)),
       make(".quiet", reason)),
     make(".using",
       make("h3", device.health?.pinned ? "Architecture (pinned)" : "Architecture"),
       make("b", device.architecture || "–"),
       chips(device)),
-    make(".gauge", { style: { "--share": device.confidence ?? 0 } },
-      make("b", percent(device.confidence)), make("small", "confidence")),
+    make(alarm ? ".gauge.alarm" : ".gauge", { style: { "--share": share } }, make("b", figure), make("small", measure)),
     device.problems.length > 0 && make("ul.problems", device.problems.map(([what, relation, time]) =>
-      make(device.absence ? "li.error" : "li.warning", make("b", what), time ? `, ${relation} ${dated(time)}` : ""))),
+      make(device.absence || alarm ? "li.error" : "li.warning", make("b", what), time ? `, ${relation} ${dated(time)}` : ""))),
   ];
 }
 

@@ -32,7 +32,7 @@ function list(session) {
 }
 
 export function doubtful(session) {
-  if (session.teaching !== "on") return [];
+  if (session.teaching !== "on" || session.device.watching) return []; // a machine is taught by the minute
   const listed = session.doubtful?.data && !session.obstacle("clip");
   return [
     make(".heading", make("h3", "Doubtful clips"), listed && session.clips.length > 0 && [

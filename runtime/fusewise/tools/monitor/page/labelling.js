@@ -19,10 +19,12 @@ export function labelForm(session, where, prompt, subject) {
   return make("form.labelling", { onsubmit },
     prompt,
     make("select", { name: "choice", required: true, "aria-label": "Class" },
-      option("", "Choose a class"),
-      session.device.classes.filter((name) => name !== "unknown").map((name) => option(`=${name}`, name)),
-      option("=unknown", "Background (unknown)"),
-      option(NEW, "A new class…")),
+      session.device.watching ? option("=normal", "normal") : [
+        option("", "Choose a class"),
+        session.device.classes.filter((name) => name !== "unknown").map((name) => option(`=${name}`, name)),
+        option("=unknown", "Background (unknown)"),
+        option(NEW, "A new class…"),
+      ]),
     make("input.fresh", { name: "fresh", maxlength: 200, placeholder: "Its name", "aria-label": "Name of the new class" }),
     make("button.primary", { "aria-disabled": !subject || session.changing }, "Teach"));
 }

@@ -92,13 +92,15 @@ export function timeline(session) {
     session.pick(column.decision);
     if (byId("decision").getBoundingClientRect().top > innerHeight - 100) byId("decision").scrollIntoView({ block: "nearest" });
   };
+  const scores = decisions.some((decision) => decision.anomaly != null) && lane("Anomaly", anomaly(columns));
   return [
     make(".lanes", { onclick },
+      device.watching && scores,
       lane("Confidence", confidence(session, columns)),
       classes(device, columns),
       lane("Architecture", stretches(columns, ({ decision }) => decision.architecture, (name) => named("i.architecture", name))),
       Object.keys(device.sensors).map((name) => sensor(device, columns, name)),
-      decisions.some((decision) => decision.anomaly != null) && lane("Anomaly", anomaly(columns))),
+      !device.watching && scores),
     make(".lane", make(".axis", [decisions[0], decisions.at(-1)].map(({ time }) => make("time", dated(time))))),
     !session.picked && make("p.quiet.hint", `Click a decision to see ${session.obstacle("clip") ? "more of it" : "its signal"}.`),
   ];
