@@ -21,6 +21,7 @@ from fusewise.teaching.normal import learn_modes
 from fusewise.teaching.recorded import recorded_lesson
 from fusewise_training.demo.simulation import waving
 from fusewise_training.evaluation.trial import evaluate_bundle
+from fusewise_training.report.normal import render_normal
 from support.machine import ACC, FAST, GYRO, OFF, SLOW, Watch, broken, humming, learn, running, save
 
 FAULTS = ("frozen", "silent", "dead_axis", "wrong_scale")
@@ -56,6 +57,11 @@ def lesson_of(watch, samples, folder):
 
 def test_each_speed_is_a_mode(fans):
     assert len(set(zip(fans().files, fans().modes, strict=True))) == len(fans().seconds) == 3
+
+
+def test_the_report_names_a_peak_only_where_there_is_one(fans):
+    page = render_normal(fans())
+    assert page.count("no peak") == page.count("strongest near 10.9 Hz") == 2
 
 
 def test_a_machine_that_is_mostly_off_has_no_modes_of_mere_noise(tmp_path):

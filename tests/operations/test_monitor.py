@@ -232,9 +232,8 @@ def test_an_anomaly_score_is_passed_on_where_there_is_one():
     fleet, fields = Fleet(), ("b", 0, 1e9, "normal", 0.9, "all", False, False)
     assert hear(fleet, Decision(*fields, anomaly=1.5))[0].endswith("anomaly 1.50)")
     for payload in (b',"anomaly":1.5}', b"}"):
-        [heard] = fleet.hear(
-            Heard("waist", "decision", msgspec.json.encode(Decision(*fields))[:-1] + payload, False)
-        )
+        sent = msgspec.json.encode(Decision(*fields)).replace(b',"anomaly":null}', payload)
+        [heard] = fleet.hear(Heard("waist", "decision", sent, False))
         assert ('"anomaly":null' in next(json_lines(fleet.devices["waist"], heard, False))) == (
             payload == b"}"
         )

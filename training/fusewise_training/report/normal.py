@@ -14,6 +14,7 @@ from fusewise_training.report.page import stamps, template
 COLUMNS = 600  # of a drawn score
 TOP = 1.5  # the highest score that is drawn
 ENOUGH_S = 120.0  # of a mode, and 20 windows, for its variety to show
+PEAK = 0.35  # 3 dB as a logarithm of amplitude, by which a band must stand out to be named
 MOST_FILES = 50  # that are drawn
 
 
@@ -69,10 +70,10 @@ def _modes(trained: TrainedNormal) -> Iterator[Mode]:
             columns = [at for at, each in enumerate(features) if own.start <= each.channel < own.stop]
             if bands := [at for at in columns if features[at].band_hz]:
                 size = np.linalg.norm(np.exp([means[at] for at in columns if features[at].kind == "spread"]))
-                peak = np.mean(
-                    features[max(bands, key=absolute(trained.record, means).__getitem__)].band_hz or 0
-                )
-                movement[sensor.name] = f"{size:.3g} {sensor.unit or ''} RMS, strongest near {peak:.3g} Hz"
+                logs = absolute(trained.record, means)[bands]
+                peak = np.mean(features[bands[logs.argmax()]].band_hz or 0)
+                tone = f"strongest near {peak:.3g} Hz" if logs.max() - np.median(logs) > PEAK else "no peak"
+                movement[sensor.name] = f"{size:.3g} {sensor.unit or ''} RMS, {tone}"
             else:
                 level = np.mean([means[at] for at in columns if features[at].kind == "level"])
                 movement[sensor.name] = f"about {level:.4g} {sensor.unit or ''}"
