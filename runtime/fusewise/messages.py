@@ -101,7 +101,7 @@ class Change(Struct, frozen=True):
 
     sensor: str
     channel: str
-    what: str  # level, rise, spread, noise, impacts, vibration or band
+    what: str  # level, rise, share, spread, noise, impacts, vibration or band
     direction: str  # up or down
     amount: float
     unit: str

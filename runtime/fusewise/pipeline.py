@@ -10,7 +10,7 @@ from fusewise.deciding.classifying import Classifier
 from fusewise.deciding.reporter import Reporter
 from fusewise.deciding.watching import Watcher
 from fusewise.ingest.frontend import FrontEnd
-from fusewise.messages import NORMAL, UNKNOWN, Health, Info, Message, NoData, State
+from fusewise.messages import NORMAL, UNKNOWN, AnomalyEnded, Health, Info, Message, NoData, State
 from fusewise.model.model import Model
 from fusewise.normal.modes import TaughtModes
 from fusewise.teaching.learning import Layer
@@ -39,6 +39,7 @@ class Pipeline:
         self.front_end = FrontEnd(config, make_windower(config, history))
         self.taught: Layer | None = None
         self._pinned: str | None = None
+        self.learning = False
         self._reporter = Reporter(config, boot, wall, self.health)
         self._reporter.architecture = model.default.name
         self._monitor = HealthMonitor(config.signal, model.manifest, config.hop_s, config.hop_fraction)
@@ -58,16 +59,20 @@ class Pipeline:
         """How each board is being turned back."""
         return self._decider.turns
 
-    def replace(self, model: Model, taught: Layer | None = None) -> None:
+    def replace(self, model: Model, taught: Layer | None = None, now: float = 0.0) -> list[Message]:
         """Use another model from the next window on. What is known about the sensors still holds."""
         self._reporter.cause, new = "reload", model.digest != self.model.digest
+        before = self.health(now) if self.seq else None
         if new:
             self.model, self.taught = model, None
-            self._decider = self._new_decider(self.health(0.0).drifting if self.seq else False)
+            self._decider = self._new_decider(bool(before and before.drifting))
+            self.set_learning(self.learning)
         self._monitor.reconfigure(model.manifest)
         self.teach(taught, fresh=new and not model.manifest.normal)
         if self._pinned not in model.pinnable:
             self._pinned = None
+        ended = before and before.changes and not model.manifest.normal
+        return [AnomalyEnded(*self._reporter.head(now))] if ended else []
 
     def teach(self, taught: Layer | None, fresh: bool = False, now: float = 0.0) -> list[Message]:
         """Answer with these lessons from the next window on, or with none.
@@ -84,6 +89,7 @@ class Pipeline:
 
     def set_learning(self, learning: bool) -> None:
         """While a bundle of normal operation is learning, it raises no alarm."""
+        self.learning = learning
         if isinstance(self._decider, Watcher):
             self._decider.learning = learning
 

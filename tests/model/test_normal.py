@@ -11,17 +11,20 @@ from jinja2 import Template
 from msgspec.structs import replace
 
 from fusewise.base.samples import Block
+from fusewise.config import parse_config
 from fusewise.config.decisions import AnomalySettings, StateSettings
 from fusewise.messages import Anomaly, AnomalyEnded, Decision, SensorFault
 from fusewise.model.loading import load_model
 from fusewise.normal import chart, modes
 from fusewise.pipeline import Pipeline
 from fusewise.publishing.discovery import discovery
+from fusewise.replaying import replay
 from fusewise.teaching.normal import learn_modes
 from fusewise.teaching.recorded import recorded_lesson
 from fusewise_training.demo.simulation import waving
 from fusewise_training.evaluation.trial import evaluate_bundle
 from fusewise_training.report.normal import render_normal
+from fusewise_training.train import train_normal
 from support.machine import ACC, FAST, GYRO, OFF, SLOW, Watch, broken, humming, learn, running, save
 
 FAULTS = ("frozen", "silent", "dead_axis", "wrong_scale")
@@ -271,3 +274,38 @@ def test_a_level_that_only_cycles_has_no_such_room(tmp_path):
     cycling[:, 3] += 0.1 * np.sin(np.arange(len(cycling)) * 2 * np.pi / 2300)
     watch = Watch(learn(tmp_path, [cycling]))
     assert watch.play(cycling[:4600], cycling[:4600] + np.array([0, 0, 0, 0.4, 0, 0])) == RAISED
+
+
+def test_a_link_that_loses_samples_is_a_sensor_fault_and_no_alarm(fans):
+    watch, samples = Watch(fans()), running(60, seed=1)
+    samples[1000:][np.random.default_rng(0).random(len(samples) - 1000) < 0.12, ACC] = np.nan
+    assert watch.play(samples) == ["normal"]
+    assert [(each.sensor, each.condition) for each in watch.all(SensorFault)] == [("acc", "missing")]
+
+
+def test_a_learning_period_outlasts_a_new_bundle(fans, tmp_path):
+    watch = Watch(fans())
+    watch.pipeline.set_learning(True)
+    watch.play(humming(10))
+    watch.pipeline.replace(load_model(watch.config, learn(tmp_path, [running(30, seed=5)]).bundle))
+    watch.play(humming(30))
+    assert watch.pipeline.state(0).reason == "learning" and not watch.all(Anomaly)
+
+
+def test_an_array_tells_another_gas_from_another_concentration(tmp_path):
+    rng, names = np.random.default_rng(0), [f"s{index}" for index in range(6)]
+    sensors = "".join(
+        f'[[sensors]]\nname = "{one}"\nkind = "features"\nchannels = ["{one}"]\n' for one in names
+    )
+    config = parse_config(
+        f'name = "nose"\nbundle = "nose.fusewise"\nsources = [{{url = "-"}}]\n{sensors}', tmp_path
+    )
+
+    def smelt(pattern):
+        rows = rng.uniform(1, 8, (200, 1)) * pattern * rng.normal(1, 0.02, (200, 6))
+        return save(tmp_path / "smelt.csv", rows, names)
+
+    train_normal(config, smelt([1, 2, 3, 4, 5, 6]), report=False)
+    for pattern, share in ([1, 2, 3, 4, 5, 6], 0), ([1, 2, 3, 4, 5, 3.5], 1):
+        novel = [each.novel for each in replay(config, smelt(pattern)) if isinstance(each, Decision)]
+        assert np.mean(novel) == pytest.approx(share, abs=0.05)

@@ -83,10 +83,13 @@ class Lessons:
         return self._submit(body, clips, respond)
 
     def start(self) -> None:
-        """A device that was just installed begins the learning period that its config asks for."""
-        pipeline = self._pipeline
-        if pipeline.model.manifest.normal and pipeline.config.anomaly.learn_s and not self._learnt.exists():
-            self._begin_period(pipeline.config.anomaly.learn_s)
+        """With each bundle. A machine that has never had the learning period of its config begins it."""
+        pipeline, seconds = self._pipeline, self._pipeline.config.anomaly.learn_s
+        if not pipeline.model.manifest.normal:
+            self._period = None
+            pipeline.set_learning(False)
+        elif seconds and not (pipeline.learning or self._learnt.exists()):
+            self._begin_period(seconds)
 
     def watch(self, messages: Sequence[Message]) -> None:
         """Follow what the device says."""

@@ -274,8 +274,9 @@ class Daemon:
         if error := loading.exception():
             self._problems.report(f"the new bundle was refused: {error}", again=True)
         else:
-            self._pipeline.replace(*loading.result())
+            ended = self._pipeline.replace(*loading.result(), now := time.monotonic())
+            self._lessons.start()
             log.info("Now running bundle %s", self._pipeline.info().bundle)
-            self._publish_info(self._pipeline.restate(time.monotonic()))
+            self._publish_info(ended + self._pipeline.restate(now))
         for request in asked:
             self._respond(request, {"bundle": self._pipeline.info().bundle}, str(error) if error else None)

@@ -17,6 +17,7 @@ from fusewise.model.model import Model, extract
 from fusewise.normal.alarm import ENDS_BELOW, Alarm
 from fusewise.normal.chart import Chart
 from fusewise.normal.impossible import screen
+from fusewise.normal.losses import Losses
 from fusewise.normal.modes import Modes, TaughtModes
 from fusewise.normal.naming import changes
 
@@ -37,6 +38,7 @@ class Watcher:
         self._changes: list[Change] = reporter.health(0.0).changes if reporter.seq else []
         self._awaited = np.isin(model.sensors, [each.sensor for each in self._changes])
         self._alarm = Alarm(config, self._record, on=bool(self._changes))
+        self._losses = Losses(config, self._record)
         self._chart = Chart(self._record, Modes.of(self._record), config.new_s)
 
     def restore(self, turns: Array) -> None:
@@ -56,6 +58,7 @@ class Watcher:
     def decide(self, windows: Windows, pinned: str | None) -> Iterator[Message]:
         model, reporter = self._model, self._reporter
         faults, stalling, flat = screen(self._record, self._config.signal, windows.values)
+        windows, lossy = self._losses.follow(windows)
         states = self._monitor.follow(windows, faults, [AS_BEFORE] * len(faults))
         features, wanted = (
             extract(model.graphs["features"], windows),
@@ -71,7 +74,7 @@ class Watcher:
             sound = np.equal(conditions, OK)
             if not self._alarm.on:  # what led up to a fault was the sensor's doing
                 self._chart.forget(~sound[self._owners])
-            read = sound & ~stalling[row] & (faults[row, :, 0] > 0)
+            read = sound & ~stalling[row] & ~lossy[row] & (faults[row, :, 0] > 0)
             self._awaited &= ~read & self._alarm.on
             self._chart.step(features[row], read[self._owners], flat[row])
             yield from self._answer(now, self._score(), state, bool(choice))

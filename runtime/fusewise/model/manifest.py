@@ -106,7 +106,7 @@ class FeatureRecord(Record, frozen=True):
     """
 
     channel: int
-    kind: Literal["level", "rise", "spread", "noise", "impacts", "vibration", "band"]
+    kind: Literal["level", "rise", "share", "spread", "noise", "impacts", "vibration", "band"]
     floor: float  # the least standard deviation that it is given
     band_hz: tuple[float, float] | None = None
 

@@ -26,7 +26,9 @@ class Chart:
         self.modes, self._weight = modes, smoothing(record.smoothing_s, step_s)
         self._limit = LIMIT * record.threshold
         self._channels = np.array([each.channel for each in record.features])
-        self._of_movement = np.array([each.kind not in ("level", "rise") for each in record.features])
+        self._of_movement = np.array(
+            [each.kind not in ("level", "rise", "share") for each in record.features]
+        )
         spreads = {each.channel: at for at, each in enumerate(record.features) if each.kind == "spread"}
         self._spreads = np.array([spreads.get(channel, 0) for channel in self._channels.tolist()])
         self._recent = deque[tuple[Array, Array, Array]](maxlen=min(round(3 / self._weight), MOST_RECENT))

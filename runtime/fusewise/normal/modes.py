@@ -63,7 +63,9 @@ class Fitter:
             1.0, 2 * record.smoothing_s / window_s
         )  # window lengths that average as the chart does
         self._record = record
-        self._of_strength = np.array([each.kind not in ("level", "rise", "band") for each in record.features])
+        self._of_strength = np.array(
+            [each.kind not in ("level", "rise", "share", "band") for each in record.features]
+        )
         noises = {each.channel: at for at, each in enumerate(record.features) if each.kind == "noise"}
         levels = [
             (at, noises[each.channel])

@@ -17,7 +17,7 @@ from fusewise_training.export.graphs import build, floats, ints, mean, take, tot
 from fusewise_training.features.paper import steps
 from fusewise_training.features.statistics import centred
 
-Kind = Literal["level", "rise", "spread", "noise", "impacts"]
+Kind = Literal["level", "rise", "share", "spread", "noise", "impacts"]
 
 
 class Scales(NamedTuple):
@@ -53,6 +53,13 @@ def normal_graph(config: Config, scales: Scales) -> tuple[bytes, tuple[FeatureRe
             settings.rise_floor * scales.level + scales.resolution,
             op.sub(level, baseline),
         )
+        for group in _arrays(config):
+            sizes = op.div(op.abs(take(level, group)), floats(scales.level[group] + scales.resolution[group]))
+            logs = op.log(op.add(sizes, floats(settings.share_floor)))
+            ordered, _ = op.top_k(logs, ints(len(group)), axis=1)
+            middle = mean(take(ordered, range(len(group) // 4, len(group) - len(group) // 4)), 1, keep=True)
+            records.extend(FeatureRecord(at, "share", settings.share_floor) for at in group.tolist())
+            blocks.append(op.sub(logs, middle))
         if length > 1:
             ac = op.div(centred(values), floats(scales.resolution[:, None]))
             power, step, floor = (
@@ -92,6 +99,19 @@ def normal_graph(config: Config, scales: Scales) -> tuple[bytes, tuple[FeatureRe
     return build(extract, "features", values=("N", len(kinds), "T"), baseline=("N", len(kinds))), tuple(
         records
     )
+
+
+def _arrays(config: Config) -> Iterator[Array]:
+    """Sets of like channels, one from each of several sensors. Their ratios outlast a change of
+    concentration, and are taken to the interquartile mean, which one dead sensor hardly moves."""
+    own = [
+        part
+        for sensor, part in zip(config.sensors, config.signal.slices, strict=True)
+        if sensor.traits.multiplicative
+    ]
+    channels = [list(range(part.start, part.stop)) for part in own]
+    if len(channels) >= SETTINGS.normal.min_array and len(set(map(len, channels))) == 1:
+        yield from np.array(channels).T
 
 
 def _level_floors(config: Config, scales: Scales) -> Array:
