@@ -1,4 +1,4 @@
-"""Watching machines with only normal data, beside three peers: anomaly.py [fan] [skab] [others]
+"""Watching machines with only normal data, beside three peers: anomaly.py [PART ...]
 
 Needs FUSEWISE_DATA. fusewise has its defaults throughout, and is judged by `state`. Each peer scores spectral
 features, averaged over 10 s, with the same rule for its threshold: twice as far from the median of held-out
@@ -10,6 +10,7 @@ import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -22,9 +23,11 @@ from sklearn.preprocessing import StandardScaler
 from field import write, write_config
 from field_tasks import DATA, TASKS, Stream, Task, _other_side, fan_run
 from fusewise.messages import ANOMALY, NORMAL, Anomaly, Decision, SensorFault, State
+from fusewise.normal import chart, modes
 from fusewise.replaying import replay
 from fusewise.teaching.recorded import recorded_lesson
 from fusewise.tools.teach import reach, send
+from fusewise_training.normal import threshold
 from fusewise_training.train import train_normal
 
 FAN = Task([("acc", "accelerometer", 3, "g")], 200, 200, 200)
@@ -134,6 +137,7 @@ def fan(home):
         found = [watcher.alarms(each) for each in unbalanced]
         delays = [int(each.argmax()) + 1 if each.any() else None for each in found]
         print(f"{name}: unbalanced at low, medium, high {listed(map(np.mean, found))}, after {delays} s")
+        print("  from 60 s into each", listed(watcher.alarms(each[12_000:]).mean() for each in unbalanced))
         if isinstance(watcher, Ours):
             alarms = [each for each in watcher.said if isinstance(each, Anomaly)]
             print(
@@ -220,8 +224,23 @@ def others(home):
     print(table.groupby(["data", "method"], sort=False).mean().round(1))
 
 
+def ablation(home):
+    """The fan and SKAB again, each time without one learnt part."""
+    parts = {
+        "one mode": patch.object(modes, "MAX_MODES", 1),
+        "no averaging": patch.object(chart, "smoothing", lambda *_: 1.0),
+        "no room for what wanders": patch.multiple(modes, MAX_SLACK=1.0, STRENGTH_SLACK=0.0),
+        "the least threshold, not a held-out one": patch.object(threshold, "MARGIN", 0.0),
+    }
+    for name, without in parts.items():
+        print(f"\n{name}")
+        with without, patch.dict(PEERS, clear=True):
+            fan(home)
+            skab(home)
+
+
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as folder:
         for trial in sys.argv[1:] or ("fan", "skab", "others"):
-            {"fan": fan, "skab": skab, "others": others}[trial](folder)
+            {"fan": fan, "skab": skab, "others": others, "ablation": ablation}[trial](folder)

@@ -9,9 +9,11 @@ import argparse
 import logging
 import shutil
 import tempfile
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -19,6 +21,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from field import starts, statistics, trained, windows, write, write_config
 from field_tasks import TASKS, Stream, _other_side
+from fusewise.adaptation import correction
 from fusewise.messages import Decision, Drift, SensorFault, State
 from fusewise.replaying import replay
 from fusewise.teaching.recorded import recorded_lesson
@@ -195,15 +198,28 @@ TRIALS = {
 }
 
 
+def nearest_lesson(self, placed, probabilities, _):
+    """The simplest rule: a window that is like a taught one gets its label."""
+    labels = np.eye(probabilities.shape[1])[self.labels[placed.remoteness.argmin(1)]]
+    return np.where(placed.remoteness.min(1, keepdims=True) <= 1, labels, probabilities)
+
+
+WITHOUT = {
+    "regression": patch.object(correction.Correction, "corrected", nearest_lesson),
+    "prototypes": patch.object(correction, "PROTOTYPE_RIDGE", 1e6),
+}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trials", nargs="*", default=list(TRIALS), help=", ".join(TRIALS))
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--no-forest", action="store_true")
+    parser.add_argument("--without", choices=WITHOUT, help="a part to leave out")
     parser.add_argument("--keep", type=Path, help="a folder in which bundles are kept for the next run")
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, WITHOUT.get(arguments.without, nullcontext()):
         home, peer = arguments.keep or Path(folder), not arguments.no_forest
         for name in arguments.trials:
             runs = [trial(home, seed, peer, *TRIALS[name]) for seed in range(arguments.seeds)]

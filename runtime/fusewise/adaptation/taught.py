@@ -47,7 +47,7 @@ class TaughtModel:
         self.complete = set(self.labels.tolist()) >= set(range(len(model.classes)))  # every class is taught
         self.alive = np.concatenate([each.window.present for each in examples]) >= ADAPTATION.min_present
         self._framings = [self._framing(index) for index in range(len(model.manifest.boards))]
-        self.turns = np.empty(0)  # [boards, examples, 3, 3]
+        self.turns = np.full(1, np.nan)  # [boards, examples, 3, 3], once they have been read
         self.reframe(turns)
 
     def detached(self) -> Self:
@@ -60,11 +60,13 @@ class TaughtModel:
         """Turn the examples back to training's axes, given how the boards now sit, and read them."""
         model, boards = self.model, self.model.manifest.boards
         turns = np.array([each.turns(turn) for each, turn in zip(self._framings, current, strict=True)])
-        if hasattr(self, "readings") and np.array_equal(turns, self.turns):
+        if np.array_equal(turns, self.turns):
             return
         self.turns, self._fits = turns, dict[tuple[bool, ...], Fit | None]()
-        windows = [turned(model, self._signal, each.window, turns[:, row]) if boards else each.window
-                   for row, each in enumerate(self.examples)]  # fmt: skip
+        windows = [
+            turned(model, self._signal, each.window, [own[row] for own in turns])
+            for row, each in enumerate(self.examples)
+        ]
         self.readings = Readings(*map(np.concatenate, zip(*map(model.read, windows), strict=True)))
         own = self.labels == np.arange(len(self.classes))[:, None]
         misfits = np.array([self._misfits(each) for each in windows]).reshape(len(windows), len(boards))

@@ -60,10 +60,8 @@ class Watcher:
         faults, stalling, flat = screen(self._record, self._config.signal, windows.values)
         windows, lossy = self._losses.follow(windows)
         states = self._monitor.follow(windows, faults, [AS_BEFORE] * len(faults))
-        features, wanted = (
-            extract(model.graphs["features"], windows),
-            model.pinnable.get(pinned or "", model.default),
-        )
+        features = extract(model.graphs["features"], windows)
+        wanted = model.pinnable.get(pinned or "", model.default)
         for row, (state, now) in enumerate(zip(states, windows.times.tolist(), strict=True)):
             conditions = [
                 own if weight else SILENT

@@ -14,6 +14,7 @@ GAP = 6.0  # between two halves' centres, in their standard deviations, for them
 BREADTH = 2.0  # or the deviation along one direction, for each feature and in units of its noise
 WANDERS_ABOVE, MAX_SLACK = 3.0, 5.0  # see `Fitter._slack`
 REPEATS_BELOW = 0.25  # the deviation of the means of a level's quarters, over its own, if it only cycles
+STRENGTHS = ("spread", "noise", "impacts", "vibration")
 STRENGTH_SLACK = 30.0  # times the variance of a strength that has wandered, as it does on a loose mount
 
 
@@ -54,18 +55,10 @@ class Fitter:
     """Fits windows that are in order of time, and of which `overlap` cover each sample."""
 
     def __init__(self, record: NormalRecord, window_samples: int, window_s: float, overlap: int) -> None:
-        self._floors, self._overlap, self._samples = (
-            np.array([each.floor for each in record.features]),
-            overlap,
-            window_samples,
-        )
-        self._span = max(
-            1.0, 2 * record.smoothing_s / window_s
-        )  # window lengths that average as the chart does
-        self._record = record
-        self._of_strength = np.array(
-            [each.kind not in ("level", "rise", "share", "band") for each in record.features]
-        )
+        self._record, self._overlap, self._samples = record, overlap, window_samples
+        self._floors = np.array([each.floor for each in record.features])
+        self._span = max(1.0, 2 * record.smoothing_s / window_s)  # window lengths that the chart averages
+        self._of_strength = np.isin([each.kind for each in record.features], STRENGTHS)
         noises = {each.channel: at for at, each in enumerate(record.features) if each.kind == "noise"}
         levels = [
             (at, noises[each.channel])
