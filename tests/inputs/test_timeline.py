@@ -67,7 +67,7 @@ def test_lanes_are_what_replay_says_and_the_draft_is_read_back(trained):
     Path("day.csv").write_text(csv_text(samples, config.channels))
     messages = list(replay(config, "day.csv"))
     (entry,) = find_entries(config, Path("day.csv"))
-    labels, states = lanes.decided(config, load_model(config), entry.load(config))
+    labels, states, _ = lanes.decided(config, load_model(config), entry.load(config))
 
     def at(lane, time):
         return next(one.label for one in lane if one.start <= time < one.end)

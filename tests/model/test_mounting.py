@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace
 from scipy.spatial.transform import Rotation
 
+from fusewise.adaptation.mounting import MountingMonitor
 from fusewise.adaptation.orientation import CUBE, alike
 from fusewise.base.samples import Windows
 from fusewise.messages import Decision, Health, Remounted, SensorFault, State
@@ -199,5 +200,7 @@ def test_one_window_is_never_mirrored(trained):
     samples = np.float32(mounted(simulate("walking", 3, 100), OTHER_ARM))
     values = samples.reshape(3, WINDOW, 6).transpose(0, 2, 1)
     windows = Windows(values, np.ones((3, 2), "f4"), np.zeros((3, 6), "f4"), np.arange(3))
-    turned, _ = Pipeline(trained.config, load_model(trained.config)).mounting.follow(windows)
+    turned, _ = MountingMonitor(
+        trained.config.signal, (model := load_model(trained.config)).manifest.boards, model.graphs, 1
+    ).follow(windows)
     assert (turned.values == values).all((1, 2)).tolist() == [True, False, False]

@@ -66,6 +66,7 @@ def test_a_beginner_gets_a_model_a_report_and_honest_words(tmp_path):
         "architecture",
         "novel",
         "degraded",
+        "anomaly",
     ]
 
 

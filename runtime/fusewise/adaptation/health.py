@@ -76,6 +76,9 @@ class HealthMonitor:
         for index, (per_sensor, present, flat) in enumerate(rows):
             self._seen += self._hop_fraction
             all_ok, moved = True, mountings[index].provisional
+            for sensor in mountings[index].resting if mountings[index].doubtful else ():
+                if self._manifest.conditions[probabilities[index, sensor].argmax()] in AMBIGUOUS:
+                    per_sensor[sensor] = self._certainly_ok  # a posture that training lacked explains it
             # A lasting suspicion waits to see whether a provisional turn settles.
             waiting = [self._cusums[sensor] for sensor in moved if self._cusums[sensor].lasting]
             for cusum, own, share, verdict in zip(self._cusums, per_sensor, present, flat, strict=True):
