@@ -227,7 +227,7 @@ def test_a_lesson_with_any_byte_changed_is_read_or_refused(trained, data):
 @settings(max_examples=40, derandomize=True, deadline=None)
 @given(st.sampled_from([None, "burst", "motion"]), st.lists(st.integers(0, 9000), min_size=1, max_size=12))
 def test_the_history_has_the_very_signal_of_each_recent_window(trained, trigger, sizes):
-    """A size of 0 is a gap. The ring holds 30,000 rows."""
+    """A size of 0 is a gap. The ring holds 15,000 rows."""
     config = msgspec.structs.replace(trained.config, window=Window(2.0, None if trigger else 0.7, trigger))
     history, rng, seq = History(config), np.random.default_rng(0), 0
     windower = make_windower(config, history)
@@ -237,7 +237,7 @@ def test_the_history_has_the_very_signal_of_each_recent_window(trained, trigger,
             np.testing.assert_array_equal(history.window(seq).rows, values.T)
             seq += 1
     assert history.window(seq) is None
-    assert sum(len(each.rows) for each in history.stretches(0, history.end)) == min(sum(sizes), 30_000)
+    assert sum(len(each.rows) for each in history.stretches(0, history.end)) == min(sum(sizes), 15_000)
 
 
 def test_doubtful_clips_keep_a_rare_kind_among_many_of_another():

@@ -43,7 +43,7 @@ log = logging.getLogger(__name__)
 
 TICK_S = 0.5  # how often the pipeline is told the time while no data comes
 HEALTH_S = 10.0
-BATCH = 6  # windows at once when catching up: each takes half a megabyte while it is worked on
+BATCH = 2  # windows at once when catching up: each takes half a megabyte while it is worked on
 GRACE_S, SAVING_S = 3.0, 7.0  # from being told to stop to the exit, at most; and more to save an outbox
 
 

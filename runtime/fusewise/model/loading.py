@@ -3,6 +3,7 @@
 import hashlib
 
 import numpy as np
+from msgspec.structs import replace
 
 from fusewise.config import Config
 from fusewise.errors import UserError
@@ -22,6 +23,8 @@ def load_model(config: Config, data: bytes | None = None) -> Model:
         if reason := config.mismatch(manifest.sensors, manifest.rate_hz, manifest.window):
             raise BadBundleError(f"does not match the config: {reason}")
         tested = {name: _tested(name, graphs.pop(name), record) for name, record in manifest.graphs.items()}
+        # The self-tests are done with, but for the windows that `speed` times.
+        manifest = replace(manifest, graphs={"features": manifest.graphs["features"]})
         model = Model(manifest, tested, hashlib.sha256(data).hexdigest()[:12])
     except BadBundleError as error:
         raise UserError(

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
-MOST = 1 << 18  # bytes from one `read`, so that a flood cannot starve everything else
+MOST = 1 << 14  # bytes from one `read`, so that a flood takes neither all the time nor much memory
 CONNECT_S = 1.0
 
 

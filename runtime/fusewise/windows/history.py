@@ -10,7 +10,7 @@ import numpy as np
 from fusewise.base.samples import Array
 from fusewise.config import Config
 
-KEPT_S = 600.0
+KEPT_S = 300.0
 MAX_VALUES = 500_000  # 2 MB
 MIN_WINDOWS = 3  # however large they are
 MAX_MARKS = 4000
