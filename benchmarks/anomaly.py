@@ -224,6 +224,18 @@ def others(home):
     print(table.groupby(["data", "method"], sort=False).mean().round(1))
 
 
+def lengths(home):
+    """The fan and SKAB again, in other windows."""
+    with patch.dict(PEERS, clear=True):
+        with patch.multiple(FAN, window=400, hop=100):
+            print("2 s windows; delays count hops of 0.5 s")
+            fan(home)
+        for window in (5, 20, 60):
+            with patch.object(SKAB, "window", window):
+                print(f"{window} s windows")
+                skab(home)
+
+
 def ablation(home):
     """The fan and SKAB again, each time without one learnt part."""
     parts = {
@@ -243,4 +255,6 @@ if __name__ == "__main__":
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as folder:
         for trial in sys.argv[1:] or ("fan", "skab", "others"):
-            {"fan": fan, "skab": skab, "others": others, "ablation": ablation}[trial](folder)
+            {"fan": fan, "skab": skab, "others": others, "lengths": lengths, "ablation": ablation}[trial](
+                folder
+            )

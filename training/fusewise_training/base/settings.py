@@ -203,7 +203,7 @@ class EmbeddingSettings(Struct, frozen=True):
 class NormalSettings(Struct, frozen=True):
     """`train --normal`."""
 
-    min_windows: int = 20  # lengths, of all recordings together
+    min_windows: int = 6  # lengths, of all recordings together
     target_windows: int = 400  # under so many, windows overlap
     max_overlap: int = 10
     min_spectrum_hz: float = 10.0  # slower signals, and shorter windows, get no spectrum

@@ -1,5 +1,6 @@
 """The windows of recordings of normal operation, whatever their labels."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -29,12 +30,12 @@ class NormalWindows:
         self.overlap = int(np.clip(settings.target_windows // max(lengths, 1), 1, settings.max_overlap))
         self.overlap = min(self.overlap, config.window_samples) if config.sliding else 1
         self.step_s = max(1, round(config.window_samples / self.overlap)) / config.signal.rate_hz
-        self.count = sum(len(windows.times) for _, windows in self)
-        if self.count < settings.min_windows * self.overlap:
+        count = math.ceil(sum(len(windows.times) for _, windows in self) / self.overlap)
+        if count < settings.min_windows:
             needed = f", or {settings.min_windows * config.signal.window_s:g} s" * bool(config.window)
             raise UserError(
                 f"learning what is normal needs {settings.min_windows} whole windows{needed}, but {path} has "
-                f"{self.count // self.overlap}. Record more, or shorten window.length_s"
+                f"{count}. Record more, or shorten window.length_s"
             )
 
     def __iter__(self) -> Iterator[tuple[str, Windows]]:
