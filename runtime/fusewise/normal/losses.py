@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from fusewise.adaptation.settings import ADAPTATION
 from fusewise.base.samples import Array, Windows
 from fusewise.config import Config
 from fusewise.model.manifest import NormalRecord
@@ -22,5 +21,5 @@ class Losses:
         lossy, present = self._vibrating & (windows.present < LEAST_PRESENT), windows.present.copy()
         for own, row in zip(lossy, present, strict=True):
             self._lasted = (self._lasted + self._share) * own
-            row[self._lasted >= PATIENCE] *= ADAPTATION.min_present
+            row[self._lasted >= PATIENCE] *= 0.5  # far too few for the monitor
         return windows._replace(present=present), lossy
