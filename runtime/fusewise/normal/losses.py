@@ -5,6 +5,7 @@ import numpy as np
 from fusewise.base.samples import Array, Windows
 from fusewise.config import Config
 from fusewise.model.manifest import NormalRecord
+from fusewise.normal.impossible import vibrating
 
 LEAST_PRESENT = 0.97  # of a vibrating sensor's samples
 PATIENCE = 5.0  # window lengths in a row, after which such a sensor is `missing`
@@ -12,7 +13,7 @@ PATIENCE = 5.0  # window lengths in a row, after which such a sensor is `missing
 
 class Losses:
     def __init__(self, config: Config, record: NormalRecord) -> None:
-        owners = config.signal.owners[[each.channel for each in record.features if each.kind == "band"]]
+        owners = config.signal.owners[vibrating(record)]
         self._vibrating = np.isin(np.arange(len(config.sensors)), owners)
         self._share, self._lasted = config.hop_fraction, np.zeros(len(config.sensors))
 

@@ -68,7 +68,7 @@ def _bundle(config: Config) -> Finding:
 
 def _storage(config: Config, unit: Path | None) -> Finding:
     """A service keeps its state in a folder that systemd makes for it."""
-    state = Path("/var/lib", unit.stem) if unit else config.bundle.with_suffix(".state")
+    state = Path("/var/lib", unit.stem) if unit else config.state_folder
     folder = next(path for path in (state, *state.parents) if os.access(path, os.F_OK))
     free_mb = shutil.disk_usage(folder).free / 1e6
     if not unit and not os.access(folder, os.W_OK):

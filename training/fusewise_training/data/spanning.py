@@ -16,7 +16,7 @@ def can_span(config: Config, recordings: Sequence[Recording]) -> bool:
     groups: dict[str, set[str]] = {}
     for one in recordings:
         groups.setdefault(one.label, set()).add(one.group)
-    return bool(config.window) and not config.trigger and min(map(len, groups.values())) > 1
+    return config.sliding and min(map(len, groups.values())) > 1
 
 
 def spanning_clips(

@@ -55,7 +55,7 @@ class _Stretch:
 
 def has_state_score(config: Config) -> bool:
     """A triggered or one-row window is its own state."""
-    return bool(config.window) and not config.trigger
+    return config.sliding
 
 
 def score_state(
