@@ -1,5 +1,5 @@
-# Each target sets up what it needs in .venv. PYTHON=python3.13 picks the interpreter.
-PYTHON ?= python3
+# Each target sets up what it needs in .venv. PYTHON=/path/to/python picks the interpreter.
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 
@@ -17,7 +17,9 @@ lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# aeon's MiniRocket runs on the latest scikit-learn, though aeon asks for an older one.
 bench: $(VENV)/.bench  ## needs FUSEWISE_DATA
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps 'aeon>=1.7'
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/live.py
 	$(BIN)/python benchmarks/sweep.py

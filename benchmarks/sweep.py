@@ -1,4 +1,4 @@
-"""The eight-architecture sweep beside a plain scikit-learn and mlxtend loop: python benchmarks/sweep.py
+"""The eight-architecture sweep beside a plain scikit-learn loop: python benchmarks/sweep.py
 
 Same forests, same folds, one core each, timed in CPU seconds. The loop's stackers learn from inner folds
 that are the outer fold's four training folds, which is also what ours learn from.
@@ -11,11 +11,10 @@ import time
 from pathlib import Path
 
 import numpy as np
-from mlxtend.classifier import EnsembleVoteClassifier, StackingCVClassifier
-from mlxtend.feature_selection import ColumnSelector
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, StackingClassifier, VotingClassifier
 from sklearn.model_selection import PredefinedSplit
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from threadpoolctl import threadpool_limits
 
 from fusewise_training.catalogue import first_paper
@@ -24,24 +23,29 @@ from fusewise_training.studies.published import Archive
 from fusewise_training.studies.sets import sets_of
 
 
+def columns(view):
+    return FunctionTransformer(lambda x: x[:, view])
+
+
 def plain_loop(table, folds, trees):
     scores = []
     for fold in np.unique(folds):
         train, test = table.rows(folds != fold), table.rows(folds == fold)
         for name, architecture in first_paper(table.layout, 0, trees).items():
             members = [
-                make_pipeline(ColumnSelector(each.view), each.make(0)) for each in architecture.members
+                (str(index), make_pipeline(columns(each.view), each.make(0)))
+                for index, each in enumerate(architecture.members)
             ]
             if name.startswith("vote"):
-                model = EnsembleVoteClassifier(members)
+                model = VotingClassifier(members)
             elif name.startswith("stack"):
                 forest, inner = (
                     RandomForestClassifier(trees, random_state=0),
                     PredefinedSplit(folds[folds != fold]),
                 )
-                model = StackingCVClassifier(members, forest, use_probas=True, cv=inner)
+                model = StackingClassifier(members, forest, stack_method="predict_proba", cv=inner)
             else:
-                (model,) = members
+                ((_, model),) = members
             scores.append(np.mean(model.fit(train.x, train.y).predict(test.x) == test.y))
     return np.reshape(scores, (-1, 8))
 

@@ -6,11 +6,8 @@ import shlex
 import shutil
 import subprocess
 import sys
-import tomllib
-from pathlib import Path
 
 import msgspec
-import packaging.markers
 import pytest
 
 from fusewise.config import load_config
@@ -27,6 +24,9 @@ from support.broker import Mosquitto, example_settings, listen, login, needs, un
 from support.device import FUSEWISE, Device
 from support.sshd import sshd
 
+DEVICE_PYTHON = (
+    shutil.which("python3.11", path=os.defpath) or sys.executable
+)  # as in Raspberry Pi OS Bookworm
 STAND_INS = {
     "sudo": 'exec "$@"',
     "journalctl": 'cat "$HOME/journal"',
@@ -66,7 +66,7 @@ def test_install_update_roll_back_and_uninstall(trained, tmp_path, pytestconfig)
     ):
         found = subprocess.check_output(["ssh", *options, host, "command -v systemctl"], text=True)
         assert found.strip() == str(tmp_path / "bin/systemctl")
-        arguments = [device.config, host, *options, f"--prefix={home.parent}", f"--python={sys.executable}"]
+        arguments = [device.config, host, *options, f"--prefix={home.parent}", f"--python={DEVICE_PYTHON}"]
         arguments += [f"--wheels={pytestconfig.cache.mkdir('wheels')}"]
 
         fusewise("teach", device.config, write_csv(tmp_path / "waving.csv", waving(3, 0)))
@@ -176,19 +176,10 @@ def test_an_unfit_target_is_told_why(tmp_path, change, reason):
     assert reason in str(msgspec.convert(gather(str(tmp_path)) | pi | change, Facts).unfit())
 
 
-def test_an_intel_mac_takes_an_old_onnxruntime_but_sends_the_device_a_new_one(tmp_path, monkeypatch):
-    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
-    declared = [*project["dependencies"], "scipy; extra == 'train'"]
-    mac = packaging.markers.default_environment() | {"sys_platform": "darwin", "platform_machine": "x86_64"}
-    monkeypatch.setattr(packaging.markers, "default_environment", mac.copy)
-    split = [line.split(";") for line in declared if line.startswith("onnx")]
-    here = [name for name, marker in split if packaging.markers.Marker(marker).evaluate()]
-    assert here == ["onnxruntime>=1.23", "onnx>=1.18"]
-    for machine in ("aarch64", "x86_64"):
-        sent = requirements_for(
-            msgspec.convert(gather(str(tmp_path)) | {"machine": machine}, Facts), declared
-        )
-        assert [line for line in sent if line.startswith(("onnx", "scipy"))] == ["onnxruntime>=1.31"]
+def test_a_device_is_sent_what_its_own_platform_needs(tmp_path):
+    declared = ["numpy>=2", "a; platform_machine == 'aarch64'", "b; os_name == 'nt'", "c; extra == 'train'"]
+    pi = msgspec.convert(gather(str(tmp_path)) | {"machine": "aarch64"}, Facts)
+    assert requirements_for(pi, declared) == ["numpy>=2", "a"]
 
 
 @needs("systemd-analyze")

@@ -1,10 +1,9 @@
-"""Each fuser against an example worked by hand, and voting and stacking against mlxtend."""
+"""Each fuser against an example worked by hand, and voting and stacking against scikit-learn's."""
 
 import numpy as np
 import pytest
-from mlxtend.classifier import EnsembleVoteClassifier, StackingCVClassifier
-from mlxtend.feature_selection import ColumnSelector
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier, StackingClassifier, VotingClassifier
 from sklearn.model_selection import PredefinedSplit
 from sklearn.pipeline import make_pipeline
 
@@ -133,17 +132,20 @@ def test_traits_are_the_papers():
 
 
 @pytest.mark.parametrize("name", [name for name in catalogue.FIRST_PAPER if "-" in name])
-def test_voting_and_stacking_match_mlxtend(name):
+def test_voting_and_stacking_match_scikit_learn(name):
     table, new = blobs(200, classes=5), blobs(200, classes=5, seed=1)
     architecture = catalogue.first_paper(table.layout, 0, trees=16)[name]  # sixteenths are exact in float32
     folds = table.groups % 3
     outputs = np.stack([fit_member(each, table, 0).probabilities(new.x) for each in architecture.members], 1)
     ours = Graph(OutOfFoldCache(table, folds, 0).fuser(architecture))(outputs, np.ones((200, 3), np.float32))
 
-    members = [make_pipeline(ColumnSelector(each.view), each.make(0)) for each in architecture.members]
+    members = [
+        (str(index), make_pipeline(make_column_transformer(("passthrough", list(each.view))), each.make(0)))
+        for index, each in enumerate(architecture.members)
+    ]
     if name.startswith("vote"):
-        assert (ours.argmax(1) == EnsembleVoteClassifier(members).fit(table.x, table.y).predict(new.x)).all()
+        assert (ours.argmax(1) == VotingClassifier(members).fit(table.x, table.y).predict(new.x)).all()
     else:
         forest = RandomForestClassifier(16, random_state=0)
-        theirs = StackingCVClassifier(members, forest, use_probas=True, cv=PredefinedSplit(folds))
+        theirs = StackingClassifier(members, forest, stack_method="predict_proba", cv=PredefinedSplit(folds))
         np.testing.assert_allclose(ours, theirs.fit(table.x, table.y).predict_proba(new.x), atol=1e-6)

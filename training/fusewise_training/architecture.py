@@ -44,7 +44,7 @@ class Architecture:
     members: tuple[Member, ...]
     fuser: Fuser
 
-    def about_the_present(self) -> "Architecture":
+    def about_the_present(self) -> Architecture:
         """Its twin, whose members name the class at the window's end."""
         members = tuple(replace(member, present=True) for member in self.members)
         return Architecture(f"{self.name} now", members, self.fuser)

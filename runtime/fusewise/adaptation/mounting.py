@@ -53,7 +53,7 @@ class BoardMonitor:
     def follow(self, summaries: Array, alive: list[bool]) -> list[Placement]:
         """A window says nothing about the mounting unless its accelerometer is `alive`."""
         placements: list[Placement] = []
-        turn, misfits = None, np.empty(0)
+        turn, misfits = None, np.empty((0, 0))
         for index, summary in enumerate(summaries):
             if self.settled.guess is not turn:
                 turn, first = self.settled.guess, index

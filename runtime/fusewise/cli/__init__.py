@@ -25,6 +25,7 @@ DEVICE_COMMANDS = (
     "teach",
 )
 EXTRAS = {"demo": "demo", "study": "study"}  # every other added command needs `train`
+TRAINING_PYTHON = (3, 14)  # what the added commands need
 
 
 def _added_commands() -> dict[str, str]:
@@ -69,12 +70,16 @@ class Commands(click.Group):
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="fusewise")
-def main() -> None:
+@click.pass_context
+def main(ctx: click.Context) -> None:
     """Sensor fusion that stays right when a sensor goes wrong.
 
     The usual path is probe, record, train, deploy, monitor; teach corrects a device where it runs. To see it
     work with no hardware, run demo.
     """
+    if ctx.invoked_subcommand not in DEVICE_COMMANDS and sys.version_info < TRAINING_PYTHON:
+        needed, found = ("{}.{}".format(*version) for version in (TRAINING_PYTHON, sys.version_info))
+        raise UserError(f"`{ctx.invoked_subcommand}` needs Python {needed}, and this is {found}")
     if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows a pipe has a code page, not UTF-8
         sys.stdout.reconfigure(errors="replace")
     logging.basicConfig(format="%(message)s")

@@ -13,6 +13,7 @@ MAX_SEQS = 200
 
 Seconds = Annotated[float, Meta(gt=0, le=1e6)]
 Count = Annotated[int, Meta(ge=0, lt=2**62)]
+Seqs = Annotated[list[Count], Meta(min_length=1, max_length=MAX_SEQS)]  # in TeachBody, `list` is a field
 
 
 class Body(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -26,7 +27,7 @@ class TeachBody(Body):
     label: str | None = None
     seconds: Seconds | None = None
     next: Seconds | None = None  # or for so many seconds from now, as a learning period
-    seq: Count | Annotated[list[Count], Meta(min_length=1, max_length=MAX_SEQS)] | None = None
+    seq: Count | Seqs | None = None
     boot: str | None = None  # the run that `seq` is from
     lesson: bytes | None = None  # all of one; or the next part of one whose whole has this SHA-256:
     digest: str | None = None

@@ -43,10 +43,10 @@ def write(path: Path, content: bytes) -> None:
     write_all({path: content})
 
 
-def png(figure: "Figure") -> bytes:
+def png(figure: Figure) -> bytes:
     figure.savefig(buffer := BytesIO(), format="png", dpi=110)
     return buffer.getvalue()
 
 
-def write_plot(path: Path, figure: "Figure") -> None:
+def write_plot(path: Path, figure: Figure) -> None:
     write(path, png(figure))

@@ -4,7 +4,6 @@ import logging
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
 
 from joblib import Parallel, delayed
 from rich.console import Console
@@ -12,9 +11,6 @@ from rich.progress import Progress
 from threadpoolctl import threadpool_limits
 
 log = logging.getLogger(__name__)
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @contextmanager
@@ -28,7 +24,9 @@ def step(title: str, total: int | None = None) -> Iterator[Callable[[], None]]:
         yield lambda: bar.advance(task)
 
 
-def on_cores(work: Callable[[Item], Result], items: Iterable[Item], jobs: int = -1) -> Iterator[Result]:
+def on_cores[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item], jobs: int = -1
+) -> Iterator[Result]:
     """Results in order. Each item gets one thread, so they do not depend on the number of cores."""
     with threadpool_limits(1), warnings.catch_warnings():
         # Forests in two threads race over the warning filters, and scikit-learn then warns about itself.
@@ -39,7 +37,9 @@ def on_cores(work: Callable[[Item], Result], items: Iterable[Item], jobs: int = 
         yield from Parallel(jobs, prefer="threads", return_as="generator")(map(delayed(work), items))
 
 
-def in_parallel(title: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def in_parallel[Item, Result](
+    title: str, work: Callable[[Item], Result], items: Sequence[Item]
+) -> list[Result]:
     results = []
     with step(title, len(items)) as done:
         for result in on_cores(work, items):

@@ -30,7 +30,7 @@ class Clip:
     def __len__(self) -> int:
         return len(self.windows.times)
 
-    def rows(self, rows: Array | slice) -> "Clip":
+    def rows(self, rows: Array | slice) -> Clip:
         return Clip(self.label, self.group, self.windows.rows(rows), self.recording, self.now)
 
 

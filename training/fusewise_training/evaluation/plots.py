@@ -19,7 +19,7 @@ def plot_confusion(counts: Array, classes: Sequence[str]) -> Figure:
     axes = figure.subplots()
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    for true, predicted in np.argwhere(counts):
+    for true, predicted in np.argwhere(counts).tolist():
         colour = "white" if shares[true, predicted] > 0.55 else "black"
         axes.text(
             predicted, true, cell(shares[true, predicted]), ha="center", va="center", color=colour, size=8

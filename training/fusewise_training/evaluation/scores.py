@@ -80,7 +80,7 @@ def score(
         own, row = true == index, counts[index]
         wrong = [other for other in np.argsort(-row, kind="stable") if other != index and row[other]]
         return ClassDetail(
-            interval(correct[own], true[own], units[own], counted[own].sum()),
+            interval(correct[own], true[own], units[own], int(counted[own].sum())),
             int(counted[own].sum()),
             len(np.unique(groups[own])),
             {classes[other]: float(row[other] / row.sum()) for other in wrong},
@@ -102,8 +102,8 @@ def score(
         "per_group": {name: float(correct[own].mean()) for name, own in rows.items()},
         "confusion": counts.tolist(),
         "separate_windows": int(counted.sum()),
-        "interval": interval(correct, true, units, counted.sum()),
-        "recall_interval": interval(correct, true, units, counted.sum(), balanced=True),
+        "interval": interval(correct, true, units, int(counted.sum())),
+        "recall_interval": interval(correct, true, units, int(counted.sum()), balanced=True),
         "class_details": {classes[index]: of_class(index) for index in occurring},
         "group_details": {name: of_group(own) for name, own in rows.items()},
     }

@@ -33,7 +33,7 @@ class Layout:
     references: tuple[int, ...] = ()  # for each sensor, the one that gives its vertical
 
     @classmethod
-    def plain(cls, **widths: int) -> "Layout":
+    def plain(cls, **widths: int) -> Layout:
         """Ready-made features: so many columns for each sensor."""
         owners = tuple(index for index, width in enumerate(widths.values()) for _ in range(width))
         return cls(tuple(widths), owners, ("paper",) * len(owners))
@@ -60,7 +60,7 @@ class FeatureTable:
     altered: Mapping[str, Array] = field(default_factory=dict)  # x augmented, and with each fault
     now: Array | None = None  # [N]: the class at each window's end, where that is often not `y`
 
-    def rows(self, rows: Array) -> "FeatureTable":
+    def rows(self, rows: Array) -> FeatureTable:
         altered = {name: x[rows] for name, x in self.altered.items()}
         now = None if self.now is None else self.now[rows]
         return FeatureTable(

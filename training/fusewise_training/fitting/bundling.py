@@ -67,7 +67,7 @@ def make_bundle(
     def add(name: str, onnx: bytes, *inputs: Array, output: Array | None = None) -> Array:
         graph = Graph(onnx)
         output = graph(*inputs) if output is None else output
-        given = tuple(map(tensor, graph.inputs, inputs))
+        given = tuple(map(tensor, graph.inputs, inputs, strict=True))
         graphs[name] = onnx
         records[name] = GraphRecord(hashlib.sha256(onnx).hexdigest(), given, tensor(graph.outputs[0], output))
         return output

@@ -17,7 +17,7 @@ from fusewise_training.features import orientation
 from fusewise_training.features.training_set import TrainingSet
 
 
-def fit_boards(training_set: TrainingSet, tests: list[Array], seed: int) -> list["BoardModel"]:
+def fit_boards(training_set: TrainingSet, tests: list[Array], seed: int) -> list[BoardModel]:
     """One for each three-axis accelerometer, if windows are long enough to show movement."""
     config = training_set.config
     if config.window_samples < SETTINGS.features.min_filtered_samples:
@@ -35,7 +35,8 @@ class BoardModel:
         settings, config, boards = SETTINGS.mounting, training_set.config, training_set.boards
         sensors = tuple(index for index, board in enumerate(boards) if board == boards[accelerometer])
         gyroscopes = [index for index in sensors if config.sensors[index].traits.angular]
-        channels = np.r_[tuple(config.signal.slices[index] for index in [accelerometer, *gyroscopes[:1]])]
+        every = np.arange(len(config.channels))
+        channels = np.hstack([every[config.signal.slices[one]] for one in [accelerometer, *gyroscopes[:1]]])
         scale = floats(np.maximum(training_set.spread[channels, None], 1e-12))
         self.summary = build(
             lambda values: orientation.summary(op.div(take(values, channels), scale), config.window_samples),

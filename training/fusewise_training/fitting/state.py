@@ -46,7 +46,7 @@ class _Stretch:
     values: Array
     owners: Array  # for each row, the index of its recording, UNLABELLED or BARRED
 
-    def parts(self) -> Iterator["_Stretch"]:
+    def parts(self) -> Iterator[_Stretch]:
         """Each is barred throughout, or not at all."""
         edges = np.flatnonzero(np.diff(self.owners == BARRED)) + 1
         for first, stop in pairwise([0, *edges, len(self.owners)]):

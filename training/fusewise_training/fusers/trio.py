@@ -23,7 +23,7 @@ def trio(outputs: Array, y: Array, seed: int) -> Rule:
     logs = np.log(outputs + FLOOR)
     powers = _powers(logs.astype(float), y)
     flat, flat_logs = outputs.reshape(len(y), -1), logs.reshape(len(y), -1)
-    regression = LogisticRegression(C=0.1, max_iter=500).fit(flat_logs.astype(float), y)
+    regression = LogisticRegression(alpha=10, max_iter=500).fit(flat_logs.astype(float), y)
     trees = ExtraTreesClassifier(min_samples_leaf=2, random_state=seed).fit(flat, y)
     check_classifier("stack-trio's regression", regression, with_mixtures(flat_logs), classes)
     check_classifier("stack-trio's trees", trees, with_mixtures(flat), classes)

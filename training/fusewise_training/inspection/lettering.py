@@ -59,7 +59,7 @@ def lettered(names: list[str], path: Path) -> Iterator[Lettering]:
         yield Lettering({name: f"#{number}" for number, name in enumerate(hidden, 1)})
 
 
-def save(figure: "Figure", path: Path) -> None:
+def save(figure: Figure, path: Path) -> None:
     kind, kinds = path.suffix[1:].lower() or "png", figure.canvas.get_supported_filetypes()
     if kind not in kinds:
         raise UserError(f"{path}: cannot draw a .{kind} file; end its name in .png, .svg or .pdf")

@@ -96,7 +96,7 @@ def plot(config: Config, recordings: list[Recording], path: Path) -> Lettering:
     return letters
 
 
-def _lanes(axes: "Axes", sensor: Sensor, examples: list[Array], config: Config) -> None:
+def _lanes(axes: Axes, sensor: Sensor, examples: list[Array], config: Config) -> None:
     everything = np.concatenate(examples)
     low, high = np.fmin.reduce(everything, axis=None), np.fmax.reduce(everything, axis=None)
     for lane, example in enumerate(examples):

@@ -94,7 +94,7 @@ def envelope(pieces: list[Piece], channel: int, period: float, view: View) -> tu
             extremes = np.column_stack([np.fmin.reduceat(own, starts), np.fmax.reduceat(own, starts)])
             times += [piece.start + (first + starts.repeat(2) + (size - 1) / 2) * period, [np.nan]]
             values += [extremes.ravel(), [np.nan]]
-    return np.concatenate([[], *times]), np.concatenate([[], *values])
+    return np.hstack([[], *times]), np.hstack([[], *values])
 
 
 def _scores(axes: Axes, scores: Array) -> None:
@@ -108,7 +108,7 @@ def _scores(axes: Axes, scores: Array) -> None:
 def _colours(names: list[str]) -> dict[str, str]:
     """Light enough for black text, and none grey but the background's."""
     order = [at for first in (1, 0) for at in range(first, 20, 2) if at // 2 != 7]
-    palette = [to_hex(0.2 + 0.8 * np.array(colormaps["tab20"](at))) for at in order]
+    palette = [to_hex(tuple(0.2 + 0.8 * np.array(colormaps["tab20"](at)))) for at in order]
     return {name: palette[at % len(palette)] for at, name in enumerate(names)} | {UNKNOWN: BACKGROUND}
 
 

@@ -75,7 +75,7 @@ class RbfNetwork(DistanceClassifier):
         found = [KMeans(min(2, len(rows)), random_state=self.random_state).fit(rows) for rows in classes]
         self.centres_ = np.concatenate([each.cluster_centers_ for each in found])
         self.gamma_ = 1 / max(sum(each.inertia_ for each in found) / len(x), SMALLEST_VARIANCE)
-        self.output_ = LogisticRegression(C=1e3, max_iter=1000).fit(self._hidden(x), y)
+        self.output_ = LogisticRegression(alpha=1e-3, max_iter=1000).fit(self._hidden(x), y)
 
     def _hidden(self, x: Array) -> Array:
         return np.asarray(softmax(-self.gamma_ * euclidean_distances(x, self.centres_, squared=True), axis=1))

@@ -32,7 +32,7 @@ class Domain(msgspec.Struct, frozen=True):
     widths: tuple[int, ...]
 
     @classmethod
-    def of(cls, layout: Layout, kinds: Sequence[str]) -> "Domain":
+    def of(cls, layout: Layout, kinds: Sequence[str]) -> Domain:
         return cls(tuple(kinds), tuple(len(layout.view("paper", sensors=[i])) for i in range(len(kinds))))
 
     def views(self, layout: Layout, kinds: Sequence[str]) -> Iterator[View]:
@@ -65,7 +65,7 @@ class Row(msgspec.Struct, frozen=True):
     signature: list[float]
 
     @classmethod
-    def measured(cls, name: str, source: str, domain: str, x: Array, scores: Array) -> "Row":
+    def measured(cls, name: str, source: str, domain: str, x: Array, scores: Array) -> Row:
         """From a dataset's rows in its domain's columns, and its repeated `scores[R, 8]`."""
         from fusewise_training.meta.labelling import label  # brings statsmodels; advice does without
 
@@ -95,7 +95,7 @@ class MetaDataset(msgspec.Struct, frozen=True):
         widths = [len(STATISTICS) * sum(domain.widths) for domain in self.domains.values()]
         return Signatures.of(signatures, [list(self.domains).index(name) for name in domains], widths)
 
-    def with_row(self, row: Row, domain: Domain) -> "MetaDataset":
+    def with_row(self, row: Row, domain: Domain) -> MetaDataset:
         others = [each for each in self.rows if each.name != row.name]
         return MetaDataset(self.domains | {row.domain: domain}, [*others, row], self.architectures)
 

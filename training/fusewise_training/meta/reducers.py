@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import spox.opset.ai.onnx.v21 as op
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, cross_val_score
 from sklearn.preprocessing import StandardScaler
 from spox import Var
 
@@ -26,7 +27,7 @@ class Signatures:
     widths: tuple[int, ...]
 
     @classmethod
-    def of(cls, signatures: Sequence[Array], domains: Sequence[int], widths: Sequence[int]) -> "Signatures":
+    def of(cls, signatures: Sequence[Array], domains: Sequence[int], widths: Sequence[int]) -> Signatures:
         made = cls(np.zeros((len(signatures), len(widths) + sum(widths)), np.float32), tuple(widths))
         for row, signature, domain in zip(made.x, signatures, domains, strict=True):
             row[domain], row[made.block(domain)] = 1, signature
@@ -39,7 +40,7 @@ class Signatures:
     def block(self, domain: int) -> Array:
         return len(self.widths) + sum(self.widths[:domain]) + np.arange(self.widths[domain])
 
-    def rows(self, rows: Array) -> "Signatures":
+    def rows(self, rows: Array) -> Signatures:
         return Signatures(self.x[rows], self.widths)
 
 
@@ -75,19 +76,30 @@ class Search:
 
 
 def floating_selection(x: Array, labels: Array, search: Search, seed: int) -> Array:
-    """Some columns of x, by a forest's accuracy under shuffled 3-fold validation."""
-    from mlxtend.feature_selection import SequentialFeatureSelector  # brings pandas; advice does without
-
+    """Some columns of x, by a forest's accuracy under shuffled 3-fold validation (Pudil et al., 1994)."""
     candidates = np.argsort(-_explained(x, labels), kind="stable")[: search.candidates]
     if len(np.unique(labels)) < 2 or min(len(x), len(candidates)) <= FEWEST:
         return candidates[:FEWEST]
-    selector = SequentialFeatureSelector(
-        RandomForestClassifier(search.trees, random_state=seed),
-        k_features=(FEWEST, min(search.most, len(candidates))),
-        floating=True,
-        cv=KFold(3, shuffle=True, random_state=seed),
-    )
-    return np.asarray(candidates[list(selector.fit(x[:, candidates], labels).k_feature_idx_)])
+    forest = RandomForestClassifier(search.trees, random_state=seed)
+    folds = KFold(3, shuffle=True, random_state=seed)
+
+    @cache
+    def score(subset: frozenset[int]) -> float:
+        return float(cross_val_score(forest, x[:, candidates[sorted(subset)]], labels, cv=folds).mean())
+
+    best: dict[int, frozenset[int]] = {}  # of each size
+    chosen: frozenset[int] = frozenset()
+    while len(chosen) < min(search.most, len(candidates)):
+        before = chosen
+        chosen = max((before | {each} for each in range(len(candidates)) if each not in before), key=score)
+        best[len(chosen)] = max(best.get(len(chosen), chosen), chosen, key=score)
+        while len(chosen) > 2:  # drop earlier columns for as long as that sets a record
+            smaller = max((chosen - {each} for each in sorted(chosen & before, reverse=True)), key=score)
+            if score(smaller) <= max(score(chosen), score(best[len(smaller)])):
+                break
+            best[len(smaller)] = chosen = smaller
+    chosen = max((best[size] for size in best if size >= FEWEST), key=score)
+    return np.asarray(candidates[sorted(chosen)])
 
 
 def sffs(signatures: Signatures, labels: Array, search: Search, seed: int) -> Selection:
