@@ -147,10 +147,12 @@ def rules(task, folder, seed, note):
     """The recommender beside the simplest rules that could replace it."""
     device, truth = usual_device(task, folder, seed), task.test.labels
     learnt = load_model(device.config)
-    graphs = {name: graph for name, graph in learnt.graphs.items() if name != "recommender"}
     models = {"the recommender": learnt}
     for name, treatment in (("always the fault's specialist", USE_SPECIALIST), ("always drop", DROP)):
-        models[name] = Model(replace(learnt.manifest, **rule(learnt.manifest, treatment)), graphs, "rule")
+        models[name] = Model(
+            replace(learnt.manifest, **rule(learnt.manifest, treatment)), learnt.graphs, "rule"
+        )
+        models[name].recommender = None
     for _, kind, windows, faulty in streams(task, seed):
         family = "eight familiar kinds" if kind in breakage.FAMILIAR else "five never injected"
         for name, model in models.items():

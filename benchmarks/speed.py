@@ -14,6 +14,8 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.transform import Rotation
+from threadpoolctl import threadpool_limits
 
 import public
 from fusewise.base.samples import Windows
@@ -21,12 +23,16 @@ from fusewise.model.loading import load_model
 from fusewise.pipeline import Pipeline
 from fusewise_training.members.fitted import fit_member
 from fusewise_training.train import train
+from peers import with_copies
 
 FUSEWISE = [sys.executable, "-m", "fusewise"]
-COLD_MINIROCKET = """import sys, numpy
-from aeon.classification.convolution_based import MiniRocketClassifier
+# As in peers.py, and on all cores. One fixed ridge is much faster to fit than aeon's own classifier.
+MINIROCKET = """import sys, numpy
+from aeon.transformations.collection.convolution_based import MiniRocket
+from sklearn import linear_model, pipeline, preprocessing
 data = numpy.load(sys.argv[1])
-MiniRocketClassifier(n_jobs=-1, random_state=0).fit(data["x"], data["y"])"""
+steps = MiniRocket(n_jobs=-1, random_state=0), preprocessing.StandardScaler(copy=False)
+pipeline.make_pipeline(*steps, linear_model.RidgeClassifier(1000, copy_X=False)).fit(data["x"], data["y"])"""
 # A child's peak memory starts at its parent's, so a small Python starts each command and reports on it.
 METER = """import resource, subprocess, sys, time
 start = time.perf_counter()
@@ -87,46 +93,59 @@ def replay(folder):
 
 def default(folder):
     from aeon.classification.convolution_based import MiniRocketClassifier
-    from threadpoolctl import threadpool_limits
 
     task = public.hapt()
-    config, x = task.config(folder / "default"), np.ascontiguousarray(task.test.windows[:400])
+    config, healthy = task.config(folder / "default"), task.test.windows[:400]
     train(config, recordings(folder), report=False)
-    pipeline = Pipeline(config, load_model(config))
+    model = load_model(config)
     rocket = MiniRocketClassifier(random_state=0).fit(task.train.windows, task.train.labels)
-    singles = Windows(
-        x, np.ones((len(x), 2), "f4"), np.zeros(x.shape[:2], "f4"), np.arange(len(x)) * 3.0
-    ).split(1)
+    turn = np.kron(np.eye(2), Rotation.random(rng=0).as_matrix())
+    cases = {
+        "healthy": healthy,
+        "remounted": turn @ healthy,
+        "a gyroscope's offset repaired": healthy + np.repeat([0, 3], 3)[:, None] * healthy[:, 3:].std(),
+        "an accelerometer's gain repaired": healthy * np.repeat([4, 1], 3)[:, None],
+    }
 
-    def spent(work):
+    def spent(work, singles):
         start = time.process_time()
         for one in singles:
             work(one)
         return 1e6 * (time.process_time() - start) / len(singles)
 
-    with threadpool_limits(1):
-        ours, theirs = best(
-            5, lambda: spent(pipeline.decide), lambda: spent(lambda one: rocket.predict(one.values))
-        )
-    print(f"default model, window by window: {ours:.0f} us, MiniRocket {theirs:.0f} us: {theirs / ours:.1f}x")
+    print("the default model with adaptation, window by window")
+    for name, values in cases.items():
+        x = np.ascontiguousarray(values, "f4")
+        present, baseline = np.ones((len(x), 2), "f4"), np.zeros(x.shape[:2], "f4")
+        singles = Windows(x, present, baseline, np.arange(len(x)) * 3.0).split(1)
+        with threadpool_limits(1):
+            ours, theirs = best(
+                5,
+                lambda singles=singles: spent(Pipeline(config, model).decide, singles),
+                partial(spent, lambda one: rocket.predict(one.values), singles),
+            )
+        print(f"  {name}: {ours:.0f} us, MiniRocket {theirs:.0f} us: {theirs / ours:.1f}x")
 
 
 def training(folder):
     task = public.hapt()
-    task.config(folder / "timed")
-    np.savez(folder / "windows.npz", x=task.train.windows, y=task.train.labels)
-    rocket = [sys.executable, "-c", COLD_MINIROCKET, folder / "windows.npz"]
-    ours, cold, cached = best(
+    config = task.config(folder / "timed")
+    x, y = with_copies(config, task.train.windows, task.train.labels, 0)
+    np.savez(folder / "augmented.npz", x=x, y=y)
+    np.savez(folder / "plain.npz", x=task.train.windows, y=task.train.labels)
+    rocket = partial(measure, sys.executable, "-c", MINIROCKET)
+    rocket(folder / "plain.npz")  # fills the cache of its compiled code
+    ours, augmented, plain = best(
         2,
         lambda: measure(*FUSEWISE, "train", folder / "timed/hapt.toml", recordings(folder)),
-        lambda: measure(*rocket, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder)),
-        lambda: measure(*rocket),
+        lambda: rocket(folder / "augmented.npz"),
+        lambda: rocket(folder / "plain.npz"),
     )
     print(f"train on HAPT, with the report: {ours[0]:.1f} s ({ours[1]:.1f} s of CPU, {ours[2]:.0f} MB)")
-    for name, theirs in [("compiling", cold), ("compiled code cached", cached)]:
+    for name, theirs in [("with our augmentation", augmented), ("with none", plain)]:
         print(
             f"  MiniRocket's fit in a new process, {name}: {theirs[0]:.1f} s "
-            f"({theirs[1]:.1f} s of CPU): {theirs[0] / ours[0]:.2f}x"
+            f"({theirs[1]:.1f} s of CPU, {theirs[2]:.0f} MB): {theirs[0] / ours[0]:.2f}x"
         )
 
 

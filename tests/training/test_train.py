@@ -9,6 +9,7 @@ from fusewise.cli import main
 from fusewise.config import load_config
 from fusewise.errors import UserError
 from fusewise.messages import Decision, SensorFault, Swap
+from fusewise.model.bundle import unpack
 from fusewise.model.loading import load_model
 from fusewise_training import catalogue
 from fusewise_training.data.clips import Clip, thin
@@ -161,7 +162,7 @@ def test_an_array_of_sixteen_outlives_three_dead_sensors_and_common_drift(tmp_pa
     )
     config = load_config(tmp_path / "nose.toml")
     train(config, tmp_path / "rows.csv", report=False)
-    assert len(load_model(config).graphs) < 60
+    assert len(unpack(config.bundle.read_bytes())[1]) < 60
 
     rows, truth = smell(labels[:60]), labels[:60].astype(str)
     drifted = run(config, rows * 8)

@@ -13,18 +13,23 @@ from fusewise.model.manifest import BaselineStatistics
 RESTING = "resting"
 
 
-def spans(values: Array, slices: Sequence[slice], previous: Array | None) -> Array:
-    """[N, S]: each sensor's largest peak-to-peak range. For one-row windows, the change from the last row.
+def ranges(values: Array) -> Array:
+    """[N, C]: each channel's peak-to-peak range.
 
     Only the newer half of a long window counts, so that a freeze is seen before it fills the window.
     """
+    recent = values[..., -max(values.shape[2] // 2, ADAPTATION.min_flat_samples) :]
+    result: Array = recent.max(2) - recent.min(2)
+    return result
+
+
+def spans(values: Array, slices: Sequence[slice], previous: Array | None) -> Array:
+    """[N, S]: each sensor's largest range. For one-row windows, the change from the last row."""
     if values.shape[2] > 1:
-        recent = values[..., -max(values.shape[2] // 2, ADAPTATION.min_flat_samples) :]
-        moved = recent.max(2) - recent.min(2)
+        moved = ranges(values)
     else:
-        moved = np.abs(np.diff(values, axis=0, prepend=np.inf if previous is None else previous[None]))[
-            ..., 0
-        ]
+        before = np.inf if previous is None else previous[None]
+        moved = np.abs(np.diff(values, axis=0, prepend=before))[..., 0]
     result: Array = np.maximum.reduceat(moved, [part.start for part in slices], axis=1)
     return result
 
@@ -43,13 +48,11 @@ def rounding(values: Array) -> float:
 
 def dead_axes(values: Array) -> dict[int, int]:
     """The axis that is flat in a window of `values[N, 3, T]` while both others clearly move, by row."""
-    ranges = values.max(2) - values.min(2)
-    if ranges.all():
-        return {}
+    moved = np.ptp(values, axis=2)
     return {
-        row: int(ranges[row].argmin())
-        for row in np.flatnonzero((ranges == 0).sum(1) == 1).tolist()
-        if np.median(ranges[row]) > ADAPTATION.near_flat_steps * rounding(values[row])
+        row: int(moved[row].argmin())
+        for row in np.flatnonzero((moved == 0).sum(1) == 1).tolist()
+        if np.median(moved[row]) > ADAPTATION.near_flat_steps * rounding(values[row])
     }
 
 

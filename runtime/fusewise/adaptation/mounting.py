@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fusewise.adaptation.flatline import dead_axes, spans
+from fusewise.adaptation.flatline import dead_axes, ranges
 from fusewise.adaptation.hypothesis import Hypothesis
 from fusewise.adaptation.orientation import IDENTITY, Search, alike, describe, mirrored
 from fusewise.adaptation.settings import ADAPTATION
@@ -202,11 +202,12 @@ class MountingMonitor:
         values, found = windows.values, [AS_BEFORE] * len(windows.times)
         if not self.boards:
             return windows, found
-        moved = spans(values, self._signal.slices, None)
+        moved = ranges(values)
+        suspect = not moved.all()  # no axis that has moved is dead
         for index, (board, monitor) in enumerate(zip(self.boards, self.monitors, strict=True)):
             dead = [
                 (row, sensor, axis)
-                for sensor in board.sensors
+                for sensor in board.sensors * suspect
                 for row, axis in dead_axes(windows.values[:, self._signal.slices[sensor]]).items()
             ]
             placements = monitor.follow(*self._evidence(index, windows, moved, dead))
@@ -241,7 +242,8 @@ class MountingMonitor:
         """
         sensors = self.boards[board].sensors
         accelerometer = next(each for each in sensors if self._signal.sensors[each].traits.gravity)
-        alive = (moved[:, accelerometer] > 0) & (windows.present[:, accelerometer] >= ADAPTATION.min_present)
+        alive = moved[:, self._signal.slices[accelerometer]].any(1)
+        alive &= windows.present[:, accelerometer] >= ADAPTATION.min_present
         values = windows.values.copy() if dead else windows.values
         for row, sensor, _ in dead:
             values[row, self._signal.slices[sensor]] = 0

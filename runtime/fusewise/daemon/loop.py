@@ -19,6 +19,7 @@ from fusewise.config import Config
 from fusewise.daemon import local
 from fusewise.daemon.bundles import Bundles
 from fusewise.daemon.clips import Clips
+from fusewise.daemon.draining import Drainer
 from fusewise.daemon.feed import Feed
 from fusewise.daemon.jobs import Jobs
 from fusewise.daemon.lessons import Lessons
@@ -29,7 +30,7 @@ from fusewise.daemon.schedule import FULL_BYTES, ReadSchedule
 from fusewise.daemon.wall import WallClock
 from fusewise.errors import UserError
 from fusewise.messages import UNKNOWN, Decision, Event, Health, Message, State
-from fusewise.model.memory import trim
+from fusewise.model.memory import be_frugal, trim
 from fusewise.model.model import Model
 from fusewise.pipeline import Pipeline
 from fusewise.publishing.outlet import open_outlet
@@ -43,13 +44,14 @@ log = logging.getLogger(__name__)
 
 TICK_S = 0.5  # how often the pipeline is told the time while no data comes
 HEALTH_S = 10.0
-BATCH = 2  # windows at once when catching up: each takes half a megabyte while it is worked on
+BATCH = 1  # windows at once, even when catching up: each takes half a megabyte while it is worked on
 GRACE_S, SAVING_S = 3.0, 7.0  # from being told to stop to the exit, at most; and more to save an outbox
 
 
 class Daemon:
     def __init__(self, config: Config, folder: Path, pin: str | None = None) -> None:
         """`folder` takes the outbox, the lessons and the last good bundle."""
+        be_frugal()
         self._config, self._wakeup, self._problems = config, Wakeup(), ProblemLog()
         self._stopping, self._started = False, round(time.time(), 3)
         self._failure: BaseException | None = None  # what ended another thread
@@ -78,6 +80,7 @@ class Daemon:
             Feed(source.title, partial(open_source, source, config), self._wakeup, self._problems.report)
             for source in config.sources
         ]
+        self._drainer = Drainer(self._feeds)
         self._schedule = ReadSchedule(period_s := config.signal.period, config.hop_samples * period_s)
         self._health_at = time.monotonic() + HEALTH_S
         self._published_error: str | None = None  # the last error that has been published
@@ -99,7 +102,7 @@ class Daemon:
                 self._housekeeping(time.monotonic())
                 if wake_at > time.monotonic() and not self._jobs:  # a job may make us late
                     self._sleep(wake_at)
-                else:
+                elif not any(feed.waiting for feed in self._feeds):
                     self._await_data()
                 wake_at = self._decide()
             for feed in self._feeds:
@@ -164,12 +167,11 @@ class Daemon:
 
     def _decide(self) -> float:
         """Pass what has been collected through the pipeline. Gives the time until which to sleep."""
-        messages: list[Message] = []
-        now, size = time.monotonic(), 0
-        for index, feed in enumerate(self._feeds):
-            if chunk := feed.take():
-                size += len(chunk)
-                messages += self._pipeline.feed(index, chunk, now)
+        now, chunks = time.monotonic(), [feed.take() for feed in self._feeds]
+        size, messages = sum(map(len, chunks)), list[Message]()
+        with self._drainer.slices(self._schedule.filling_s):
+            for index, chunk in enumerate(chunks):
+                messages += self._pipeline.feed(index, chunk, now) if chunk else []
         messages += self._losses(now) + self._pipeline.tick(now)
         decisions = sum(isinstance(message, Decision) for message in messages)
         if decisions:
@@ -192,7 +194,7 @@ class Daemon:
         """Messages about sources that were just lost. When the last one ends, the daemon exits: no fault."""
         messages: list[Message] = []
         for index, feed in enumerate(self._feeds):
-            if feed.newly_lost and not all(other.ended for other in self._feeds):
+            if feed.newly_lost and not (feed.waiting or all(other.ended for other in self._feeds)):
                 feed.newly_lost = False
                 messages += self._pipeline.close(index, now)
         return messages
@@ -267,7 +269,8 @@ class Daemon:
             self._outlet.respond(request, data, error)
 
     def _load(self) -> tuple[Model, Layer | None]:
-        model = self._bundles.load()
+        loaded, running = self._bundles.load(), self._pipeline.model
+        model = running if loaded.digest == running.digest else loaded  # or lessons would hold a second copy
         return model, self._lessons.recall(model)
 
     def _finish_reload(self, asked: list[Request], loading: Future[tuple[Model, Layer | None]]) -> None:

@@ -1,6 +1,7 @@
 """From a bundle on disk to a model that has passed its self-test."""
 
 import hashlib
+from collections.abc import Iterable
 
 import numpy as np
 from msgspec.structs import replace
@@ -9,8 +10,8 @@ from fusewise.config import Config
 from fusewise.errors import UserError
 from fusewise.messages import UNKNOWN, class_name
 from fusewise.model.bundle import MOST_BYTES, BadBundleError, unpack
-from fusewise.model.graph import Graph
-from fusewise.model.manifest import GraphRecord
+from fusewise.model.graph import Graph, Graphs
+from fusewise.model.manifest import ArchitectureRecord, GraphRecord, Manifest
 from fusewise.model.memory import trim
 from fusewise.model.model import Model
 
@@ -22,7 +23,8 @@ def load_model(config: Config, data: bytes | None = None) -> Model:
         manifest, graphs = unpack(data)
         if reason := config.mismatch(manifest.sensors, manifest.rate_hz, manifest.window):
             raise BadBundleError(f"does not match the config: {reason}")
-        tested = {name: _tested(name, graphs.pop(name), record) for name, record in manifest.graphs.items()}
+        few_shapes = config.trigger != "exposure"  # each exposure has a length of its own
+        tested = _load_graphs(manifest, graphs, few_shapes)
         # The self-tests are done with, but for the windows that `speed` times.
         manifest = replace(manifest, graphs={"features": manifest.graphs["features"]})
         model = Model(manifest, tested, hashlib.sha256(data).hexdigest()[:12])
@@ -53,9 +55,29 @@ def read_bundle(config: Config) -> bytes:
         raise UserError(f"{config.bundle}: {error.strerror}. `fusewise train` writes it") from error
 
 
-def _tested(name: str, onnx: bytes, record: GraphRecord) -> Graph:
+def _load_graphs(manifest: Manifest, graphs: dict[str, bytes], few_shapes: bool) -> Graphs:
+    """All are tested. Those that a healthy device with no lessons does not need are then unloaded, if
+    they are quick to load again: forests are not."""
+    unused = _parts(manifest.architectures[1:]) - _parts([manifest.architectures[0], manifest.present])
+    quick = [
+        name for name in graphs if name in {*unused, "embedding"} and b"TreeEnsemble" not in graphs[name]
+    ]
+    spare = {name: graphs.pop(name) for name in quick}
+    for name, onnx in spare.items():
+        _tested(name, onnx, manifest.graphs[name], False)
+    # Loading takes several times a graph's size for a moment, so the largest go in while there is room.
+    names = sorted(graphs, key=lambda name: -len(graphs[name]))
+    loaded = {name: _tested(name, graphs.pop(name), manifest.graphs[name], few_shapes) for name in names}
+    return Graphs(loaded, spare)
+
+
+def _parts(architectures: Iterable[ArchitectureRecord | None]) -> set[str]:
+    return {name for each in architectures if each for name in (each.fuser, *(m.graph for m in each.members))}
+
+
+def _tested(name: str, onnx: bytes, record: GraphRecord, few_shapes: bool) -> Graph:
     try:
-        graph = Graph(onnx, arena=name == "features")
+        graph = Graph(onnx, name == "features", few_shapes)
         rows = zip(*(tensor.array()[:, None] for tensor in record.inputs), strict=True)
         answer = np.concatenate([graph(*row) for row in rows])  # one at a time: a window may be large
         # Loose enough for another processor to take one branch of one tree the other way.

@@ -15,7 +15,7 @@ from fusewise.model.graph import Graph
 from fusewise.model.manifest import DROP, Manifest
 
 USUAL_AGREEMENT = 0.9
-CACHE_BUDGET = 700_000  # features times samples in one call of the feature graph
+CACHE_BUDGET = 2_000_000  # features times samples in one call of the feature graph
 
 
 class Readings(NamedTuple):

@@ -30,6 +30,11 @@ class Reader:
         self._collected, self.total = self._collected + chunk, self.total + len(chunk)
         return len(chunk)
 
+    @property
+    def waiting(self) -> int:
+        """Bytes that have been collected, and not yet taken."""
+        return len(self._collected)
+
     def take(self) -> bytes:
         collected, self._collected = self._collected, b""
         return collected

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import spox
+import spox.opset.ai.onnx.ml.v5 as ml
 import spox.opset.ai.onnx.v21 as op
 from numpy.typing import ArrayLike
 from spox import Var
@@ -32,6 +33,9 @@ def ints(*values: int) -> Var:
 
 
 def take(x: Var, indices: ArrayLike, axis: int = 1) -> Var:
+    if axis == np.ndim(indices) == 1 and len(x.unwrap_tensor().shape or ()) == 2:
+        # The same as Gather, which takes ten times as long to pick single numbers.
+        return ml.array_feature_extractor(x, op.const(np.asarray(indices, np.int64)))
     return op.gather(x, op.const(np.asarray(indices, np.int64)), axis=axis)
 
 

@@ -8,10 +8,10 @@ from spox import Var
 
 from fusewise.base.samples import Array
 from fusewise_training.base.settings import SETTINGS
-from fusewise_training.export.graphs import floats, ints, mean, take, width_of
-from fusewise_training.features.statistics import centred, rms
+from fusewise_training.export.graphs import floats, mean, take, width_of
+from fusewise_training.features.statistics import centred
 
-AT_ONCE = 2**20  # filters times samples; with more, each bank's output is summarised before the next is made
+AT_ONCE = 20_000  # filters times samples that are summarised together: what stays in the processor's cache
 
 
 def dilations(length: int) -> list[int]:
@@ -43,21 +43,22 @@ def filter_bank(
     """
     sets = np.split(np.arange(width_of(values)), np.cumsum([channels for channels, *_ in plan])[:-1])
     ac = centred(values)
-    outputs = []
+    groups: list[list[Var]] = []
     for own, (channels, count, mixing) in zip(sets, plan, strict=True):
         signal = take(ac, own)
         for dilation in dilations(length):
             bank = floats(kernels(count, channels, mixing, rng))
             pad = dilation * (SETTINGS.features.taps // 2)
-            outputs.append(op.conv(signal, bank, dilations=[dilation], pads=[pad, pad]))
-    if sum(map(width_of, outputs)) * length <= AT_ONCE:
-        return _summary(op.concat(outputs, axis=1))
-    banks = [op.concat([op.unsqueeze(each, ints(1)) for each in _summary(one)], axis=1) for one in outputs]
-    summaries = op.concat(banks, axis=2)  # [N, 3, filters]
-    return [take(summaries, index) for index in range(3)]
+            if not groups or (sum(map(width_of, groups[-1])) + count) * length > AT_ONCE:
+                groups.append([])
+            groups[-1].append(op.conv(signal, bank, dilations=[dilation], pads=[pad, pad]))
+    means = zip(*(_means(op.concat(group, axis=1)) for group in groups), strict=True)
+    power, above, power_above = (op.concat(each, axis=1) for each in means)
+    level = op.add(op.sqrt(power), floats(SETTINGS.features.noise_floor))
+    return [op.log(level), op.div(above, level), op.div(op.sqrt(power_above), level)]
 
 
-def _summary(output: Var) -> list[Var]:
+def _means(output: Var) -> list[Var]:
+    """Of its square, its positive part, and the square of that."""
     above = op.relu(output)
-    level = rms(output)
-    return [op.log(level), op.div(mean(above, 2), level), op.div(rms(above, 0), level)]
+    return [mean(each, 2) for each in (op.mul(output, output), above, op.mul(above, above))]

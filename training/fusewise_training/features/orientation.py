@@ -52,18 +52,14 @@ def summary(values: Var, length: int) -> Var:
 def turned(summaries: Var, turns: Var, rows: int) -> Var:
     """The summary that the window would have had, turned by `turns[N, 3, 3]`. Either N may be 1."""
     cells = rows * (rows + 2)
-    blocks = op.unsqueeze(turns, ints(1))
+    blocks = op.flatten(turns)
     if rows == 6:  # a mirror reverses an angular rate once more
-        blocks = op.concat([blocks, op.mul(blocks, op.reshape(op.det(turns), ints(-1, 1, 1, 1)))], axis=1)
-
-    def turn_rows(matrix: Var, columns: int) -> Var:
-        return op.reshape(
-            op.matmul(blocks, op.reshape(matrix, ints(-1, rows // 3, 3, columns))), ints(-1, rows, columns)
-        )
-
-    matrix = turn_rows(op.slice(summaries, ints(0), ints(cells), ints(1)), rows + 2)
-    vectors, correlation = (op.slice(matrix, ints(a), ints(b), ints(2)) for a, b in ((0, 2), (2, END)))
-    correlation = op.transpose(turn_rows(op.transpose(correlation, perm=[0, 2, 1]), rows), perm=[0, 2, 1])
+        blocks = op.concat([blocks, op.mul(blocks, op.unsqueeze(op.det(turns), ints(1)))], axis=1)
+    diagonal = np.eye(rows**2)[np.kron(np.eye(rows // 3), np.ones((3, 3))).ravel() > 0]
+    turn = op.reshape(op.matmul(blocks, floats(diagonal)), ints(-1, rows, rows))  # a block for each sensor
+    matrix = op.reshape(op.slice(summaries, ints(0), ints(cells), ints(1)), ints(-1, rows, rows + 2))
+    vectors, correlation = op.split(op.matmul(turn, matrix), ints(2, rows), axis=2)
+    correlation = op.matmul(correlation, op.transpose(turn, perm=[0, 2, 1]))
     flat = op.reshape(op.concat([vectors, correlation], axis=2), ints(-1, cells))
     rest = op.slice(summaries, ints(cells), ints(END), ints(1))
     return op.concat([flat, op.expand(rest, op.concat([op.shape(flat, end=1), ints(1)], axis=0))], axis=1)

@@ -10,7 +10,6 @@ from fusewise_training.export.graphs import (
     ints,
     largest,
     mean,
-    ratio,
     smallest,
     take,
     total,
@@ -84,10 +83,14 @@ def size(values: Var) -> Var:
     return op.sqrt(total(op.mul(values, values), 1, keep=True))
 
 
+def unit(vectors: Var) -> Var:
+    """[N, 3, 1], scaled to length 1. Zero stays zero."""
+    return op.lp_normalization(vectors, axis=1)
+
+
 def along_and_across(values: Var, gravity: Var) -> Var:
     """[N, 2, T]: the components along and across the mean of `gravity`; both are invariant to rotation."""
-    level = mean(gravity, 2, keep=True)
-    direction = ratio(level, size(level))
+    direction = unit(mean(gravity, 2, keep=True))
     along = total(op.mul(values, direction), 1, keep=True)
     return op.concat([along, size(op.sub(values, op.mul(direction, along)))], axis=1)
 

@@ -136,7 +136,7 @@ def assemble(
         *[REMOUNTED] * bool(layout.invariant),
         *(fault for fault in FAULTS if fault in possible and fault in faults),
     ]
-    graph = Graph(onnx, arena=True)
+    graph = Graph(onnx, arena=True, few_shapes=True)
 
     def compute(version: str) -> Array:
         rng = np.random.default_rng([seed, versions.index(version)])

@@ -63,7 +63,8 @@ class Simulator:
 
     def _fold(self, fold: int) -> list[Episode]:
         training_set, cache = self.training_set, self.cache
-        rng, extractor = np.random.default_rng([cache.seed, fold]), Graph(training_set.graph, arena=True)
+        rng = np.random.default_rng([cache.seed, fold])
+        extractor = Graph(training_set.graph, arena=True, few_shapes=True)
         signal, records = training_set.config.signal, tuple(board.record for board in self.boards)
         source = troubles.Troubles(signal, training_set.spread, training_set.boards, training_set.faults)
         graphs = {name: Graph(onnx) for board in self.boards for name, onnx in board.graphs(fold).items()}
