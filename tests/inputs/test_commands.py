@@ -64,6 +64,15 @@ def test_the_starter_config_records_what_was_probed(capture):
     np.testing.assert_array_equal(read_recordings(config, "recordings")[0].values, expected)
 
 
+def test_probe_keeps_a_gas_channel_that_is_oddly_named_and_steady():
+    Path("air").write_text(
+        "".join(f"temp:21,co2:{400 + n % 3},voc:{n % 2},no2:0.87,eth:1.51\n" for n in range(20))
+    )
+    fusewise("probe", "air")
+    assert sensors() == [("gas", None, 1)] * 4
+    assert 'kind = "gas"  # guessed' in Path("device.toml").read_text()
+
+
 def test_probe_never_overwrites():
     Path("device.toml").write_text("mine")
     fusewise("probe", CAPTURES / "bare-commas.txt")

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from fusewise.base.samples import Array
 from fusewise.config import units
 from fusewise.config.inputs import Sensor
-from fusewise.config.kinds import ACCELEROMETER, GENERIC, GYROSCOPE, KINDS, Kind
+from fusewise.config.kinds import ACCELEROMETER, GAS, GENERIC, GYROSCOPE, KINDS, Kind
 from fusewise.config.names import axes, is_time, key
 from fusewise.ingest.lines import words
 from fusewise.ingest.pacing import is_counter
@@ -59,6 +59,11 @@ def has_gas(columns: list[str]) -> bool:
     return any(_kind(name, [name], None).baseline for name in columns)
 
 
+def _is_gas_array(columns: list[str]) -> bool:
+    """Its other columns are then gas too, whatever their names, and may well be steady in clean air."""
+    return not axes(columns) and sum(has_gas([name]) for name in columns) >= 3
+
+
 def name_bare_columns(rows: Array) -> list[str]:
     """Three columns as large together as gravity are an accelerometer, and a gyroscope usually follows."""
     width = rows.shape[1]
@@ -88,6 +93,8 @@ def guess_sensors(columns: list[str], declared: list[str], rows: Array) -> Guess
         if subject in ("xyz", "axis", "values") and len(names) == 3 and not unit and _gravity_unit(values):
             kind = ACCELEROMETER
         name = _unique(kind.short or subject, sensors)
+        if kind is GENERIC and not unit and _is_gas_array(columns):
+            kind, notes[name] = GAS, "guessed from the other columns; check it"
         sensor = Sensor(name, kind.name, tuple(names), unit if not kind.motion or _fits(kind, unit) else None)
         if not sensor.unit and kind in (ACCELEROMETER, GYROSCOPE):
             notes[name] = "guessed from the values; check it"
@@ -127,6 +134,7 @@ def _left_out(columns: list[str], declared: list[str], rows: Array) -> dict[str,
             name
             for name, unit, values in single
             if (vectors or known)
+            and (unit or not _is_gas_array(columns))
             and len(values) > 7
             and (values == values[0]).all()
             and _kind(name, [name], unit) is GENERIC

@@ -56,7 +56,8 @@ def starter(
             )
         )
     for sensor in guess.sensors:
-        notes = {"unit": guess.notes.get(sensor.name, ""), "limits": "wide enough for either unit"}
+        guessed = "kind" if sensor.traits.baseline else "unit"
+        notes = {guessed: guess.notes.get(sensor.name, ""), "limits": "wide enough for either unit"}
         sections.append(_section("[[sensors]]", msgspec.to_builtins(sensor), notes))
     if guess.left_out:
         sections.append(
