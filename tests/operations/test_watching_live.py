@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from fusewise.config.outputs import Mqtt
 from fusewise.tools.monitor.web import web_monitor
 from fusewise_training.demo.simulation import lines
+from support.boards import fusewise
 from support.broker import broker, listen, needs, until
 from support.device import Device
 from support.machine import RATE, humming, learn, running
@@ -55,6 +56,16 @@ def test_a_learning_period_begins_again_if_interrupted_and_happens_once(rig):
     play(humming(15, channel=4))
     until(lambda: "anomaly" in events(heard))
     assert "Traceback" not in device.log
+
+
+def test_calling_off_a_learning_period_says_only_that(tmp_path):
+    learn(tmp_path / "trained", [running(60)])
+    with Device(tmp_path / "trained/device.toml", tmp_path) as device:
+        device.start()
+        assert "next 600 s" in fusewise("teach", device.config, "--label", "normal", "--next", 600).output
+        said = fusewise("teach", device.config, "--undo").output
+        assert "called off" in said and "no lessons" not in said
+        assert "no lessons" in fusewise("teach", device.config, "--list").output
 
 
 @needs("chromium")

@@ -80,7 +80,7 @@ def words(report: Report, unit: str) -> Iterator[str]:
         yield f"Lesson {each.number}{' ' + report.change if report.change else ''}: {_described(each, unit)}"
     if report.learning_s:
         yield f"All that happens in the next {report.learning_s:g} s is learnt as normal."
-    elif not report.lessons:
+    elif not (report.lessons or report.warnings):  # calling off a learning period gives only a warning
         yield "There are no lessons."
     for own in (each for each in report.classes if each.before):
         before, after = (
