@@ -35,7 +35,7 @@ from fusewise.tools.teach import _answer, pull
 from fusewise.windows.history import Clip, History
 from fusewise.windows.triggers import make_windower
 from fusewise_training.demo.simulation import ACTIVITIES, WINDOW, simulate, waving, write_csv
-from support.boards import fusewise
+from support.boards import csv_text, fusewise
 from support.streams import GYRO, during, only, push
 
 QUARTER = np.array([[0, 0, 1], [0, 1, 0], [-1, 0, 0]], np.float32)
@@ -210,6 +210,14 @@ def test_teach_replay_pull_and_forget_with_no_device_running(trained, tmp_path):
     assert "not running" in fusewise("teach", path, "--label", "x", status=2).output
     short = write_csv(tmp_path / "short.csv", waving(1, 0)[:20])
     assert "nothing to learn from" in fusewise("teach", path, short, status=2).output
+
+
+@pytest.mark.parametrize(("labelled", "windows"), [(0, 5), (3, 3)])
+def test_a_label_is_for_the_labelled_rows_of_a_file_or_else_for_all(trained, tmp_path, labelled, windows):
+    rows = [[*row, "old" * (at < labelled * WINDOW)] for at, row in enumerate(waving(5, 0).tolist())]
+    (take := tmp_path / "take.csv").write_text(csv_text(rows, [*trained.config.channels, "label"]))
+    said = fusewise("teach", trained.copy(tmp_path), take, "--label", "waving").stdout
+    assert f"learnt: waving {windows * trained.config.signal.window_s:g} s" in said
 
 
 @settings(max_examples=200, derandomize=True)

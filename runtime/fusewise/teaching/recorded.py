@@ -12,6 +12,7 @@ from fusewise.config import Config
 from fusewise.errors import UserError
 from fusewise.messages import NORMAL
 from fusewise.recordings.cutting import cut_all
+from fusewise.recordings.entries import Entry, find_entries
 from fusewise.recordings.reading import Recording, read_recordings
 from fusewise.teaching.lesson import MAX_LABEL, Lesson, Stretch, make_lesson
 
@@ -20,10 +21,17 @@ def recorded_lesson(
     config: Config, path: Path, pattern: str | None = None, label: str | None = None
 ) -> tuple[Lesson, list[str]]:
     """With warnings. A `label` replaces those of the recordings."""
-    recordings = [each for each in read_recordings(config, path, pattern) if label or not each.held_out]
+    if label:
+        recordings = [
+            each
+            for entry in find_entries(config, path, pattern)
+            for each in _relabelled(config, entry, label)
+        ]
+    else:
+        recordings = [each for each in read_recordings(config, path, pattern) if not each.held_out]
     stretches, origins = [], {}
     for recording, batches in cut_all(config, recordings):
-        if len(name := label or recording.label) > MAX_LABEL:
+        if len(name := recording.label) > MAX_LABEL:
             raise UserError(f"{recording.name}: a label may have {MAX_LABEL} characters, not {len(name)}")
         if recording.name not in origins:
             content = zlib.crc32((recording.stretches or [recording.values])[0].tobytes())
@@ -34,9 +42,28 @@ def recorded_lesson(
         needed = f"a whole window of {config.signal.window_s:g} s of one class"
         raise UserError(f"{path} has nothing to learn from: it needs {needed}, outside any test folder")
     lesson = make_lesson(config, stretches, normal={each.label.casefold() for each in stretches} == {NORMAL})
-    short = sorted({label or each.label for each in recordings} - set(lesson.labels))
+    short = sorted({each.label for each in recordings} - set(lesson.labels))
     warnings = [f"{name} has no whole window, and is left out." for name in short]
     return lesson, warnings
+
+
+def _relabelled(config: Config, entry: Entry, label: str) -> Iterator[Recording]:
+    """The rows that have any label; or all of them, if there are no spans and none has."""
+    pieces, name = entry.load(config), entry.origin.name
+    stretches = tuple(piece.values for piece in pieces) if config.window else ()
+    named = [piece.texts.get("label", np.full(len(piece.values), "")) != "" for piece in pieces]
+    blank = not (entry.spans or any(each.any() for each in named))
+    runs = [
+        (index, first, end)
+        for index, each in enumerate(named)
+        for first, end in np.flatnonzero(np.diff(each | blank, prepend=0, append=0)).reshape(-1, 2).tolist()
+    ]
+    for index, first, end in runs:
+        values, start = pieces[index].values[first:end], pieces[index].start + first * config.signal.period
+        yield Recording(
+            name, label, name, "file", False, values,
+            start=start, whole=len(runs) == 1, stretches=stretches, place=(index, first),
+        )  # fmt: skip
 
 
 def _pieces(
