@@ -16,6 +16,7 @@ from fusewise_training.inspection.draft import draft_rows, write_draft
 from fusewise_training.inspection.lanes import Stretch
 from fusewise_training.inspection.timeline import COLUMNS, envelope
 from support.boards import AXES, config_text, csv_text, fusewise, make_config, noise
+from support.machine import learn, running
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
@@ -46,6 +47,15 @@ def test_a_file_with_no_labels_and_no_bundle_is_drawn(day, options):
     Path("day.csv").write_text(csv_text([[*row, ""] for row in noise(500).tolist()], [*AXES, "label"]))
     assert "day.spans.csv" in fusewise("inspect", "day.csv", *options).stderr
     assert Path("day-timeline.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("path", ["normal", "normal/0.csv"])
+def test_a_bundle_of_normal_gets_no_advice_on_classes(path):
+    learn(Path.cwd(), [running(20), running(20, seed=1)])
+    said = fusewise("inspect", path, "--config", "device.toml").output
+    assert "samples" in said and not any(
+        word in said for word in ("Training", "train", "fair score", "spans")
+    )
 
 
 def test_names_are_drawn_and_drafted_as_text(day):

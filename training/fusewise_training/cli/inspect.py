@@ -67,7 +67,10 @@ def inspect(
     entry = whole.only_entry(config, root, pattern, recordings)
     if not entry and (timeline or start or end or draft):
         raise UserError(f"{root} holds several recordings; for a timeline or a draft, name one of them")
+    normal = bool(config_path) and whole.is_normal(config)
     if not entry and not recordings:
+        if normal:
+            raise UserError(f"{root} holds several recordings with no labels; to see its score, name one")
         raise UserError(
             f"{root}: no row has a label; inspect one file to see it whole, and write its spans. "
             "Recordings of normal operation need none for `train --normal`"
@@ -75,12 +78,13 @@ def inspect(
     if output:
         write(output, text.encode())
     sensors = ", ".join(f"{sensor.name} ({sensor.kind})" for sensor in config.sensors)
-    found = describe(recordings, unused=bool(config_path)) if recordings else ["no row has a label yet"]
+    found = ["no row has a label yet"] * (not normal)
+    found = describe(recordings, unused=bool(config_path)) if recordings else found
     click.echo("\n".join([*found, f"sensors: {sensors}", *notes]))
     stem = safe_name(root.absolute().stem, "recordings")
     if recordings:
         Console().print("", summary.table(config, recordings), "")
-        for line in summary.advice(recordings):
+        for line in [] if normal else summary.advice(recordings):
             click.echo(line)
         picture = picture or Path(f"{stem}-classes.png")
         letters = summary.plot(config, recordings, picture)

@@ -51,8 +51,8 @@ def show(
     if view[0] >= duration:
         raise UserError(f"{path} lasts only {clock_face(duration)}; give an earlier --from")
     shown = {"spans" if entry.spans else "given": lanes.given(config, pieces)}
-    scores = None
-    if decide and (model := _model(config, needed=bool(draft))):
+    scores, model = None, _model(config, needed=bool(draft)) if decide else None
+    if model:
         shown["label"], shown["state"], scores = lanes.decided(config, model, pieces)
     shown = {name: lane for name, lane in shown.items() if lane}
     letters = draw(
@@ -65,9 +65,16 @@ def show(
         write_draft(draft, rows := draft_rows(config, shown.get("label", [])))
         yield f"Wrote {len(rows)} spans to {draft}; {sum(not row[2] for row in rows)} doubtful have no label."
         yield f"Correct them before you train: `train` takes them from {wanted}."
-    elif "spans" not in shown and "given" not in shown:
+    elif "spans" not in shown and "given" not in shown and not (model and model.manifest.normal):
         yield f"To label parts of it, write lines of start,end,label in {wanted}."
         yield "If all of it is a machine running as it should, `train --normal` needs no labels."
+
+
+def is_normal(config: Config) -> bool:
+    """Whether its bundle is one of normal operation, so that classes and labels do not matter."""
+    with suppress(UserError):
+        return bool(load_model(config).manifest.normal)
+    return False
 
 
 def _model(config: Config, needed: bool) -> Model | None:
