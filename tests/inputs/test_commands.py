@@ -214,35 +214,60 @@ def test_inspect_fits_a_config_to_real_exports(data, folder, classes, rate_hz, t
     assert (config.rate_hz, config.trigger, [one.unit for one in config.sensors]) == (rate_hz, trigger, units)
 
 
-def test_the_tutorial():
-    """Its commands as written, but for the port. The board runs fast, and has a clock that says 50 Hz."""
-    text = (Path(__file__).parents[2] / "docs/tutorial.md").read_text()
-    commands = [line for block in re.findall(r"```sh\n(.*?)```", text, re.S) for line in block.splitlines()]
-    shake = np.sin(np.arange(1000) * 0.2 * np.pi)[:, None] * [1, 0.5, 0.2, 200, 50, 90]
-    line = "millis:%d,ax:%.3f,ay:%.3f,az:%.3f,gx:%.2f,gy:%.2f,gz:%.2f\r\n"
-    rows, shaking, said = {False: RESTING.tolist(), True: (RESTING + shake).tolist()}, False, Path("said")
-    expected = [("shaking", "tapping"), ("anomaly", "normal")]  # in each run: before teaching, and after
+SHAKEN = RESTING + np.sin(np.arange(1000) * 0.2 * np.pi)[:, None] * [1, 0.5, 0.2, 200, 50, 90]
+AIR = noise(1000, 3) + np.array([200, 150, 300])
 
-    def words(command):
-        return [*FUSEWISE, *shlex.split(command.replace("/dev/ttyUSB0", sketch.port))[1:]]
 
-    def run_and_teach(run, teach, before, after):
+def imu_line(n, command):
+    row = (SHAKEN if re.search("shaking| run | teach ", command) else RESTING)[n % 1000].tolist()
+    return b"millis:%d,ax:%.3f,ay:%.3f,az:%.3f,gx:%.2f,gy:%.2f,gz:%.2f\r\n" % (n * 20, *row)
+
+
+def gas_line(n, command):
+    """It runs in another room, whose air is much like the coffee that it recorded."""
+    smell = [2, 1.2, 1.5] if "coffee" in command else 1
+    room = [1.9, 1.2, 1.5] if re.search(" run | teach ", command) else 1
+    return b"millis:%d,MQ2:%.1f,MQ3:%.1f,MQ7:%.1f\r\n" % (n * 1000, *(AIR[n % 1000] * smell * room))
+
+
+@pytest.mark.parametrize(
+    ("job", "line", "rate_hz", "untaught"),
+    [
+        ("A wearable", imu_line, 50, "shaking"),
+        ("A machine", imu_line, 50, "anomaly"),
+        ("A gas array", gas_line, 1, "coffee"),
+    ],
+)
+def test_the_tutorial(job, line, rate_hz, untaught):
+    """Its commands as written, but for the port. The board runs fast, and has a clock that says `rate_hz`."""
+    sections = (Path(__file__).parents[2] / "docs/tutorial.md").read_text().split("\n## ")
+    text = sections[1] + next(each for each in sections if each.startswith(job))
+    commands = "".join(re.findall(r"```sh\n(.*?)```", text, re.S)).splitlines()
+    lessons, said = [each for each in commands if " teach " in each], Path("said")
+    *before, run = commands[: -len(lessons)]
+    doing = ""
+
+    def words():
+        return shlex.split(doing.replace("/dev/ttyUSB0", sketch.port))[1:]
+
+    def hear(text, count):
+        start = said.stat().st_size
+        until(lambda: said.read_text()[start:].count(text) >= count)
+
+    with Sketch(lambda n: line(n, doing), min(2000, 500 * rate_hz)) as sketch:
+        for doing in before:  # noqa: B007  (the board reads it)
+            done = subprocess.run([*FUSEWISE, *words()], capture_output=True, text=True)
+            assert done.returncode == 0, done.stderr
+        doing = run
         with said.open("w") as out:
-            daemon = subprocess.Popen(words(run), stdout=out)
+            daemon = subprocess.Popen([*FUSEWISE, *words()], stdout=out)
         try:
-            until(lambda: said.read_text().count(f'"label":"{before}"') > 40)
-            subprocess.run(words(teach), check=True)
-            until(lambda: f'"label":"{after}"' in said.read_text().partition('"event_type":"taught"')[2])
+            hear(f'"label":"{untaught}"', 10)
+            for doing in lessons:  # noqa: B007
+                hear('"label":', 40)
+                fusewise(*words())
+                hear(f'"label":"{words()[-1]}"', 5)
         finally:
             daemon.send_signal(signal.SIGINT)
             assert daemon.wait(30) == 0
-
-    with Sketch(lambda n: (line % (n * 20, *rows[shaking][n % 1000])).encode(), 2000) as sketch:
-        for command in (remaining := iter(commands)):
-            shaking = "shaking" in command or " run " in command
-            if " run " in command:
-                run_and_teach(command, next(remaining), *expected.pop(0))
-            else:
-                done = subprocess.run(words(command), capture_output=True, text=True)
-                assert done.returncode == 0, done.stderr
-    assert (load_config("device.toml").rate_hz, expected) == (50, [])
+    assert load_config("device.toml").rate_hz == rate_hz
