@@ -58,6 +58,11 @@ def test_a_bundle_of_normal_gets_no_advice_on_classes(path):
     )
 
 
+def test_a_picture_is_named_after_its_recording_in_any_script(day):
+    fusewise("inspect", Path("day.csv").rename("张伟 1.csv"), "--rate", 50)
+    assert Path("张伟-1-timeline.png").exists()
+
+
 def test_names_are_drawn_and_drafted_as_text(day):
     config = make_config()
     stretches = [Stretch(4 * at, 4 * at + 4, name) for at, name in enumerate(NAMES)]

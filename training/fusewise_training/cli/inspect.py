@@ -1,5 +1,6 @@
 """`fusewise inspect`: what a folder of recordings holds, and a config for it."""
 
+import re
 from pathlib import Path
 
 import click
@@ -81,7 +82,7 @@ def inspect(
     found = ["no row has a label yet"] * (not normal)
     found = describe(recordings, unused=bool(config_path)) if recordings else found
     click.echo("\n".join([*found, f"sensors: {sensors}", *notes]))
-    stem = safe_name(root.absolute().stem, "recordings")
+    stem = re.sub(r"\W+", "-", root.absolute().stem.lower()).strip("-")[:48] or "recordings"
     if recordings:
         Console().print("", summary.table(config, recordings), "")
         for line in [] if normal else summary.advice(recordings):
