@@ -11,7 +11,9 @@ from fusewise.errors import UserError
 @click.argument("config_path", metavar="CONFIG", type=Path)
 @click.option("--seq", type=click.IntRange(0, 2**60), multiple=True, help="The window behind this decision.")
 @click.option(
-    "--seconds", type=click.FloatRange(0, 1e6, min_open=True), help="The last so many.  [default: 10]"
+    "--seconds",
+    type=click.FloatRange(0, 1e6, min_open=True),
+    help="The last so many.  [default: 10, or 1.25 windows if longer]",
 )
 @click.option("--doubtful", is_flag=True, help="The windows that it has kept as novel or unsure.")
 @click.option("-o", "--output", type=Path, help="The folder.  [default: clips, beside the config]")

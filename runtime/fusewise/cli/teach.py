@@ -17,7 +17,7 @@ EVERY = -1
 @click.option(
     "--seconds",
     type=click.FloatRange(0, 1e6, min_open=True),
-    help="For how long.  [default: 10, or 60 for normal]",
+    help="For how long.  [default: 10, or 1.25 windows if longer; six times that for a machine]",
 )
 @click.option("--seq", type=click.IntRange(0, 2**60), multiple=True, help="Or in which decisions.")
 @click.option(
