@@ -1,8 +1,10 @@
 """Break the broker, the port, the daemon and the clock, and check that the promises hold."""
 
 import json
+import os
 import random
 import signal
+import subprocess
 import sys
 import time
 from collections import Counter
@@ -183,23 +185,42 @@ def clock(bench, folder):
 
 
 def week(bench, folder):
-    """Every hour holds a minute with a frozen gyroscope."""
-    hour = b"".join([*islice(cycle(bench.windows()), 1180), *bench.windows(frozen=True)[:20]])
-    heard, sizes = Counter(), []
+    """Every hour holds a minute with a frozen gyroscope. In each of the first six, a class is taught for 9 s.
+    Clips are fetched every day."""
+    windows, task = bench.windows(), bench.task()
+    hour = b"".join([*islice(cycle(windows), 1180), *bench.windows(frozen=True)[:20]])
+    labels, heard, sizes = task.test.labels[:1180].tolist(), Counter(), []
     with (
         Mosquitto(folder) as server,
         subscribe(Mqtt(server.url), lambda message: heard.update([message.topic])),
         Device(bench.config(), folder, server.url) as device,
     ):
-        device.start()
-        for hours in range(1, 169):
-            device.board.write(hour)
-            if hours in (1, 168):
-                until(lambda: heard["decision"] == 1200 * hours)  # noqa: B023
+        command = [os.environ.get("DEVICE_PYTHON", sys.executable), "-m", "fusewise"]
+        device.start(command=command)
+        sent, lessons = 0, list(dict.fromkeys(labels))
+
+        def play(data):
+            nonlocal sent
+            device.board.write(data)
+            sent += data.count(b"\n") // 150
+            until(lambda: heard["decision"] == sent)
             sizes.append(megabytes(device.process))
-    growth = max(sizes) - sizes[0]
-    assert growth < 5, sizes
-    print(f"a week, {heard['decision']} decisions: {sizes[0]:.0f} MB after an hour, then {growth:+.1f} MB")
+
+        def ask(name, *words):
+            subprocess.run([*command, name, device.config, *map(str, words)], check=True, capture_output=True)
+
+        for hours in range(168):
+            play(hour)
+            if hours < len(lessons):
+                play(b"".join(windows[(first := labels.index(lessons[hours])) : first + 4]))
+                ask("teach", "--label", lessons[hours], *(f"--seq={sent - back}" for back in (3, 2, 1)))
+            if hours % 24 == 0:
+                ask("clip", "--seconds", 60, "--output", folder / f"{hours}.csv")
+        peak = megabytes(device.process, "VmHWM")
+    taught = sizes[2 * len(lessons) :]
+    assert max(taught) - taught[0] < 5, sizes
+    print(f"a week, {sent} decisions: {sizes[0]:.1f} MB after an hour, {taught[0]:.1f} with the lessons,")
+    print(f"  {min(taught):.1f} to {max(taught):.1f} from then on; a peak of {peak:.1f}")
 
 
 if __name__ == "__main__":

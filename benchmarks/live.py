@@ -1,18 +1,22 @@
 """The live daemon beside hand-written scripts, each on a pseudo-terminal and publishing to mosquitto."""
 
+import json
+import os
 import subprocess
 import sys
 import time
 from collections import defaultdict
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import joblib
 import numpy as np
+from scipy.spatial.transform import Rotation
 from skl2onnx import to_onnx
 from sklearn.ensemble import RandomForestClassifier
 
 import live_peers
+import public
 import rig
 from rig import cpu_s, megabytes, proc
 
@@ -21,7 +25,7 @@ from fusewise.config import load_config
 from fusewise.config.outputs import Mqtt
 from fusewise.publishing.subscription import subscribe
 from fusewise_training.train import train_normal
-from support.broker import Mosquitto, until
+from support.broker import Mosquitto, listen, until
 from support.device import Board, Device
 
 SECONDS = 60
@@ -127,6 +131,61 @@ def bursts(bench, folder):
     paced(bench, folder, "default", 3.0, 25)
 
 
+def eventful(bench, folder, speed=1000, slowed=False):
+    """A minute of HAPT at `speed` lines a second. The board is turned after a third, and taught after two."""
+    values, hop = np.hstack(bench.task().test.windows[: SECONDS * speed // 150]), 50
+    third = values.shape[1] // 3
+    values[:, third:] = np.kron(np.eye(2), Rotation.random(rng=0).as_matrix()) @ values[:, third:]
+    lines = public.lines(values[None]).encode().splitlines(keepends=True)
+    with (
+        Mosquitto(folder) as server,
+        arrivals(server) as times,
+        listen(server.url) as heard,
+        Device(bench.config(), folder, server.url, requests=["teach"]) as device,
+    ):
+        device.table["window"]["hop_s"] = hop / 50
+        device.save()
+        device.start().expect("Connected")
+        written, fullest, start = [], 0, time.monotonic()
+        with tenth_speed(device.process) if slowed else nullcontext():
+            for first in range(0, len(lines), 5):
+                time.sleep(max(0, start + first / speed - time.monotonic()))
+                written += [time.monotonic()] * 5
+                device.board.write(b"".join(lines[first : first + 5]))
+                fullest = max(fullest, device.board.unread())
+                if first == 2 * third // 5 * 5:
+                    body = {"label": "new", "seq": list(range(first // hop - 30, first // hop - 20))}
+                    heard.client.publish("fusewise/hapt/request/teach", json.dumps(body))
+            ends = written[149 : len(lines) : hop]
+            until(lambda: len(times["hapt", "decision"]) == len(ends))
+        assert {"remounted", "taught"} <= {event["event_type"] for event in heard.on("event")}
+    median, high, worst = np.percentile((np.array(times["hapt", "decision"]) - ends) * 1000, [50, 99, 100])
+    print(f"{len(ends)} windows through a remounting and a lesson{', at a tenth of the speed' * slowed}:")
+    print(
+        f"  latency {median:.1f} ms, p99 {high:.1f}, worst {worst:.1f}; the port held at most {fullest} bytes"
+    )
+
+
+def slow_pi(bench, folder):
+    """More lines than 115,200 baud can carry."""
+    eventful(bench, folder, speed=250, slowed=True)
+
+
+@contextmanager
+def tenth_speed(process):
+    """Emulates a slower processor: the process shares a core with a busy one of nine times its weight."""
+    core = {max(os.sched_getaffinity(0))}
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as rival:
+        try:
+            os.sched_setaffinity(rival.pid, core)
+            for thread in Path(f"/proc/{process.pid}/task").iterdir():
+                os.sched_setaffinity(int(thread.name), core)
+                os.setpriority(os.PRIO_PROCESS, int(thread.name), os.nice(0) + 10)
+            yield
+        finally:
+            rival.kill()
+
+
 def machine(_, folder):
     """Three axes at 8 kHz, simulated, against a bundle of normal operation. Lines come every 4 ms."""
     rate, seconds, rng = 8000, 30, np.random.default_rng(0)
@@ -226,4 +285,7 @@ def writes(bench, folder):
 
 
 if __name__ == "__main__":
-    rig.main(__doc__, [slow, fast, short_hop, bursts, machine, full_speed, start_up, drain, writes])
+    rig.main(
+        __doc__,
+        [slow, fast, short_hop, bursts, eventful, slow_pi, machine, full_speed, start_up, drain, writes],
+    )

@@ -209,7 +209,9 @@ class Daemon:
         self._tend_feeds(now)
         while self._requests:
             self._answer(self._requests.popleft())
-        self._jobs.tend()
+        if self._jobs:
+            with self._drainer.slices(self._schedule.filling_s):
+                self._jobs.tend()
         if self._next_reload and not self._jobs:
             asked, self._next_reload = self._next_reload, []
             self._jobs.add(self._load, partial(self._finish_reload, list(filter(None, asked))))

@@ -153,13 +153,17 @@ def describe(recordings: list[Recording], unused: bool = True) -> list[str]:
     def listed(names: set[str]) -> str:
         return ", ".join(sorted(names)[:12]) + (", ..." if len(names) > 12 else "")
 
+    def counted(count: int, noun: str) -> str:
+        return f"{count} {noun}" + ("es" if noun.endswith("s") else "s") * (count != 1)
+
     labels, groups = {one.label for one in recordings}, {one.group for one in recordings}
     by_file = all(one.grouped_by == "file" for one in recordings)
     samples, count = sum(len(one.values) for one in recordings), len({one.name for one in recordings})
     lines = [
-        f"{count} recordings, {samples:,} samples",
-        f"{len(labels)} classes, by {listed({one.labelled_by for one in recordings})}: {listed(labels)}",
-        f"{len(groups)} groups, by {listed({one.grouped_by for one in recordings})}"
+        f"{counted(count, 'recording')}, {samples:,} samples",
+        f"{counted(len(labels), 'class')}, "
+        f"by {listed({one.labelled_by for one in recordings})}: {listed(labels)}",
+        f"{counted(len(groups), 'group')}, by {listed({one.grouped_by for one in recordings})}"
         + ("" if by_file else f": {listed(groups)}"),
     ]
     if differ_only_in_numbers(one.label for one in recordings if one.labelled_by == "file name"):

@@ -1,5 +1,6 @@
 """Fitted scikit-learn models as graphs, and the check that the two agree."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -114,7 +115,8 @@ def _boosted(estimator: Any, x: Var) -> Var:
 
 
 def _converted(estimator: Any, x: Var, **options: bool) -> dict[str, Var]:
-    from skl2onnx import to_onnx  # a second to import, and the default members do without it
+    with warnings.catch_warnings(action="ignore"):  # it imports parts of scikit-learn that have moved
+        from skl2onnx import to_onnx  # a second to import, and the default members do without it
 
     example = np.zeros((1, estimator.n_features_in_), np.float32)
     model = to_onnx(estimator, example, options=options or None, target_opset={"": 21, "ai.onnx.ml": 3})

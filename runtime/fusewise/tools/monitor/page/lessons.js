@@ -24,10 +24,10 @@ function list(session) {
 export function lessons(session) {
   if (session.teaching !== "on") return [make("h3", "Lessons"), readOnly(session)];
   const length = make("label", "The last ",
-    make("input", { name: "seconds", type: "number", value: session.device.watching ? 60 : 10, min: 0.1, max: 3600, step: "any", required: true }), " seconds were");
+    make("input", { name: "seconds", type: "number", placeholder: "usual", min: 0.1, max: 3600, step: "any" }), " seconds were");
   return [
     make("h3", "Lessons"),
-    labelForm(session, "lessons", length, ({ seconds }) => ({ boot: session.device.boot, seconds: +seconds })),
+    labelForm(session, "lessons", length, ({ seconds }) => ({ boot: session.device.boot, seconds: +seconds || undefined })),
     outcome(session, "lessons"),
     !session.obstacle("teach") && list(session),
   ];
