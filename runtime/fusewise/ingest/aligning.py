@@ -7,7 +7,7 @@ import numpy as np
 
 from fusewise.base.samples import Array
 from fusewise.ingest.filters import LowPass
-from fusewise.ingest.pacing import LEAST_RATE
+from fusewise.ingest.pacing import LEAST_RATE, steps_to
 
 FILLED = 5  # so many samples in a row may be missing before there is a gap
 HICCUP_S = 0.25  # or so long, if that is more and the window is four times as long
@@ -133,12 +133,12 @@ class Aligner:
         horizon = min(reach) if awaited else max(reach)
         if horizon <= self._reached:
             return []
-        times = np.concatenate([track.times for track in self.tracks])
+        times = self.tracks[0].times
         if len(self.tracks) > 1:
-            times.sort()
+            times = np.sort(np.concatenate([track.times for track in self.tracks]))
         times = times[times.searchsorted(self._reached, "right") : times.searchsorted(horizon, "right")]
         longest = max(self._longest, *(track.longest for track in self.tracks))
-        gaps = (times - np.concatenate([[self._reached], times[:-1]]) > longest).nonzero()[0].tolist()
+        gaps = (steps_to(times, self._reached) > longest).nonzero()[0].tolist()
         stretches = []
         for first, stop in zip([0, *gaps], [*gaps, len(times)], strict=True):
             if stop == first:

@@ -9,7 +9,7 @@ import numpy as np
 from fusewise.base.samples import Array
 from fusewise.ingest.aligning import FILLED, longest_step
 from fusewise.ingest.cells import DAY
-from fusewise.ingest.pacing import LEAST_RATE, Steps, find_tick, fits, measure_steps
+from fusewise.ingest.pacing import LEAST_RATE, Steps, find_tick, fits, measure_steps, steps_to
 from fusewise.ingest.spacing import Spacing
 
 WRAPS = (2.0**16, DAY, 2.0**24, 2.0**31, 2.0**32)
@@ -90,9 +90,9 @@ class DeviceClock:
         if spacing.anchor is None or spacing.uneven or self._distrust or self._time != self._stamp_time:
             return 0
         own = self._stamp_time + (stamps - self._stamp) * self._tick
-        steps = own - np.concatenate([[self._stamp_time], own[:-1]])
+        steps = steps_to(own, self._stamp_time)
         even = (steps >= spacing.least_step) & (steps <= min(self._usual_longest, spacing.pace / LEAST_RATE))
-        if count := len(even) if even.all() else int(even.argmin()):
+        if count := len(even) if even[first := int(even.argmin())] else first:
             times[:count], spacing.rows = own[:count], spacing.rows + count
             self._believe(float(stamps[count - 1]), float(own[count - 1]))
         return count

@@ -23,6 +23,13 @@ class Steps(NamedTuple):
     bunches: int
 
 
+def steps_to(times: Array, before: float) -> Array:
+    """As `np.diff` with `prepend`, at a fraction of its cost for a few times."""
+    steps = times - before
+    np.subtract(times[1:], times[:-1], steps[1:])
+    return steps
+
+
 def measure_steps(stamps: Array) -> Steps:
     """Gaps, resets and damaged stamps do not count. A row with no stamp shares the last one."""
     known = np.isfinite(stamps)

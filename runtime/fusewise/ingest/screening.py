@@ -21,7 +21,8 @@ class Screen:
 
     def all_possible(self, values: Array) -> bool:
         """A quick look, which may say no where the answer is yes."""
-        return bool(self._floor <= values.min() and values.max() <= self._ceiling)
+        flat = values.ravel()  # on a few rows, `min` and `max` cost several times as much as these
+        return bool(self._floor <= flat[flat.argmin()] and flat[flat.argmax()] <= self._ceiling)
 
     def impossible(self, values: Array) -> Array:
         return (values < self._low) | (values > self._high)  # type: ignore[no-any-return]

@@ -57,10 +57,14 @@ class History:
         """The last row was sampled at `time`. `fresh` rows do not follow on from those before."""
         self._first = self.end if fresh else self._first
         self.end += len(rows)
-        ages = np.arange(min(len(rows), self._size))[::-1]
-        places = (self.end - 1 - ages) % self._size
-        self._rows[places], self._times[places] = rows[-self._size :], time - ages * self._period
-        self._fresh[places] = ages == self.end - 1 - self._first
+        rows = rows[-self._size :]
+        while left := len(rows):  # twice, where the ring comes round
+            at = (self.end - left) % self._size
+            count = min(left, self._size - at)
+            places = slice(at, at + count)
+            self._rows[places], self._fresh[places] = rows[:count], False
+            self._times[places] = time - np.arange(left - 1.0, left - 1 - count, -1) * self._period
+            self._fresh[at], rows = self.end - left == self._first, rows[count:]
 
     def mark(self, starts: Array, length: int, baselines: Array) -> None:
         """`starts` count from the beginning of the latest stretch."""

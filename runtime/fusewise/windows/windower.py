@@ -1,5 +1,6 @@
 """Rows of the grid in, windows out. Training and the device cut with these same classes."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Protocol
 
@@ -124,7 +125,7 @@ def fill(values: Array, baseline: Array, widths: Array) -> Array:
     Gives the share of samples that each sensor had; `widths` are their numbers of channels.
     """
     present = np.ones((len(values), len(widths)), np.float32)
-    if not np.isnan(values.min()):
+    if not math.isnan(values.item(values.argmin())):  # the first NaN counts as the least
         return present
     missing = np.isnan(values)
     present -= np.add.reduceat(missing.sum(axis=2), widths.cumsum() - widths, axis=1) / (
