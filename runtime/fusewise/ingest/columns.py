@@ -1,8 +1,11 @@
 """Which of the values that arrive are the wanted ones, and what turns them into the wanted unit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from fusewise.base.samples import Array
 from fusewise.config import Config, units
 from fusewise.config.names import RECORDED_TIME, axes, is_time, key, split_unit, time_unit
 
@@ -18,6 +21,20 @@ class Pick(NamedTuple):
     place: int  # among the values that arrive
     slot: int  # in a decoded row
     factor: float
+
+
+class Arrangement:
+    """Applies picks to many samples at once. A slot with no pick is NaN."""
+
+    def __init__(self, picks: Iterable[tuple[int, int, float]], size: int) -> None:
+        self._places, self._factors = np.zeros(size, int), np.full(size, np.nan)
+        for place, slot, factor in picks:
+            self._places[slot], self._factors[slot] = place, factor
+
+    def rows(self, table: Array) -> Array:
+        rows: Array = table.take(self._places, axis=1)
+        rows *= self._factors
+        return rows
 
 
 def wanted_from(config: Config, source: int) -> list[Column]:

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from fusewise.base.samples import Array
+from fusewise.ingest.bulk import read_rows
 from fusewise.ingest.cells import DATED, Ambiguous, Numbers, looks_numeric, looks_timed, seconds
-from fusewise.ingest.columns import Slots
+from fusewise.ingest.columns import Arrangement, Slots
 from fusewise.ingest.lines import split
 
 Reader = Callable[[str], float]
@@ -40,6 +41,7 @@ class Table:
         self.delimiter: str | None = None  # of the last row, if it had nothing but the columns
         self._cells: list[str] = []  # that row
         self._plan: list[Step] = []
+        self._bulk: tuple[Arrangement, dict[Any, Any]] | None = None  # what `block` makes of those two
 
     def row(self, text: str, delimiter: str) -> tuple[list[float], int]:
         """The row, and how many dates stood before it. ValueError, worded for the user, if it is none."""
@@ -65,6 +67,7 @@ class Table:
         mark, commas = self.numbers.mark, delimiter != "," or '"' in text
         if not mark and ("." in text or (commas and "," in text)):
             self.numbers.learn(own, delimiter)
+        self._bulk = None
         row, plan = [math.nan] * (self._slots.stamp + 1), self._plan or self._make_plan(own)
         try:
             for place, slot, factor, read in plan:
@@ -105,27 +108,31 @@ class Table:
 
     def block(self, lines: list[str]) -> Array:
         """The rows of as many lines from the start as are like the last one that `row` read."""
-        places, factors = np.zeros(self._slots.stamp + 1, int), np.full(self._slots.stamp + 1, np.nan)
-        for place, slot, factor, _ in self._plan:
-            places[slot], factors[slot] = place, factor
-        converters, delimiter = self._converters(), None if self.delimiter == " " else self.delimiter
+        if not self._bulk:
+            picks = (step[:3] for step in self._plan)
+            self._bulk = Arrangement(picks, self._slots.stamp + 1), self._converters()
+        arrangement, converters = self._bulk
+        table = self._numbers(lines, converters) if self.delimiter and not self.problem else None
+        if table is None:
+            return np.empty((0, self._slots.stamp + 1))
+        if not self.numbers.mark and (table[0] % 1).any():
+            self.numbers.mark = "."
+        return arrangement.rows(table)
+
+    def _numbers(self, lines: list[str], converters: dict[Any, Any]) -> Array | None:
+        width, delimiter = len(self._cells), None if self.delimiter == " " else self.delimiter
+        if delimiter == "," and not converters and (table := read_rows(lines, width)) is not None:
+            return table
         stop = len(lines) if all(lines) else lines.index("")
-        while stop > 0 and self.delimiter and not self.problem:
+        while stop > 0:
             rest = iter(lines[:stop])
             try:
                 table = np.loadtxt(rest, float, None, delimiter, converters or None, ndmin=2, quotechar='"')
             except ValueError:
                 stop -= length_hint(rest) + 1  # up to the line at which numpy gave up
-                continue
-            if table.shape != (stop, len(self._cells)):
-                break
-            if not self.numbers.mark and (table[0] % 1).any():
-                self.numbers.mark = "."
-            rows: Array = table.take(places, axis=1)
-            for slot in np.flatnonzero(factors != 1).tolist():
-                rows[:, slot] *= factors[slot]
-            return rows
-        return np.empty((0, len(places)))
+            else:
+                return table if table.shape == (stop, width) else None
+        return None
 
     def _converters(self) -> dict[Any, Any]:
         """For the cells that numpy cannot read as numbers, or need not. A row of empty cells must fail."""
