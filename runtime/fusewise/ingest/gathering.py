@@ -81,8 +81,11 @@ class Gatherer:
                 rows.append([self.partial.get(slot, math.nan) for slot in range(self._slots.stamp + 1)])
             self._started, self.partial = True, {}
 
-    def check_turns(self, slot: int, tag: str, memory: int) -> None:
-        """ValueError if two subjects take turns at one channel, in runs of up to `memory` readings."""
+    def check_turns(self, slot: int, tag: str, memory: int) -> bool:
+        """ValueError if two subjects take turns at one channel, in runs of up to `memory` readings.
+
+        True if no other subject is remembered, so that further readings of this one need no check.
+        """
         tags, run = self._turns.get((slot, memory), ((), 0))
         if tags[-1:] != (tag,):
             tags, run = (*tags[-7:], tag), 0
@@ -90,3 +93,4 @@ class Gatherer:
         if len(set(tags)) < len(tags):
             name = self._slots.wanted[slot].name
             raise ValueError(f"{tags[-2]} and {tag} both give {name}; call the channel {tag}_{name}")
+        return len(tags) == 1

@@ -128,6 +128,11 @@ def numbered(name: str, count: int) -> list[str]:
     return [name] if count == 1 else [f"{name}_{end}" for end in ("xyz" if count == 3 else range(count))]
 
 
+def around_numbers(text: str) -> list[str]:
+    """The text before, between and after the numbers of a line."""
+    return _NUMBER.split(text)[::2]
+
+
 def read_template(text: str) -> list[Reading]:
     """The numbers in a line, named by the text around them."""
     parts = _NUMBER.split(text)

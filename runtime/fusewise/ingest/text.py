@@ -11,11 +11,12 @@ from fusewise.base.samples import Array
 from fusewise.config.inputs import Source
 from fusewise.config.names import key, with_units
 from fusewise.ingest.cells import Ambiguous
-from fusewise.ingest.columns import Column, Slots
+from fusewise.ingest.columns import Column, Pick, Slots
 from fusewise.ingest.decoder import Decoder
 from fusewise.ingest.gathering import Gatherer, Subjects
 from fusewise.ingest.lines import Line, Reading, delimiters, headings, unwrap, words
 from fusewise.ingest.readings import read_line
+from fusewise.ingest.shapes import ShapeFinder
 from fusewise.ingest.table import Table
 
 MAX_LINE = 65_536  # bytes
@@ -32,11 +33,14 @@ class TextDecoder(Decoder):
         self.table = Table(self._slots, names)
         self._configured = self.table.picks, len(self.table.names)
         self._gatherer = Gatherer(self._slots, source.columns)
+        self._finder = ShapeFinder(self._size)
         self._styles: deque[str | None] = deque(maxlen=8)  # of the last lines: "" for plain, None for named
         self._held: list[list[float]] = []  # the rows of the very first line, if its style is not plain
         self._blocks: list[Array] = []  # the result so far, and then the rows that follow those
         self._rows: list[list[float]] = []
+        self._done = 0  # rows in those blocks
         self._flowing = False  # the last line was a plain row, so the next is likely to be one
+        self._picks: list[Pick] | None = None  # of the last line, if more like it would be read alike
         self._header_at = -2  # the number of the line that held the header
         self.reset()
 
@@ -46,7 +50,9 @@ class TextDecoder(Decoder):
 
     def reset(self) -> None:
         self._tail, self._after_return, self._subjects = b"", False, Subjects()
+        self._waiting: list[str] = []  # the first lines of a sample that has the known shape so far
         self._gatherer.reset()
+        self._finder.interrupt()
 
     def feed(self, chunk: bytes) -> Array:
         if chunk:
@@ -60,36 +66,53 @@ class TextDecoder(Decoder):
             whole = b"".join(line + b"\n" for line in lines if len(line) <= MAX_LINE)
             for _ in range(sum(len(line) > MAX_LINE for line in lines)):
                 self.skip(f"a line is longer than the limit of {MAX_LINE} bytes")
-        return self.read(whole.decode(errors="replace").splitlines())
+        text = whole.decode(errors="replace")
+        if text and (shape := self._finder.shape):  # `read` would do it too, but only from split lines
+            block, text = shape.read("\n".join([*self._waiting, text]))
+            self._waiting = []
+            self._add_block(block, shape.height, None)
+        return self.read(text.splitlines())
 
     def read(self, lines: list[str]) -> Array:
         """As `feed`, for whole lines."""
-        self.breaks, self._blocks, self._done = [], [], 0
+        self.breaks, lines, self._waiting = [], self._waiting + lines, []
         at, retry_at, most = 0, 0, _BLOCK
         while at < len(lines):
-            if at >= retry_at and len(lines) - at >= _MANY and self._flowing:
-                count = self._add_block(self.table.block(lines[at : at + most]))
-                at += count
-                retry_at = at + (0 if count == most else 1 if count >= _MANY else 2 * _MANY)
+            shape, left = self._finder.shape, len(lines) - at
+            if shape and left < shape.height and shape.begins_with(lines[at:]):
+                self._waiting = lines[at:]
+                break
+            if at >= retry_at and (shape or (self._flowing and left >= _MANY)):
+                height = shape.height if shape else 1
+                block = (shape or self.table).block(lines[at : at + most * height])
+                count = self._add_block(block, height, None if shape else "")
+                paid = count >= _MANY or (shape and not at)  # `feed` may have taken the run before this
+                at += count * height
+                retry_at = at + (0 if count == most else 1 if paid else 2 * _MANY)
                 most = min(_BLOCK, 4 * count + 32 * _MANY)
                 continue
-            self.lines += 1
+            self.lines, self._picks, title = self.lines + 1, None, self._subjects.title
             try:
                 if not self._line(lines[at]):
                     self.breaks.append(self._done + len(self._rows))
             except ValueError as error:
                 self.skip(str(error), isinstance(error, Ambiguous))
+            self._finder.follow(lines[at], self._picks, title)
+            if self._picks and not self._gatherer.partial:
+                self._finder.end(self.lines, self._subjects.title)
             at += 1
         self.tick = self._slots.tick
-        blocks, rows, self._blocks, self._rows = self._blocks, self._rows, [], []
+        blocks, rows, self._blocks, self._rows, self._done = self._blocks, self._rows, [], [], 0
         blocks += [np.array(rows)] if rows else []
         return blocks[0] if len(blocks) == 1 else np.concatenate([np.empty((0, self._size)), *blocks])
 
-    def _add_block(self, block: Array) -> int:
+    def _add_block(self, block: Array, height: int, style: str | None) -> int:
+        """Each row took `height` lines."""
         if count := len(block):
             self._blocks += [np.array(self._rows), block] if self._rows else [block]
-            self._done, self.lines, self._rows = self._done + len(self._rows) + count, self.lines + count, []
-            self._styles += [""] * min(count, _MANY)
+            self._done, self._rows = self._done + len(self._rows) + count, []
+            self.lines += count * height
+            self._styles += [style] * min(count * height, _MANY)
         return count
 
     def _line(self, text: str) -> bool:
@@ -179,19 +202,21 @@ class TextDecoder(Decoder):
         qualified = self._subjects.qualify(reading, line)
         picks = self._slots.picks(qualified.names, reading.units) if qualified else []
         plain = self._slots.picks(reading.names, reading.units) if reading.names else []
+        steady = not self._regex
         if not picks or picks[-1].slot == self._slots.stamp:
             picks = plain
             if not picks or (picks[-1].slot == self._slots.stamp and len(reading.names) > 1):
                 return False
             if qualified and picks[-1].slot < self._slots.stamp:
                 titled = qualified.tag not in (reading.tag, line.logger)  # perhaps by a status line
-                self._gatherer.check_turns(picks[-1].slot, qualified.tag, 2 if titled else 200)
+                steady &= self._gatherer.check_turns(picks[-1].slot, qualified.tag, 2 if titled else 200)
         elif len(plain) > len(picks):  # a config may have the tag in only some names: imu_ax, ay, az
             picks = list({pick.place: pick for pick in plain + picks}.values())
         stamp = reading.stamp
         if math.isnan(stamp) and picks[0].slot < self._slots.stamp not in self._gatherer.partial:
             stamp = self._stamp(line)
         self._gatherer.add(picks, reading.values, stamp, self._rows)
+        self._picks = picks if steady else None
         return True
 
     def _harmless(self, readings: list[Reading], line: Line) -> bool:
