@@ -1,6 +1,6 @@
 """CPU time of every decoder, source and setting-up command, on simulated data of two sizes.
 
-    python benchmarks/input_speed.py [decoders] [files] [sources] [commands]
+    python benchmarks/input_speed.py [decoders] [calls] [files] [sources] [commands]
 
 The `sources` part starts mosquitto on a loopback port.
 """
@@ -18,6 +18,8 @@ import threading
 import time
 import tty
 from contextlib import closing
+from functools import partial
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +30,8 @@ from fusewise.config.inputs import Source
 from fusewise.ingest.frontend import FrontEnd
 from fusewise.recordings.reading import stream
 from fusewise.sources import open_source
+from fusewise.windows.history import History
+from fusewise.windows.triggers import make_windower
 from fusewise_training.demo import simulation
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -35,12 +39,21 @@ from support.boards import iio_tree
 from support.broker import broker, listen
 
 AXES = simulation.CHANNELS
+WIDE = tuple(f"ch{index}" for index in range(18))
 CONFIG = parse_config(simulation.CONFIG.format(port="/dev/none"), Path.cwd())
 SIZES = (6_000, 60_000)  # rows: two minutes at 50 Hz, and twenty
 
 
 def bare(row):
     return ",".join(map(str, row))
+
+
+def named(row, pair="{}:{}", between=",", names=AXES):
+    return between.join(map(pair.format, names, row, strict=True))
+
+
+def as_json(row, names=AXES, **more):
+    return json.dumps(more | dict(zip(names, row, strict=True)))
 
 
 def frame(kind, values):
@@ -53,9 +66,22 @@ FORMS = {
     "delimited, with a clock": lambda n, row: "millis," + bare(AXES) if n == 0 else bare([n * 20, *row]),
     "delimited, 1% damaged": lambda n, row: bare(row)[: None if n % 100 else 20],
     "semicolons": lambda n, row: ";".join(map(str, row)),
-    "named": lambda n, row: ",".join(f"{name}:{value}" for name, value in zip(AXES, row, strict=True)),
-    "a line for each value": lambda n, row: "\r\n".join(f">{a}:{v}" for a, v in zip(AXES, row, strict=True)),
-    "JSON": lambda n, row: json.dumps(dict(zip(AXES, row, strict=True))),
+    "named": lambda n, row: named(row),
+    "named, spaces": lambda n, row: named(row, "{}: {}", ", "),
+    "named, padded": lambda n, row: named(row, "{}: {:8.4f}", " "),
+    "named, extra keys": lambda n, row: f"seq:{n % 7},{named(row)},temp:{20 + n % 9 / 4}",
+    "named, with a clock": lambda n, row: f"millis:{n * 20},{named(row)}",
+    "named, 18 channels": lambda n, row: named(row * 3, names=WIDE),
+    "named, 1% damaged": lambda n, row: named(row)[: None if n % 100 else 23],
+    "a line for each value": lambda n, row: named(row, ">{}:{}", "\r\n"),
+    "JSON": lambda n, row: as_json(row),
+    "JSON, extra keys": lambda n, row: as_json(row, board="left", ok=True, temp=20 + n % 9 / 4),
+    "JSON, with a clock": lambda n, row: as_json(row, millis=n * 20),
+    "JSON, nested": lambda n, row: json.dumps(
+        {"acc": row[:3], "gyro": dict(zip("xyz", row[3:], strict=True))}
+    ),
+    "JSON, 18 channels": lambda n, row: as_json(row * 3, WIDE),
+    "JSON, 1% damaged": lambda n, row: as_json(row)[: None if n % 100 else 23],
     "WitMotion": lambda n, row: frame(0x51, row[:3]) + frame(0x52, row[3:]),
 }
 FILES = {
@@ -77,13 +103,19 @@ def printed(form, count):
     return [line if isinstance(line, bytes) else line.encode() + b"\r\n" for line in said]
 
 
-def cpu(work, *arguments):
-    def once():
+def in_turns(*rivals, rounds=7):
+    """The least CPU time of each."""
+
+    def once(work):
         began = time.process_time()
-        work(*arguments)
+        work()
         return time.process_time() - began
 
-    return min(once() for _ in range(3))
+    return np.min([[*map(once, rivals)] for _ in range(rounds)], axis=0)
+
+
+def cpu(work, *arguments):
+    return in_turns(partial(work, *arguments), rounds=3)[0]
 
 
 def show(name, *figures):
@@ -99,28 +131,111 @@ def feed(config, chunks):
     assert windows
 
 
-def by_hand(chunks):
-    """What a script does: a float for each field, and an array for each window."""
-    rows = [[float(field) for field in line.split(b",")] for line in b"".join(chunks).splitlines()]
+def delimited_script(lines, names):
+    return [[float(field) for field in line.split(",")] for line in lines]
+
+
+def named_script(lines, names):
+    rows = []
+    for line in lines:
+        try:
+            sample = dict(field.split(":") for field in line.split(","))
+            rows.append([float(sample[name]) for name in names])
+        except ValueError, KeyError:
+            continue
+    return rows
+
+
+def spaced_script(lines, names):
+    samples = (dict(field.split(": ") for field in line.split(", ")) for line in lines)
+    return [[float(sample[name]) for name in names] for sample in samples]
+
+
+def values_script(lines, names):
+    rows, sample = [], {}
+    for line in lines:
+        name, value = line[1:].split(":")
+        sample[name] = float(value)
+        if name == names[-1]:
+            rows.append([sample[name] for name in names])
+    return rows
+
+
+def json_script(lines, names):
+    rows = []
+    for line in lines:
+        try:
+            sample = json.loads(line)
+            rows.append([sample[name] for name in names])
+        except ValueError, KeyError:
+            continue
+    return rows
+
+
+def nested_script(lines, names):
+    return [sample["acc"] + [sample["gyro"][axis] for axis in "xyz"] for sample in map(json.loads, lines)]
+
+
+def padded_script(lines, names):
+    return [[float(field) for field in line.split()[1::2]] for line in lines]
+
+
+SCRIPTS = {  # what one would write for a form: a list a sample, with no check of units, limits or times
+    "delimited": delimited_script,
+    "named, spaces": spaced_script,
+    "named, padded": padded_script,
+    "named": named_script,
+    "a line for each value": values_script,
+    "JSON, nested": nested_script,
+    "JSON": json_script,
+}
+
+
+def by_hand(script, names, chunks):
+    rows = script(b"".join(chunks).decode().splitlines(), names)
     return [np.array(rows[start : start + 100], "f4").T for start in range(0, len(rows), 100)]
 
 
+def config_for(name):
+    if name == "WitMotion":
+        sensors = (CONFIG.sensors[0], replace(CONFIG.sensors[1], unit="deg/s"))
+        return replace(CONFIG, sources=(Source("x", format="witmotion"),), sensors=sensors)
+    if "18 channels" in name:
+        sensors = (replace(CONFIG.sensors[0], name="array", kind="generic", unit=None, channels=WIDE),)
+        return replace(CONFIG, sources=(Source("x"),), sensors=sensors)
+    return CONFIG
+
+
 def decoders(_):
-    show("bytes to windows, us a row", "4 kB reads", "ten times", "line by line")
+    show("bytes to windows, us a row", "4 kB reads", "ten times", "line by line", "a script", "its ratio")
     for name, form in FORMS.items():
-        config = CONFIG
-        if name == "WitMotion":
-            sensors = (CONFIG.sensors[0], replace(CONFIG.sensors[1], unit="deg/s"))
-            config = replace(CONFIG, sources=(Source("x", format="witmotion"),), sensors=sensors)
-        lines = [printed(form, size) for size in SIZES]
-        reads = [[data[at : at + 4095] for at in range(0, len(data), 4095)] for data in map(b"".join, lines)]
-        times = [cpu(feed, config, chunks) / size * 1e6 for chunks, size in zip(reads, SIZES, strict=True)]
-        show(name, *times, cpu(feed, config, lines[0]) / SIZES[0] * 1e6)
-        if name == "delimited":
-            show(
-                "  by hand, with no checks",
-                *(cpu(by_hand, r) / n * 1e6 for r, n in zip(reads, SIZES, strict=True)),
-            )
+        config, lines = config_for(name), [printed(form, size) for size in SIZES]
+        few, many = (
+            [data[at : at + 4095] for at in range(0, len(data), 4095)] for data in map(b"".join, lines)
+        )
+        script = SCRIPTS.get(name) or SCRIPTS.get(name.split(",")[0].replace("delimited", ""))
+        rivals = [partial(by_hand, script, config.channels, many)] if script else []
+        ours, *theirs = in_turns(partial(feed, config, many), *rivals) / SIZES[1] * 1e6
+        short, singly = (cpu(feed, config, chunks) / SIZES[0] * 1e6 for chunks in (few, lines[0]))
+        show(name, short, ours, singly, *theirs, *(each / ours for each in theirs))
+
+
+def calls(_):
+    """What the daemon does each time that it wakes, with the history that it keeps."""
+
+    def wake(chunks, seconds):
+        front_end = FrontEnd(CONFIG, make_windower(CONFIG, History(CONFIG)))
+        for index, chunk in enumerate(chunks):
+            front_end.feed(0, chunk, now := index * seconds)
+            front_end.tick(now)
+            front_end.due(now)
+
+    counts = (1, 10, 25)
+    show("feed, tick and due, us", *(f"{count} lines" for count in counts))
+    for name in ("delimited", "delimited, with a clock", "named", "JSON"):
+        lines = printed(FORMS[name], SIZES[0])
+        reads = [[b"".join(part) for part in batched(lines, count, strict=False)] for count in counts]
+        show(name, *(cpu(wake, r, n / 50) / len(r) * 1e6 for r, n in zip(reads, counts, strict=True)))
 
 
 def files(folder):
@@ -209,7 +324,7 @@ def commands(folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (decoders, files, sources, commands)}
+    parts = {part.__name__: part for part in (decoders, calls, files, sources, commands)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))
