@@ -15,6 +15,8 @@ from fusewise.ingest.cells import DATED, Ambiguous, Numbers, looks_numeric, look
 from fusewise.ingest.columns import Arrangement, Slots
 from fusewise.ingest.lines import split
 
+WARY = 32  # blocks left to numpy after one that `read_rows` refused: numpy wastes less on damage
+
 Reader = Callable[[str], float]
 Step = tuple[int, int, float, Reader]  # a pick, and what reads its cell
 
@@ -25,12 +27,13 @@ def _is_margin(cell: str, delimiter: str) -> bool:
 
 
 class Table:
-    """Reads a line at a time. Once one has shown the dialect, numpy reads runs of lines that are like it."""
+    """Reads a line at a time. Once one has shown the dialect, runs of lines like it are read in bulk."""
 
     def __init__(self, slots: Slots, names: Sequence[str]) -> None:
         self.numbers = Numbers()
         self.texts: dict[str, int] = defaultdict(count().__next__)  # each label, and its index
         self._slots = slots
+        self._wary = 0
         self.rename(names, trusted=False)
 
     def rename(self, names: Sequence[str], trusted: bool) -> None:
@@ -121,8 +124,11 @@ class Table:
 
     def _numbers(self, lines: list[str], converters: dict[Any, Any]) -> Array | None:
         width, delimiter = len(self._cells), None if self.delimiter == " " else self.delimiter
-        if delimiter == "," and not converters and (table := read_rows(lines, width)) is not None:
-            return table
+        self._wary -= 1
+        if delimiter == "," and not converters and self._wary < 0:
+            if (table := read_rows(lines, width)) is not None:
+                return table
+            self._wary = WARY
         stop = len(lines) if all(lines) else lines.index("")
         while stop > 0:
             rest = iter(lines[:stop])
