@@ -29,11 +29,12 @@ kind = "accelerometer"
 unit = "g"
 channels = ["ax", "ay", "az"]
 """
-REGULAR = {  # ? is a value, @ a clock and ^ a small count
+REGULAR = {  # ? is a value, ~ a padded one, @ a clock and ^ a small count
     "named": "ax:?,ay:?,az:?\r\n",
     "reordered, with others": "seq=^ az=? temp=? ax=? ay=?\n",
     "units with digits": "Accel X: ? m/s2\tY: ? m/s2\tZ: ? m/s2\n",
     "a clock": "millis:@, ax:?, ay:?, az:?\n",
+    "padded": "ax: ~ ay: ~ az: ~\n",
     "a tag": "IMU: ax=? ay=? az=?\n",
     "a topic": "rig/acc\x1fx:?,y:?,z:?\n",
     "returns alone": "ax:?,ay:?,az:?\r",
@@ -76,6 +77,8 @@ JUNK = [*'\r\n,:=[{" \t-.e07\x0c°', "null,", "\nGyro:\n", "\nOther: ax=1 ay=1 a
 
 def stream(form, rng, damage, samples=200):
     def spelt(mark, index):
+        if mark == "~":
+            return spelt("?", index).rjust(7)
         if mark == "?":
             return rng.choice(ODD) if rng.random() < damage / 3 else str(round(rng.gauss(0, 1), 3))
         return {"@": str(900 + 20 * index), "^": str(index // 9 % 20)}.get(mark, mark)

@@ -9,8 +9,16 @@ Extractor = Callable[[str], tuple[str, str]]
 _DIGITS = "-+.0123456789"  # whether they make a number is seen when they are read, which is quicker
 
 
+def is_padded(form: Form) -> bool:
+    """Its numbers are aligned on the right, as by %8.3f, so the spaces before them will vary."""
+    return any(text.endswith("  ") for text in form[:-1])
+
+
 def line_pattern(form: Form, number: str) -> str:
-    return number.join(map(re.escape, form))
+    if not is_padded(form):
+        return number.join(map(re.escape, form))
+    labels = (re.escape(text.rstrip(" ")) + " {1,20}+" * text.endswith(" ") for text in form[:-1])
+    return number.join([*labels, re.escape(form[-1])])
 
 
 def extractor(forms: Sequence[Form]) -> Extractor:

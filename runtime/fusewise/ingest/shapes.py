@@ -1,8 +1,10 @@
 """Named values in bulk: samples whose lines differ from the last sample's in nothing but their numbers."""
 
+import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import product
 
 import numpy as np
 
@@ -10,10 +12,10 @@ from fusewise.base.samples import Array
 from fusewise.ingest.bulk import JSON_NUMBER, read_cells
 from fusewise.ingest.columns import Arrangement, Pick
 from fusewise.ingest.lines import around_numbers, unwrap
-from fusewise.ingest.patterns import Form, extractor, line_pattern
+from fusewise.ingest.patterns import Form, extractor, is_padded, line_pattern
 from fusewise.ingest.readings import read_line
 
-LEARN_EVERY = 1000  # lines; learning a shape costs as much as reading a hundred
+LEARN_EVERY = 10_000  # lines, or fewer at the start: learning a shape costs as much as reading a hundred
 
 
 class Shape:
@@ -53,14 +55,17 @@ class Shape:
 
 
 def _check(text: str, form: Form) -> None:
-    """The grammar must find each number, and the same names, whatever the numbers' sizes and signs."""
+    """The grammar must find each number, and the same names, whatever their sizes, signs and padding."""
     count, (usual, *_) = len(form) - 1, read_line(unwrap(text), None)
-    for spelling in ("0", "{digit}", "1{index:03}", "-{index}.5", "{index}.25e-3"):
+    forms = [form]
+    if is_padded(form):
+        forms += [[*(re.sub(" +$", pad, text) for text in form[:-1]), form[-1]] for pad in (" ", "  ")]
+    for texts, spelling in product(forms, ("0", "{digit}", "1{index:03}", "-{index}.5", "{index}.25e-3")):
         cells = [spelling.format(index=index, digit=index % 10) for index in range(count)]
-        line = unwrap("".join(map(str.__add__, form, [*cells, ""])))
+        line = unwrap("".join(map(str.__add__, texts, [*cells, ""])))
         expected = [usual._replace(values=[*map(float, cells)])]
-        if line.text != line.table or line.stamp == line.stamp or read_line(line, None) != expected:
-            raise ValueError
+        if line.text != line.table or not math.isnan(line.stamp) or read_line(line, None) != expected:
+            raise ValueError(text)
 
 
 class ShapeFinder:
@@ -95,7 +100,7 @@ class ShapeFinder:
         if repeats and known and picks == known.picks and known.begins_with(lines):
             self.shape = known
         elif number >= self._learn_at and self._is_whole(picks):
-            self._learn_at = number + LEARN_EVERY
+            self._learn_at = number + min(number + 100, LEARN_EVERY)
             with suppress(ValueError):
                 self._known = Shape(lines, picks, self._size)
 
