@@ -30,6 +30,7 @@ def nudges_of(degrees: float) -> Array:
 
 
 NUDGES = [nudges_of(degrees) for degrees in (30, 15, 12, 6)]
+MARGINS = (12, 6, 3, 0)  # in nats; after each size of nudge, a start that is further behind is given up
 
 
 def mirrored(turns: Array) -> Array:
@@ -64,12 +65,12 @@ class Search:
     def best(self, summaries: Sequence[Array], turn: Array) -> Array:
         """By hill climbing, from `turn` and from the best turns of the cube."""
         starts = np.concatenate([turn[None], CUBE[np.argsort(self._cost(summaries, CUBE, np.inf))[:3]]])
-        for nudges in NUDGES:
+        for nudges, margin in zip(NUDGES, MARGINS, strict=True):
             tried = nudges @ starts[:, None]
             cap = self._cap if nudges is NUDGES[-1] else np.inf
             costs = self._cost(summaries, tried.reshape(-1, 3, 3), cap).reshape(len(starts), -1)
-            starts = tried[np.arange(len(starts)), costs.argmin(1)]
-        found: Array = starts[costs.min(1).argmin()]
+            starts = tried[np.arange(len(starts)), costs.argmin(1)][~(costs.min(1) > costs.min() + margin)]
+        found: Array = starts[0]
         if alike(found, IDENTITY, ADAPTATION.same_mounting_degrees):
             return IDENTITY
         # A turn of the cube mixes no axes, so a fault in one axis can still be diagnosed.
