@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from fusewise.sources.reader import Reader
 
 SHORTEST_S, LONGEST_S = 0.005, 0.05  # of a slice of work
-MOST_BYTES = 64_000  # that wait for one source; beyond that, a sender that is too fast must be held up
+MOST_BYTES = 16_000  # that wait for one source; beyond that, a sender that is too fast must be held up
 
 
 class Drainer:
