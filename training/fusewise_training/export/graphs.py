@@ -33,7 +33,7 @@ def ints(*values: int) -> Var:
 
 
 def take(x: Var, indices: ArrayLike, axis: int = 1) -> Var:
-    if axis == np.ndim(indices) == 1 and len(x.unwrap_tensor().shape or ()) == 2:
+    if axis == np.ndim(indices) == 1 and np.size(indices) and len(x.unwrap_tensor().shape or ()) == 2:
         # The same as Gather, which takes ten times as long to pick single numbers.
         return ml.array_feature_extractor(x, op.const(np.asarray(indices, np.int64)))
     return op.gather(x, op.const(np.asarray(indices, np.int64)), axis=axis)
