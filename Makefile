@@ -9,6 +9,7 @@ demo: $(VENV)/.demo  ## ARGS=--web opens the monitor's page too
 	@$(BIN)/fusewise demo $(ARGS)
 
 test: $(VENV)/.test
+	$(BIN)/python -m compileall -q runtime training  # the tests start hundreds of processes
 	$(BIN)/pytest -q -n auto --dist loadfile $(ARGS)
 
 lint: $(VENV)/.test $(VENV)/.lint

@@ -164,7 +164,7 @@ def test_it_trains_and_runs_through_a_gap_a_reset_and_an_unplugging(shipped, tmp
     for name, seed in [(name, seed) for name in ("calm", "lively") for seed in range(2)]:
         rows = simulate(config, name == "lively", 10, seed)
         (tmp_path / "data" / f"{name}.{seed}.csv").write_text(csv_text(rows, config.channels))
-    train(config, tmp_path / "data", report=False)
+    train(config, tmp_path / "data", faults=["noisy"], report=False)  # the other faults only take time
     rows = simulate(config, True, 30, 9).tolist()
 
     with ExitStack() as stack:

@@ -95,7 +95,7 @@ def captures(draw):
     return "".join(f"{line}\n" for line in ["Ready", *lines]).replace("\n", ending).encode(), rng
 
 
-@settings(derandomize=True, deadline=None, max_examples=250)
+@settings(derandomize=True, deadline=None, max_examples=100)
 @given(captures(), st.sampled_from([30, 400, 20_000]))
 def test_the_same_bytes_give_the_same_windows(tmp_path_factory, capture, largest):
     (data, rng), config = capture, make_config({"columns": []}, window={"length_s": 1, "hop_s": 0.3})

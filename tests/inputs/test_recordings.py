@@ -270,7 +270,7 @@ def test_edge_impulse_json_with_its_labels(tmp_path):
     (recording,) = found = read_recordings(config, tmp_path)
     np.testing.assert_allclose(recording.values, [[0, 0, 1]] * 100, rtol=1e-6)
     assert recording.held_out
-    assert "1 classes, by info.labels: still" in describe(found)
+    assert "1 class, by info.labels: still" in describe(found)
 
 
 def test_a_file_a_little_short_of_a_window_is_padded(tmp_path):

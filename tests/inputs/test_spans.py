@@ -194,7 +194,7 @@ def test_spans_come_before_a_column_a_folder_and_a_pattern(caplog):
     files = {"walk.csv": None, "run/1.csv": text, "run/1.spans.csv": CLEAN}
     assert found(files) == found(files, pattern="{label}/*.csv") == EXPECTED
     assert "take the place of the label column" in caplog.text and "left out" not in caplog.text
-    assert describe(read(files))[1:3] == ["2 classes, by spans: sit down, walk", "1 groups, by column: anna"]
+    assert describe(read(files))[1:3] == ["2 classes, by spans: sit down, walk", "1 group, by column: anna"]
 
 
 def test_a_slight_overlap_gets_no_label_and_a_file_without_spans_is_named(caplog):

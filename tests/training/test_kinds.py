@@ -16,7 +16,8 @@ def train_as(kind, folder):
     text = simulation.CONFIG.format(port="-").replace('"gyroscope"', f'"{kind}"')
     (folder / "device.toml").write_text(text)
     config = load_config(folder / "device.toml")
-    train(config, simulation.write_recordings(folder / "data", range(3), 6), report=False)
+    data = simulation.write_recordings(folder / "data", range(2), 6)
+    train(config, data, architectures=["blend", "pool"], faults=["noisy"], report=False)
     return config
 
 

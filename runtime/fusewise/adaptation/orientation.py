@@ -40,7 +40,8 @@ def mirrored(turns: Array) -> Array:
 def angle(turns: Array) -> Array:
     """In degrees. For a mirror image, that of the rotation beside the reflection, so 0 for a plain one."""
     trace = np.trace(turns, axis1=-2, axis2=-1) + 2 * mirrored(turns)
-    return np.asarray(np.degrees(np.arccos(np.clip((trace - 1) / 2, -1, 1))))
+    radians = np.arccos(((trace - 1) / 2).clip(-1, 1))
+    return np.asarray(np.degrees(radians))
 
 
 def describe(turn: Array) -> Mounting:

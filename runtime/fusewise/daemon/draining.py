@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from fusewise.sources.reader import Reader
 
+HAS_TIMER = hasattr(signal, "SIGALRM")
 SHORTEST_S, LONGEST_S = 0.005, 0.05  # of a slice of work
 MOST_BYTES = 16_000  # that wait for one source; beyond that, a sender that is too fast must be held up
 
@@ -16,7 +17,7 @@ class Drainer:
 
     def __init__(self, readers: Sequence[Reader]) -> None:
         self._readers, self._armed = readers, False
-        if hasattr(signal, "setitimer"):
+        if HAS_TIMER:
             signal.signal(signal.SIGALRM, self._drain)
 
     @contextmanager
@@ -40,5 +41,5 @@ class Drainer:
 
 
 def _set_timer(seconds: float) -> None:
-    if hasattr(signal, "setitimer"):
+    if HAS_TIMER:
         signal.setitimer(signal.ITIMER_REAL, seconds, seconds)

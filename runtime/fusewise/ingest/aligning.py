@@ -92,7 +92,8 @@ class Track:
         before = values.take(left, axis=0)
         result: Array = before + weight[:, None] * (values.take(right, axis=0) - before)
         period = max(self.period, step)
-        distance = np.minimum(np.abs(grid - times[left]), np.abs(times[right] - grid))
+        behind, ahead = np.abs(grid - times[left]), np.abs(times[right] - grid)
+        distance = np.minimum(behind, ahead)
         lost = (span > period / LEAST_RATE) | (span == 0)  # or the grid is beyond the samples
         usual = self.pace if period < self.pace <= period / LEAST_RATE else period
         result[lost & (distance > 0.9 * usual * TIE)] = np.nan

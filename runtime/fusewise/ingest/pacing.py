@@ -45,7 +45,8 @@ def measure_steps(stamps: Array) -> Steps:
         )
     median = float(np.quantile(ordinary, 0.5, method="lower"))
     rounded = median == 1 and np.mean(ordinary == 2) > 0.1  # as a period of 1.3 shows in whole units
-    return Steps(float(ordinary[np.abs(ordinary - median) <= (1 if rounded else 0.6) * median].mean()), 0, 0)
+    near = np.abs(ordinary - median) <= (1 if rounded else 0.6) * median
+    return Steps(float(ordinary[near].mean()), 0, 0)
 
 
 def find_tick(

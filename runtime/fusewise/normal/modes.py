@@ -103,7 +103,9 @@ class Fitter:
         """The usual step from one window to the next. Large ones count a little, where most are zero."""
         steps = np.abs(x[self._overlap :] - x[: -self._overlap])
         usual, large = np.quantile(steps, [0.5, 0.95], axis=0) if len(steps) else (0, 0)
-        return np.asarray(np.hypot(np.maximum(usual, large / 30), self._floors))
+        step = np.maximum(usual, large / 30)
+        noise = np.hypot(step, self._floors)
+        return np.asarray(noise)
 
     def _slack(self, x: Array) -> Array:
         """A level that has wandered more than its noise explains, like a temperature, will go further.

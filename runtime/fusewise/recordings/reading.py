@@ -177,7 +177,7 @@ def describe(recordings: list[Recording], unused: bool = True) -> list[str]:
     if gaps := sum(one.after_gap for one in recordings):
         lines.append(f"{gaps} gaps, which no window spans")
     if held_out := {one.name for one in recordings if one.held_out}:
-        lines.append(f"{len(held_out)} recordings in test folders are held out")
+        lines.append(f"{counted(len(held_out), 'recording')} in test folders, held out")
     return lines
 
 

@@ -153,6 +153,7 @@ def running(path: Path, config: Config) -> Iterator[Callable[[float], Heard]]:
             yield wait
         finally:
             daemon.terminate()
+            daemon.wait()  # after Ctrl-C, Popen itself would wait only a moment
 
 
 def _marked(label: str, true: str, console: Console) -> str:

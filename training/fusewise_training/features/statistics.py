@@ -62,7 +62,8 @@ def course(values: Var) -> list[Var]:
     steps = op.cast(op.squeeze(op.shape(values, start=2), ints(0)), to=np.float32)
     time = op.unsqueeze(op.div(op.range(floats(0.5), steps, floats(1)), steps), ints(1))
     offset = op.div(op.sub(time, floats([1 / 6, 1 / 2, 5 / 6, 1])), floats([0.15, 0.15, 0.15, 0.1]))
-    weights = op.softmax(op.neg(op.mul(offset, offset)), axis=0)  # [T, 4]
+    # Capped, since smaller weights would be subnormal numbers, which some processors multiply very slowly.
+    weights = op.softmax(op.neg(op.min([op.mul(offset, offset), floats(40)])), axis=0)  # [T, 4]
     level = op.matmul(ac, weights)
     variance = op.relu(op.sub(op.matmul(op.mul(ac, ac), weights), op.mul(level, level)))
     spread = op.log(op.add(op.sqrt(variance), floats(SETTINGS.features.noise_floor)))

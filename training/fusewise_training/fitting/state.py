@@ -172,4 +172,4 @@ def _delays(truth: Array, ends: Array, said: Array) -> Iterator[int | None]:
         if truth[first] not in ("", UNKNOWN) and len(ends) and ends[0] < stop and first <= ends[-1]:
             within = slice(*ends.searchsorted([first, stop]))
             named = ends[within][said[within] == truth[first]]
-            yield int(named[0] + 1 - first) if len(named) else None
+            yield int(named[0]) + 1 - int(first) if len(named) else None

@@ -127,7 +127,8 @@ def _stuck_samples(record: NormalRecord, windows: NormalWindows) -> tuple[int, .
         flat = np.ptp(values, axis=2) == 0
         for row in np.flatnonzero(flat.any(1)):
             excused |= flat[row] & (not at_rest(values[row]))
-    stuck[shaken] = np.where(excused, stuck[shaken], np.minimum(stuck[shaken], length))
+    capped = stuck[shaken].clip(max=length)
+    stuck[shaken] = np.where(excused, stuck[shaken], capped)
     return tuple(stuck.tolist())
 
 

@@ -88,7 +88,8 @@ def _gfe(archive: Archive) -> Sets:
         signers = list(archive.gfe(expression))
         labels = np.concatenate([targets[frames - 1 :] for _, targets in signers])
         order, each = np.random.default_rng(0).permutation(len(labels)), np.bincount(labels).min()
-        balanced = np.sort(np.concatenate([order[labels[order] == label][:each] for label in (0, 1)]))
+        halves = [order[labels[order] == label][:each] for label in (0, 1)]
+        balanced = np.sort(np.concatenate(halves))
         for region, landmarks in LANDMARKS.items():
             rows = np.concatenate([_face(points[:, landmarks], frames) for points, _ in signers])
             yield f"gfe {expression} {region}", table_of(labels[balanced], face=rows[balanced])
