@@ -17,10 +17,8 @@ RETRY_S = 0.5
 
 
 class Feed(Reader):
-    def __init__(
-        self, name: str, open_port: Callable[[], Port], wakeup: Wakeup, report: Callable[[str], None]
-    ):
-        self.name, self._open, self._wakeup, self._report = name, open_port, wakeup, report
+    def __init__(self, name: str, open_port: Callable[[], Port], wakeup: Wakeup) -> None:
+        self.name, self._open, self._wakeup = name, open_port, wakeup
         super().__init__()
         self.newly_lost = False  # it has ended or failed; the daemon clears this once it has published that
         self._retry_at = math.inf
@@ -48,8 +46,8 @@ class Feed(Reader):
         return False
 
     def fail(self, error: Exception) -> None:
+        """The drainer's signal may call this in the middle of anything, so it must not log or take a lock."""
         super().fail(error)
         self.newly_lost = True
         if self.problem:
-            self._report(f"waiting for {self.name}: {self.problem}")
             self._retry_at = time.monotonic() + RETRY_S

@@ -77,7 +77,7 @@ class Daemon:
         self._socket = local.socket_path(folder, config.name)
         self._outlet = open_outlet(config, folder, self._problems.report, self._ask)
         self._feeds = [
-            Feed(source.title, partial(open_source, source, config), self._wakeup, self._problems.report)
+            Feed(source.title, partial(open_source, source, config), self._wakeup)
             for source in config.sources
         ]
         self._drainer = Drainer(self._feeds)
@@ -196,6 +196,8 @@ class Daemon:
         for index, feed in enumerate(self._feeds):
             if feed.newly_lost and not (feed.waiting or all(other.ended for other in self._feeds)):
                 feed.newly_lost = False
+                if feed.problem:
+                    self._problems.report(f"waiting for {feed.name}: {feed.problem}")
                 messages += self._pipeline.close(index, now)
         return messages
 

@@ -20,7 +20,9 @@ class Printer:
     def publish(self, messages: Sequence[Message]) -> None:
         for message in messages:
             fields = msgspec.json.encode(message)[1:]
-            sys.stdout.buffer.write(b'{"topic":"%b",%b\n' % (message.topic.encode(), fields))
+            line = b'{"topic":"%b",%b\n' % (message.topic.encode(), fields)
+            while line:  # a signal can cut a write short, if the output is unbuffered
+                line = line[sys.stdout.buffer.write(line) :]
         sys.stdout.buffer.flush()
 
     def respond(self, request: Request, data: object = None, error: str | None = None) -> None:
