@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 from fusewise.model.graph import Graph
 from fusewise_training.architecture import Member
 from fusewise_training.export.classifiers import ExportError, regressor
-from fusewise_training.export.graphs import build
+from fusewise_training.export.graphs import build, take
 from fusewise_training.members import classic, forests
 from fusewise_training.members.fitted import check_member, export_member, fit_member
 from fusewise_training.members.neighbours import Neighbours, SupportVectors
@@ -54,6 +54,13 @@ def test_a_regressor_with_several_targets():
     model = ExtraTreesRegressor(10, min_samples_leaf=3, random_state=0).fit(TABLE.x, TABLE.x[:, :3] * 5)
     graph = Graph(build(lambda x: regressor(model, x), "y", x=("N", 7)))
     np.testing.assert_allclose(graph(NEW.x), model.predict(NEW.x), atol=1e-5)
+
+
+@pytest.mark.parametrize("columns", [[4], [6, 0, 0], [-1, 2], []])
+def test_columns_are_taken_as_in_numpy(columns):
+    graph = Graph(build(lambda x: take(x, columns), "y", x=("N", 7)))
+    for x in NEW.x, NEW.x[:0]:
+        np.testing.assert_array_equal(graph(x), x[:, columns], strict=True)
 
 
 def test_other_estimators_go_through_skl2onnx():

@@ -33,10 +33,11 @@ def ints(*values: int) -> Var:
 
 
 def take(x: Var, indices: ArrayLike, axis: int = 1) -> Var:
-    if axis == np.ndim(indices) == 1 and np.size(indices) and len(x.unwrap_tensor().shape or ()) == 2:
+    places, rank = np.asarray(indices, np.int64), len(x.unwrap_tensor().shape or ())
+    if rank == 2 and axis == places.ndim == 1 and places.size and places.min() >= 0:
         # The same as Gather, which takes ten times as long to pick single numbers.
-        return ml.array_feature_extractor(x, op.const(np.asarray(indices, np.int64)))
-    return op.gather(x, op.const(np.asarray(indices, np.int64)), axis=axis)
+        return ml.array_feature_extractor(x, op.const(places))
+    return op.gather(x, op.const(places), axis=axis)
 
 
 def total(x: Var, axis: int, keep: bool = False) -> Var:
