@@ -95,3 +95,9 @@ def test_a_class_with_a_hold_of_its_own_is_not_filtered(trained, tmp_path):
     for holds, expected in (({}, ["walking"]), ({"running": 0}, ["walking", "running", "walking"])):
         messages = run(replace(config, state=StateSettings(class_hold_s=holds)), samples)
         assert [one.state for one in only(State, messages) if one.state != "unknown"] == expected
+
+
+def test_with_windows_of_a_minute_a_fairly_sure_change_shows_within_one():
+    own = StateFilter("abc", None, 15, 60, 0.5)
+    said = [own.step(row, None)[0] for row in [[0.8, 0.1, 0.1]] * 40 + [[0.1, 0.8, 0.1]] * 3]
+    assert said[39] == "a" and said[-1] == "b"

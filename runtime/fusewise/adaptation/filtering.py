@@ -24,7 +24,8 @@ class StateFilter:
         least: float,
     ) -> None:
         """`dwell_s` is a mean, or None if unknown. A mean probability under `least` is `unsure`."""
-        dwell_s = min(dwell_s or math.inf, ADAPTATION.longest_dwell * window_s)
+        assumed_s = max(ADAPTATION.assumed_dwell_s, ADAPTATION.least_assumed_dwell * window_s)
+        dwell_s = min(dwell_s or assumed_s, ADAPTATION.longest_dwell * window_s)
         self._classes, self._least = classes, least
         self._stay = math.exp(-hop_s / dwell_s)
         evidence_s = min(ADAPTATION.evidence_windows * window_s + hop_s, ADAPTATION.evidence_dwells * dwell_s)

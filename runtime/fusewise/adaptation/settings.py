@@ -66,7 +66,9 @@ class Adaptation(Struct, frozen=True):
     healthy_margin_factor: float = 4.0  # times the swap margin, while all sensors are healthy
 
     # The state.
-    longest_dwell: float = 30  # windows that a class is taken to last, at most and where that is not known
+    longest_dwell: float = 30  # windows that a class is taken to last, at most
+    assumed_dwell_s: float = 300  # how long, where the recordings do not tell,
+    least_assumed_dwell: float = 5  # or so many windows, if that is longer
     evidence_floor: float = 0.003  # added to every probability, so that no window is proof
     evidence_windows: float = 0.5  # the windows of this much of a window's length and a hop count as one,
     evidence_dwells: float = 0.05  # or those of this share of the time that a class lasts, if that is less
