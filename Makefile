@@ -21,10 +21,10 @@ lint: $(VENV)/.test $(VENV)/.lint
 # aeon's MiniRocket runs on the latest scikit-learn, though aeon asks for an older one.
 bench: $(VENV)/.bench  ## needs FUSEWISE_DATA
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps 'aeon>=1.7'
-	$(BIN)/python benchmarks/speed.py
-	$(BIN)/python benchmarks/live.py
 	$(BIN)/python benchmarks/sweep.py
 	$(BIN)/python benchmarks/input_speed.py
+	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/live.py
 
 $(VENV)/.%: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)

@@ -37,9 +37,9 @@ def tap(server):
             if kind == PUBLISH:
                 end = 2 + int.from_bytes(body[:2])
                 if body[:end].endswith(b"/decision"):
-                    sent[body[end : end + 2]] = json.loads(body[end + 2 :])
-            elif kind == PUBACK and body in sent:
-                acknowledged.append(sent.pop(body))
+                    sent[body[end : end + 2]] = json.loads(body[body.index(b"{", end + 2) :])
+            elif kind == PUBACK and body[:2] in sent and body[2:3] < b"\x80":  # MQTT 5 may add a reason
+                acknowledged.append(sent.pop(body[:2]))
 
         with suppress(OSError), socket.create_connection(("127.0.0.1", server.port)) as broker:
             threading.Thread(target=relay, args=(device, broker, note), daemon=True).start()
