@@ -57,8 +57,8 @@ class Framing:
         return found if found is IDENTITY or (pinned_down and min(gains) > margin) else turn
 
     def _labelled_misfit(self, tagged: Array, turns: Array) -> Array:
-        """Of one summary, with its class in the last column, to that class alone."""
-        return self._misfit(tagged[:, :-1], turns)[:, [int(tagged[0, -1])]]
+        """Of each summary, with its class in the last column, to that class alone."""
+        return np.take_along_axis(self._misfit(tagged[:, :-1], turns), tagged[:, -1:].astype(int), axis=1)
 
     def _cost(self, rows: list[int], turn: Array, labelled: bool = True) -> float:
         """The mean misfit to each window's own class, or to the nearest."""

@@ -8,9 +8,9 @@ from fusewise.base.samples import Array
 
 
 class Hypothesis:
-    """Keeps a few windows of each class, and calls `fit(windows, guess)` at growing intervals."""
+    """Keeps a few windows of each class, and calls `fit(windows, guess, classes)` at growing intervals."""
 
-    def __init__(self, guess: Array, fit: Callable[[Sequence[Array], Array], Array]) -> None:
+    def __init__(self, guess: Array, fit: Callable[[Sequence[Array], Array, int], Array]) -> None:
         self.guess, self._fit = guess, fit
         self.age = 0.0  # in window lengths
         self.classes: Counter[int] = Counter()  # windows seen
@@ -26,7 +26,7 @@ class Hypothesis:
         self._kept.setdefault(label, deque(maxlen=ADAPTATION.kept_per_class)).append(window)
         if self.age >= self._due or self.classes[label] == ADAPTATION.kept_per_class:
             self._due = self.age + min(self.age, ADAPTATION.longest_refit_gap)
-            self.guess = self._fit(self.windows(), self.guess)
+            self.guess = self._fit(self.windows(), self.guess, len(self._kept))
 
     def windows(self) -> list[Array]:
         """The newest of each class first."""

@@ -1,5 +1,6 @@
 """Searching for the rotation, or mirror image, that makes a board's windows look like training's."""
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import permutations, product
 
@@ -31,26 +32,33 @@ def nudges_of(degrees: float) -> Array:
 
 NUDGES = [nudges_of(degrees) for degrees in (30, 15, 12, 6)]
 MARGINS = (12, 6, 3, 0)  # in nats; after each size of nudge, a start that is further behind is given up
+COARSE_STEPS = 2
+ROWS_AT_ONCE = 200  # pairs of a window and a turn in one call: what stays in the processor's cache
 
 
 def mirrored(turns: Array) -> Array:
     return np.asarray(np.linalg.det(turns) < 0)
 
 
-def angle(turns: Array) -> Array:
-    """In degrees. For a mirror image, that of the rotation beside the reflection, so 0 for a plain one."""
-    trace = np.trace(turns, axis1=-2, axis2=-1) + 2 * mirrored(turns)
-    radians = np.arccos(((trace - 1) / 2).clip(-1, 1))
+CUBE_MIRRORED = mirrored(CUBE)
+
+
+def angle(turns: Array, mirror: Array) -> Array:
+    """In degrees. For a `mirror` image, that of the rotation beside the reflection, so 0 for a plain one."""
+    cosine = (np.einsum("...ii", turns) - 1) / 2 + mirror
+    radians = np.arccos(cosine.clip(-1, 1))
     return np.asarray(np.degrees(radians))
 
 
 def describe(turn: Array) -> Mounting:
-    return Mounting(round(float(angle(turn))), bool(mirrored(turn)))
+    mirror = mirrored(turn)
+    return Mounting(round(float(angle(turn, mirror))), bool(mirror))
 
 
 def alike(one: Array, other: Array, degrees: float) -> bool:
-    between = one @ other.T
-    return bool(angle(between) < degrees and not mirrored(between))
+    """Whether a rotation of less than this angle lies between them."""
+    trace = np.vdot(one, other)  # of the turn from one to the other; a mirror image's is 1 at most
+    return bool(trace > 1 + 2 * math.cos(math.radians(degrees)))
 
 
 class Search:
@@ -63,14 +71,21 @@ class Search:
         """The least misfit on a coarse grid: far cheaper than `best`."""
         return float(self._misfit(summary[None], np.concatenate([CUBE, NUDGES[0] @ turn])).min())
 
-    def best(self, summaries: Sequence[Array], turn: Array) -> Array:
-        """By hill climbing, from `turn` and from the best turns of the cube."""
-        starts = np.concatenate([turn[None], CUBE[np.argsort(self._cost(summaries, CUBE, np.inf))[:3]]])
-        for nudges, margin in zip(NUDGES, MARGINS, strict=True):
-            tried = nudges @ starts[:, None]
-            cap = self._cap if nudges is NUDGES[-1] else np.inf
-            costs = self._cost(summaries, tried.reshape(-1, 3, 3), cap).reshape(len(starts), -1)
-            starts = tried[np.arange(len(starts)), costs.argmin(1)][~(costs.min(1) > costs.min() + margin)]
+    def best(self, summaries: Sequence[Array], turn: Array, few: int | None = None) -> Array:
+        """By hill climbing, from `turn` and from the best turns of the cube.
+
+        The first `few` summaries are enough for the coarse steps, which try the most turns.
+        """
+        every = np.array(summaries)
+        corners = self._cost(every[:few], CUBE, CUBE_MIRRORED, np.inf).argsort()[:3]
+        starts = np.concatenate([turn[None], CUBE[corners]])
+        mirror = mirrored(starts)[:, None]  # which no nudge changes
+        for step, (nudges, margin) in enumerate(zip(NUDGES, MARGINS, strict=True)):
+            tried, windows = nudges @ starts[:, None], every[:few] if step < COARSE_STEPS else every
+            costs = self._cost(windows, tried, mirror, self._cap if nudges is NUDGES[-1] else np.inf)
+            least = costs.min(1)
+            kept = ~(least > least.min() + margin)
+            starts, mirror = tried[kept, costs.argmin(1)[kept]], mirror[kept]
         found: Array = starts[0]
         if alike(found, IDENTITY, ADAPTATION.same_mounting_degrees):
             return IDENTITY
@@ -78,8 +93,13 @@ class Search:
         square: Array = CUBE[(CUBE * found).sum((1, 2)).argmax()]
         return square if alike(found, square, ADAPTATION.square_degrees) else found
 
-    def _cost(self, summaries: Sequence[Array], turns: Array, cap: float) -> Array:
+    def _cost(self, windows: Array, turns: Array, mirror: Array, cap: float) -> Array:
         """A still board shows only where gravity is, so among equals the smallest turn is preferred."""
-        misfit = np.mean([self._misfit(each[None], turns).min(1).clip(max=cap) for each in summaries], axis=0)
-        prior = ADAPTATION.turn_cost * angle(turns) / 180 + ADAPTATION.mirror_cost * mirrored(turns)
-        return np.asarray(misfit + prior / np.sqrt(len(summaries)))
+        cost = ADAPTATION.turn_cost / 180 * angle(turns, mirror) + ADAPTATION.mirror_cost * mirror
+        cost, flat = cost * math.sqrt(len(windows)), turns.reshape(-1, 3, 3)
+        step = ROWS_AT_ONCE // len(flat)
+        for first in range(0, len(windows), step):
+            some = windows[first : first + step]
+            misfits = self._misfit(some.repeat(len(flat), 0), np.tile(flat, (len(some), 1, 1))).min(1)
+            cost += np.minimum(misfits, cap).reshape(-1, *cost.shape).sum(0)
+        return np.asarray(cost / len(windows))

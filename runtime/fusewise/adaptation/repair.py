@@ -63,7 +63,13 @@ class Repair:
             self._means.append(window[self._channels].mean(1))
             return np.asarray(np.median(self._means, axis=0))
         self._costs = np.minimum(self._costs - self._costs.min(), ADAPTATION.gain_change_cost)
-        self._costs += share * self._misfits(self._undone(window, GAINS))
+        # A beam search: the gains that are still in the running and their neighbours, unless none fits.
+        beam = np.convolve(self._costs < ADAPTATION.gain_change_cost, [True] * 3, "same")
+        misfits = np.full(len(GAINS), np.inf)
+        misfits[beam] = self._misfits(self._undone(window, GAINS[beam]))
+        if misfits.min() > self._board.allowance and not beam.all():
+            misfits[~beam] = self._misfits(self._undone(window, GAINS[~beam]))
+        self._costs += share * misfits
         return np.asarray(GAINS[self._costs.argmin()])
 
 
