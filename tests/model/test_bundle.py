@@ -88,7 +88,7 @@ def test_a_graph_cannot_read_another_file(trained, tmp_path, monkeypatch):
 
     manifest, graphs = unpack(trained.bundle.read_bytes())
     monkeypatch.chdir(tmp_path)
-    name = manifest.architectures[0].members[0].graph
+    name = manifest.architectures[0].joint
     onnx.save(onnx.load_from_string(graphs[name]), "g", save_as_external_data=True, convert_attribute=True)
     graphs[name] = Path("g").read_bytes()
     record = replace(manifest.graphs[name], sha256=hashlib.sha256(graphs[name]).hexdigest())

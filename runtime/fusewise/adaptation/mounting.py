@@ -1,5 +1,6 @@
 """Noticing, with no labels, that a board has been remounted, and turning its signal back."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -177,7 +178,11 @@ class MountingMonitor:
     """All boards that have an accelerometer."""
 
     def __init__(
-        self, signal: Signal, boards: tuple[BoardRecord, ...], graphs: dict[str, Graph], hop_fraction: float
+        self,
+        signal: Signal,
+        boards: tuple[BoardRecord, ...],
+        graphs: Mapping[str, Graph],
+        hop_fraction: float,
     ) -> None:
         self._signal, self.boards = signal, boards
         self._summarise = [graphs[board.summary] for board in boards]

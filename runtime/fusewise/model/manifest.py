@@ -35,6 +35,7 @@ class ArchitectureRecord(Record, frozen=True):
     members: tuple[MemberRecord, ...] = field(name="seats")
     fuser: str
     maskable: bool
+    joint: str | None = None  # one graph for all members, in place of their own: it is faster to call
 
 
 class Option(Record, frozen=True):

@@ -11,7 +11,7 @@ from fusewise_training.base.settings import SETTINGS
 from fusewise_training.export.graphs import floats, mean, take, width_of
 from fusewise_training.features.statistics import centred
 
-AT_ONCE = 20_000  # filters times samples that are summarised together: what stays in the processor's cache
+AT_ONCE = 7500  # filters times samples that are summarised together: what stays in the processor's cache
 
 
 def dilations(length: int) -> list[int]:

@@ -6,10 +6,11 @@ columns are the mean, the skew, and the correlations. After it come numbers that
 
 import numpy as np
 import spox.opset.ai.onnx.v21 as op
+from scipy.linalg import block_diag
 from spox import Var
 
 from fusewise.base.samples import Array
-from fusewise_training.export.graphs import floats, ints, mean, take, total, width_of
+from fusewise_training.export.graphs import floats, ints, mean, take, width_of
 from fusewise_training.features.paper import END
 from fusewise_training.features.statistics import centred
 
@@ -27,10 +28,6 @@ def summary(values: Var, length: int) -> Var:
         """Each sensor's squared magnitude, on all three of its rows."""
         return op.matmul(same_sensor, op.mul(vectors, vectors))
 
-    def log_rms(vectors: Var) -> Var:
-        power = total(op.reshape(mean(op.mul(vectors, vectors), 2), ints(-1, rows // 3, 3)), 2)
-        return op.mul(op.log(op.add(power, floats(FLOOR))), floats(0.5))
-
     level, ac = mean(values, 2, keep=True), centred(values)
     power = op.add(mean(squared(ac), 2, keep=True), floats(STILL**2))
     z = op.div(ac, op.sqrt(power))
@@ -43,10 +40,18 @@ def summary(values: Var, length: int) -> Var:
         op.div(skew, op.sqrt(op.add(squared(skew), floats(1)))),
     ]
     matrix = op.reshape(op.concat([*vectors, correlation], axis=2), ints(-1, rows * (rows + 2)))
-    size = log_rms(ac)
-    pace = [op.sub(log_rms(op.sub(ac, _delayed(ac, each))), size) for each in (1, 2 * lag)]
-    gravity = op.slice(log_rms(level), ints(0), ints(1), ints(1))
-    return op.concat([matrix, op.mul(size, floats(0.5)), *pace, op.mul(gravity, floats(2))], axis=1)
+    changes = [op.sub(ac, _delayed(ac, each)) for each in (1, 2 * lag)]
+    return op.concat([matrix, _invariants(level, ac, changes)], axis=1)
+
+
+def _invariants(level: Var, ac: Var, changes: list[Var]) -> Var:
+    """Log RMS: of each sensor's movement, of its `changes` relative to that, and of gravity."""
+    signals = [ac, *changes, take(level, range(3))]
+    power = op.concat([mean(op.mul(each, each), 2) for each in signals], axis=1)
+    over_axes = np.kron(np.eye(width_of(power) // 3), np.ones((3, 1)))
+    logs = op.log(op.gemm(power, floats(over_axes), floats([FLOOR])))
+    relative = np.kron([[0.5, -1, -1], [0, 1, 0], [0, 0, 1]], np.eye(width_of(ac) // 3))
+    return op.matmul(logs, floats(block_diag(relative, 2) / 2))
 
 
 def turned(summaries: Var, turns: Var, rows: int) -> Var:

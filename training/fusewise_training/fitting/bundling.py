@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
 from fusewise.adaptation.orientation import CUBE
 from fusewise.base.samples import Array, Windows
@@ -28,7 +29,7 @@ from fusewise_training.fitting.embedding import Embedding
 from fusewise_training.fitting.health.classifier import FaultClassifier
 from fusewise_training.fitting.mounting import BoardModel
 from fusewise_training.fitting.records import graph_name, record_of
-from fusewise_training.members.fitted import Fitted, check_member, export_member
+from fusewise_training.members.fitted import Fitted, check_member, export_jointly, export_member
 
 KNOWN_ROWS = 2  # in each graph's self-test
 
@@ -76,18 +77,24 @@ def make_bundle(
     x = add("features", training_set.graph, first.values, first.baseline, output=extract(extractor, first))
     x = np.concatenate([x, *(extract(extractor, windows) for windows in unseen)])
     add("health", parts.fault_classifier.export(fold, x), x)
-    outputs = {}
+    outputs, layout = {}, training_set.table.layout
+    records_of = {each: record_of(each, layout) for each in parts.fitted}
+    for each in filter(None, [parts.architectures[0], parts.present]):  # these run for every window
+        name = records_of[each].fuser.replace("fusers/", "joint/")
+        records_of[each] = replace(records_of[each], joint=name)
+        stacked = add(name, export_jointly([members[member] for member in each.members], x), x)
+        outputs |= dict(zip(each.members, stacked.swapaxes(0, 1), strict=True))
     for member, fitted in members.items():
-        check_member(fitted, onnx := export_member(fitted, x.shape[1]), x)
-        outputs[member] = add(graph_name(member), onnx, x)
+        if member not in outputs:
+            check_member(fitted, onnx := export_member(fitted, x.shape[1]), x)
+            outputs[member] = add(graph_name(member), onnx, x)
     for board in parts.boards:
         summaries = add(board.record.summary, board.summary, first.values[:1])
         add(board.record.misfit, board.misfit(fold), summaries, CUBE[-1:])
-    layout = training_set.table.layout
     for architecture in parts.fitted:
         stacked = np.stack([outputs[member] for member in architecture.members], axis=1)
         fuser = cache.fuser(architecture, slice(None) if fold is None else ~cache.tests[fold])
-        add(record_of(architecture, layout).fuser, fuser, stacked, np.ones(stacked.shape[:2], np.float32))
+        add(records_of[architecture].fuser, fuser, stacked, np.ones(stacked.shape[:2], np.float32))
     if parts.recommender:
         add("recommender", *parts.recommender)
     config, embedding = training_set.config, None
@@ -102,7 +109,7 @@ def make_bundle(
         classes=training_set.table.classes,
         conditions=parts.fault_classifier.conditions,
         baselines=parts.baselines,
-        architectures=tuple(record_of(each, layout) for each in parts.architectures),
+        architectures=tuple(records_of[each] for each in parts.architectures),
         calibration=parts.calibration,
         options=parts.options,
         swap_margin=parts.swap_margin,
@@ -111,7 +118,7 @@ def make_bundle(
         boards=tuple(board.record for board in parts.boards),
         agreement=tuple(usual_agreement(cache, parts.architectures[0])),
         strange_above=parts.fault_classifier.strange_above,
-        present=record_of(parts.present, layout) if parts.present else None,
+        present=records_of[parts.present] if parts.present else None,
         prototypes=tensor("prototypes", embedding.prototypes, None) if embedding else None,
         prototype_classes=embedding.prototype_classes if embedding else (),
     )

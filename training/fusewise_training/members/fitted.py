@@ -1,16 +1,18 @@
 """Fitting a member, predicting with it, and exporting it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import spox.opset.ai.onnx.v21 as op
 from spox import Var
 
 from fusewise.base.samples import Array
 from fusewise.model.graph import Graph
 from fusewise_training.architecture import Member
 from fusewise_training.export.classifiers import check, classifier
-from fusewise_training.export.graphs import build, take
+from fusewise_training.export.graphs import build, ints, take, width_of
 from fusewise_training.features.table import FeatureTable
 
 
@@ -28,6 +30,12 @@ class Fitted:
         )
         return result
 
+    def graph(self, features: Var) -> Var:
+        """The same as a graph."""
+        view = self.member.view
+        x = features if view == tuple(range(width_of(features))) else take(features, view)
+        return classifier(self.estimator, x, self.classes)
+
 
 def fit_member(member: Member, table: FeatureTable, seed: int, rows: Array | None = None) -> Fitted:
     """On all rows, or those of a mask. With many versions, each row is used in about two of them."""
@@ -41,13 +49,20 @@ def fit_member(member: Member, table: FeatureTable, seed: int, rows: Array | Non
 
 def export_member(fitted: Fitted, width: int) -> bytes:
     """From all `features[N, width]` to `probabilities[N, C]`."""
-    view = fitted.member.view
+    return build(fitted.graph, "probabilities", features=("N", width))
 
-    def member(features: Var) -> Var:
-        x = features if view == tuple(range(width)) else take(features, view)
-        return classifier(fitted.estimator, x, fitted.classes)
 
-    return build(member, "probabilities", features=("N", width))
+def export_jointly(members: Sequence[Fitted], x: Array) -> bytes:
+    """From all features to `probabilities[N, M, C]`; checked on the rows `x`."""
+
+    def joint(features: Var) -> Var:
+        outputs = op.concat([each.graph(features) for each in members], axis=1)
+        return op.reshape(outputs, ints(-1, len(members), members[0].classes))
+
+    onnx = build(joint, "probabilities", features=("N", x.shape[1]))
+    for each, exported in zip(members, Graph(onnx)(x).swapaxes(0, 1), strict=True):
+        check(f"member {each.member.name}", exported, each.probabilities(x))
+    return onnx
 
 
 def check_member(fitted: Fitted, onnx: bytes, x: Array) -> None:

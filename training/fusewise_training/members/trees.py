@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Self
 
+import numpy as np
 import spox.opset.ai.onnx.v21 as op
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import ExtraTreesClassifier
@@ -32,7 +33,7 @@ class SmoothedTrees(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             max_leaf_nodes=self.leaves,
             class_weight="balanced",
             random_state=self.seed,
-        ).fit(x, y)
+        ).fit(np.asfortranarray(x), y)  # trees read a column at a time
         self.classes_, self.estimators_ = self.forest_.classes_, self.forest_.estimators_
         self._kept, self._even = 1 - self.smoothing, self.smoothing / len(self.classes_)
         return self
