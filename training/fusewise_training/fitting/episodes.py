@@ -76,9 +76,9 @@ class Simulator:
                 windows, mountings = MountingMonitor(signal, records, graphs, 1).follow(windows)
                 moved = [each.provisional for each in mountings]
             past = int(rng.integers(1, min(ADAPTATION.signature_windows, len(rows)) + 1))
-            played.append(
-                (kind, rows, past, extract(extractor, windows), windows.present[0], moved[past - 1])
-            )
+            unchanged = np.array_equal(windows.values, stretch.values)
+            x = cache.table.x[rows] if unchanged else extract(extractor, windows)
+            played.append((kind, rows, past, x, windows.present[0], moved[past - 1]))
 
         x = np.concatenate([each[3] for each in played])
         stops = np.cumsum([len(each[1]) for each in played]).tolist()

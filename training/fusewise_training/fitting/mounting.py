@@ -1,6 +1,10 @@
 """Fitting what the device needs to find how a board is mounted: a model of its summaries in each class."""
 
+from collections.abc import Callable
+
 import numpy as np
+import onnx
+import spox
 import spox.opset.ai.onnx.v21 as op
 from scipy.spatial.transform import Rotation
 from spox import Var
@@ -51,15 +55,15 @@ class BoardModel:
         self._x: Array = np.concatenate(pairs, axis=1)  # [2, N, D]
         self._y = training_set.table.y
         self._rows, self._tests = len(channels), tests
-        self._classes, self._usual = len(training_set.table.classes), 0.0
+        self._classes = len(training_set.table.classes)
+        self._raw = [self._fit(~test) for test in tests]
 
         x, y = self._x[-training_set.split.optimistic], self._y  # such a split shows too little variety
         gravity = x[:, : 3 * (self._rows + 2) : self._rows + 2]
         gravity = gravity / np.linalg.norm(gravity, axis=1, keepdims=True).clip(1e-9)
         quarter_turns = Rotation.from_rotvec(gravity * np.pi / 2).as_matrix().astype(np.float32)
         misfits, yawed = np.empty((2, len(y), self._classes))
-        for fold, test in enumerate(tests):
-            graph = Graph(self.misfit(fold))
+        for graph, test in zip(map(Graph, self._raw), tests, strict=True):
             misfits[test], yawed[test] = graph(x[test], IDENTITY[None]), graph(x[test], quarter_turns[test])
         classes = range(self._classes)
         self._usual = float(np.median(misfits.min(1)))
@@ -84,9 +88,17 @@ class BoardModel:
         return {self.record.summary: self.summary, self.record.misfit: self.misfit(fold)}
 
     def misfit(self, fold: int | None) -> bytes:
-        """The graph that is fitted without a fold, or on everything. It does without a dead gyroscope."""
-        width, rows = self._x.shape[2], slice(None) if fold is None else ~self._tests[fold]
-        x, y = self._x[:, rows].reshape(-1, width).astype(np.float64), np.tile(self._y[rows], 2)
+        """The graph that is fitted without a fold, or on everything."""
+        raw = spox.inline(onnx.load_from_string(self._fit(slice(None)) if fold is None else self._raw[fold]))
+        return self._build(lambda *inputs: op.sub(raw(*inputs)["misfits"], floats(self._usual)))
+
+    def _build(self, misfit: Callable[..., Var]) -> bytes:
+        return build(misfit, "misfits", summaries=("N", self._x.shape[2]), turns=("K", 3, 3))
+
+    def _fit(self, rows: Array | slice) -> bytes:
+        """The misfit before its usual value is taken off. It does without a dead gyroscope."""
+        x = self._x[:, rows].reshape(-1, self._x.shape[2]).astype(np.float64)
+        y = np.tile(self._y[rows], 2)
 
         def misfit(summaries: Var, turns: Var) -> Var:
             turned = orientation.turned(summaries, turns, self._rows)
@@ -95,9 +107,9 @@ class BoardModel:
                 own = orientation.WITHOUT_GYROSCOPE
                 alone = _student(take(turned, own), x[:, own], y, self._classes)
                 result = op.where(orientation.gyroscope_is_flat(turned), alone, result)
-            return op.sub(result, floats(self._usual))
+            return result
 
-        return build(misfit, "misfits", summaries=("N", width), turns=("K", 3, 3))
+        return self._build(misfit)
 
 
 def _student(rows: Var, x: Array, y: Array, classes: int) -> Var:

@@ -13,6 +13,7 @@ from fusewise_training.data.clips import Clip
 from fusewise_training.data.faults import faults_of
 from fusewise_training.features.training_set import TrainingSet
 from fusewise_training.fitting.playback import decisions, end_to_end, play
+from fusewise_training.report.memoised import memoised
 
 HEALTHY, UNPLUGGED = "healthy", "unplugged"
 WINDOWS = 3400  # in all drills together
@@ -95,8 +96,10 @@ class Drills:
         ]
 
     def _play(self, sensor: int, fault: str, episodes: list[list[Clip]], broken: range) -> Drill:
+        model = memoised(self.model)
+
         def played(episodes: list[list[Clip]], pin: str | None = None) -> list[Message]:
-            return [each for own in episodes for each in play(self._config, self.model, batches(own), pin)]
+            return [each for own in episodes for each in play(self._config, model, batches(own), pin)]
 
         clips = [clip for own in episodes for clip in own]
         truth, adaptive = [clip.label for clip in clips], played(episodes)

@@ -1,12 +1,14 @@
 """The table of fault drills: which differences are beyond noise, and whether swapping helps."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
 from fusewise.base.samples import Array
+from fusewise_training.base.progress import in_parallel
 from fusewise_training.evaluation.wording import counted, percent
 from fusewise_training.fitting.intervals import paired
 from fusewise_training.meta.labelling import ALPHA
@@ -27,14 +29,12 @@ class FaultTable:
 
 
 def fault_table(drills: Drills) -> FaultTable:
-    healthy = drills.run(0, HEALTHY)
-    assert healthy
     sensors, episodes = drills.model.sensors, drills.episodes
+    cases = [(0, HEALTHY), *product(range(len(sensors)), drills.faults)]
+    healthy, *rest = in_parallel("Running the fault drills", lambda case: drills.run(*case), cases)
+    assert healthy
     faulty = {
-        (name, fault): drill
-        for index, name in enumerate(sensors)
-        for fault in drills.faults
-        if (drill := drills.run(index, fault))
+        (sensors[at], fault): drill for (at, fault), drill in zip(cases[1:], rest, strict=True) if drill
     }
     played = [healthy, *faulty.values()]
     well, *others = (

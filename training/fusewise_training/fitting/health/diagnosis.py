@@ -65,7 +65,7 @@ class SensorFaultClassifier:
             max_leaf_nodes=leaves,
             random_state=seed,
         ).fit(
-            np.concatenate(list(examples.values())),
+            np.asfortranarray(np.concatenate(list(examples.values()))),
             np.repeat(list(examples), [len(x) for x in examples.values()]),
         )
 
