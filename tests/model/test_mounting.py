@@ -48,6 +48,15 @@ def test_turning_a_summary_is_summarising_the_turned_window(seed):
     assert np.abs(before - after).max() > 0.1
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_turns_are_alike_within_an_angle_and_never_to_a_mirror_image(seed):
+    one, other = Rotation.random(2, seed)
+    between = np.degrees((one * other.inv()).magnitude())
+    one, other = one.as_matrix(), other.as_matrix()
+    assert alike(one, other, between + 0.1) and not alike(one, other, between - 0.1)
+    assert not alike(one, -other, 89) and not alike(one, OTHER_ARM @ one, 89)
+
+
 def test_the_cube_has_every_turn_once():
     assert len({each.tobytes() for each in CUBE + 0}) == 48
     assert sorted(np.linalg.det(CUBE).round()) == [-1] * 24 + [1] * 24

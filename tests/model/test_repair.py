@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from fusewise.adaptation.repair import GAINS, Repair
 from fusewise.messages import Decision, SensorFault, SensorRecovered, State
 from fusewise.model.loading import load_model
 from fusewise.pipeline import Pipeline
@@ -68,3 +69,16 @@ def test_a_repair_follows_a_fault_that_changes(trained, channels, gains, offsets
     late = only(Decision, messages)[-16:]
     assert all("repaired" in each.architecture and each.label == "walking" for each in late)
     assert np.mean([each.novel for each in late]) < 0.2
+
+
+def test_few_gains_are_tried_once_one_fits(trained):
+    config, model, tried = trained.config, load_model(trained.config), []
+    summarise = model.graphs[name := model.manifest.boards[0].summary]
+    model.graphs[name] = lambda values: tried.append(len(values)) or summarise(values)
+    repair = Repair(model, config.signal, model.manifest.boards[0], 0, "wrong_scale")
+    windows = np.float32(simulate("walking", 30, 100)).reshape(30, -1, 6).transpose(0, 2, 1)
+    for window in windows:
+        tried.clear()
+        repaired = repair.step(window * np.float32([4, 4, 4, 1, 1, 1])[:, None], 1)
+    assert repaired == pytest.approx(windows[-1], rel=0.08)
+    assert sum(tried) < len(GAINS) / 4

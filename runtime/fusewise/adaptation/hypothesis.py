@@ -26,7 +26,8 @@ class Hypothesis:
         self._kept.setdefault(label, deque(maxlen=ADAPTATION.kept_per_class)).append(window)
         if self.age >= self._due or self.classes[label] == ADAPTATION.kept_per_class:
             self._due = self.age + min(self.age, ADAPTATION.longest_refit_gap)
-            self.guess = self._fit(self.windows(), self.guess, len(self._kept))
+            if len(windows := self.windows()) > 1:  # one says no more than the search that gave the guess
+                self.guess = self._fit(windows, self.guess, len(self._kept))
 
     def windows(self) -> list[Array]:
         """The newest of each class first."""

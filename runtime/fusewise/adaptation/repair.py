@@ -64,7 +64,7 @@ class Repair:
             return np.asarray(np.median(self._means, axis=0))
         self._costs = np.minimum(self._costs - self._costs.min(), ADAPTATION.gain_change_cost)
         # A beam search: the gains that are still in the running and their neighbours, unless none fits.
-        beam = np.convolve(self._costs < ADAPTATION.gain_change_cost, [True] * 3, "same")
+        beam = np.convolve(~(self._costs >= ADAPTATION.gain_change_cost), [True] * 3, "same")
         misfits = np.full(len(GAINS), np.inf)
         misfits[beam] = self._misfits(self._undone(window, GAINS[beam]))
         if misfits.min() > self._board.allowance and not beam.all():

@@ -1,6 +1,7 @@
 """Helpers for writing ONNX graphs with spox."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 import spox
@@ -25,9 +26,15 @@ def build(function: Callable[..., Var], output: str, **inputs: Shape) -> bytes:
 
 
 def floats(value: ArrayLike) -> Var:
-    return op.const(np.asarray(value, np.float32))
+    return _scalar(value) if isinstance(value, int | float) else op.const(np.asarray(value, np.float32))
 
 
+@cache  # making a constant takes a millisecond, and the same few are used hundreds of times
+def _scalar(value: float) -> Var:
+    return op.const(np.float32(value))
+
+
+@cache
 def ints(*values: int) -> Var:
     return op.const(np.asarray(values, np.int64))
 

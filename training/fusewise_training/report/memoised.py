@@ -20,5 +20,5 @@ class MemoisedGraph(Graph):
 
 def memoised(model: Model) -> Model:
     """It keeps every input and output for as long as it lives."""
-    loaded: dict[str, Graph] = {name: MemoisedGraph(graph) for name, graph in list(model.graphs.items())}
+    loaded: dict[str, Graph] = {name: MemoisedGraph(graph) for name, graph in dict(model.graphs).items()}
     return Model(model.manifest, ChainMap(loaded, model.graphs), model.digest)
