@@ -59,8 +59,7 @@ def read_recordings(config: Config, path: Path | str, pattern: str | None = None
     recordings, spans = [], []
     for entry in entries:
         take, origin, pieces = entry.take, entry.origin, entry.load(config)
-        stretches = tuple(piece.values for piece in pieces) if config.window else ()
-        found = [one for index, piece in enumerate(pieces) for one in _split(config, piece, index, origin)]
+        found = split_into_recordings(config, pieces, origin)
         if take[0].sheet.path.parent in spanned and found and found[0].labelled_by in ("file name", "folder"):
             warn_once(f"{take[0].sheet.path}: has no spans, so all of it is taken to be {origin.label}")
         # Rows between spans are unlabelled on purpose.
@@ -69,9 +68,7 @@ def read_recordings(config: Config, path: Path | str, pattern: str | None = None
             log.warning("%s: left out %d rows whose label or group is empty", take[0].sheet.path, rows)
         named = [recording for recording in found if recording.label and recording.group]
         unused = tuple(name for part in take for name in part.unused if key(name) not in ("label", "group"))
-        recordings += [
-            replace(one, whole=len(found) == 1, stretches=stretches, unused=unused) for one in named
-        ]
+        recordings += [replace(one, unused=unused) for one in named]
         if pieces and is_since_1970(start := pieces[0].origin):
             spans.append(
                 (start, start + pieces[-1].start + len(pieces[-1].values) * config.signal.period, origin.name)
@@ -108,6 +105,13 @@ def simultaneous(spans: list[tuple[float, float, str]]) -> list[tuple[str, str]]
         for (start, end, first), (later, until, second) in pairwise(sorted(spans))
         if later > start and min(end, until) - later > 0.5 * (max(end, until) - start)
     ]
+
+
+def split_into_recordings(config: Config, pieces: list[Piece], origin: Origin) -> list[Recording]:
+    """One file's pieces, split at each change of label or group. Rows with an empty label are included."""
+    stretches = tuple(piece.values for piece in pieces) if config.window else ()
+    found = [one for index, piece in enumerate(pieces) for one in _split(config, piece, index, origin)]
+    return [replace(one, whole=len(found) == 1, stretches=stretches) for one in found]
 
 
 def _split(config: Config, piece: Piece, index: int, origin: Origin) -> Iterator[Recording]:

@@ -13,14 +13,15 @@ from fusewise.errors import UserError
 from fusewise.messages import NORMAL
 from fusewise.recordings.cutting import cut_all
 from fusewise.recordings.entries import Entry, find_entries
-from fusewise.recordings.reading import Recording, read_recordings
+from fusewise.recordings.labels import tidy
+from fusewise.recordings.reading import Recording, read_recordings, split_into_recordings
 from fusewise.teaching.lesson import MAX_LABEL, Lesson, Stretch, make_lesson
 
 
 def recorded_lesson(
     config: Config, path: Path, pattern: str | None = None, label: str | None = None
 ) -> tuple[Lesson, list[str]]:
-    """With warnings. A `label` replaces those of the recordings."""
+    """The lesson, and any warnings. A `label` replaces those of the recordings."""
     if label:
         recordings = [
             each
@@ -47,23 +48,17 @@ def recorded_lesson(
     return lesson, warnings
 
 
-def _relabelled(config: Config, entry: Entry, label: str) -> Iterator[Recording]:
+def _relabelled(config: Config, entry: Entry, label: str) -> list[Recording]:
     """The rows that have any label; or all of them, if there are no spans and none has."""
-    pieces, name = entry.load(config), entry.origin.name
-    stretches = tuple(piece.values for piece in pieces) if config.window else ()
-    named = [piece.texts.get("label", np.full(len(piece.values), "")) != "" for piece in pieces]
-    blank = not (entry.spans or any(each.any() for each in named))
-    runs = [
-        (index, first, end)
-        for index, each in enumerate(named)
-        for first, end in np.flatnonzero(np.diff(each | blank, prepend=0, append=0)).reshape(-1, 2).tolist()
+    pieces = entry.load(config)
+    cells = [piece.texts.get("label", [""] * len(piece.values)) for piece in pieces]
+    labelled = [np.array([bool(tidy(cell)) for cell in own]) for own in cells]
+    take_all = not (entry.spans or any(rows.any() for rows in labelled))
+    pieces = [
+        piece._replace(texts={"label": np.array(["", label], object)[(rows | take_all).astype(int)]})
+        for piece, rows in zip(pieces, labelled, strict=True)
     ]
-    for index, first, end in runs:
-        values, start = pieces[index].values[first:end], pieces[index].start + first * config.signal.period
-        yield Recording(
-            name, label, name, "file", False, values,
-            start=start, whole=len(runs) == 1, stretches=stretches, place=(index, first),
-        )  # fmt: skip
+    return [each for each in split_into_recordings(config, pieces, entry.origin) if each.label]
 
 
 def _pieces(
