@@ -1,6 +1,5 @@
 """`fusewise inspect`: what a folder of recordings holds, and a config for it."""
 
-import re
 from pathlib import Path
 
 import click
@@ -82,7 +81,7 @@ def inspect(
     found = ["no row has a label yet"] * (not normal)
     found = describe(recordings, unused=bool(config_path)) if recordings else found
     click.echo("\n".join([*found, f"sensors: {sensors}", *notes]))
-    stem = re.sub(r"\W+", "-", root.absolute().stem.lower()).strip("-")[:48] or "recordings"
+    stem = safe_name(root.absolute().stem, "recordings", ascii_only=False)
     if recordings:
         Console().print("", summary.table(config, recordings), "")
         for line in [] if normal else summary.advice(recordings):

@@ -4,6 +4,7 @@ import csv
 import io
 from pathlib import Path
 
+from fusewise.base.files import write_new
 from fusewise.config import Config
 from fusewise.errors import UserError
 from fusewise.recordings.spans.span import as_text
@@ -37,13 +38,8 @@ def write_draft(path: Path, rows: list[tuple[float, float, str, str]]) -> None:
         # Four decimals, since a spreadsheet with decimal commas takes 1.234 for a thousand and more.
         times = (f"{time:.4f}".removesuffix("00") for time in (start, end))
         writer.writerow([*times, as_text(label), note])
-    created = False
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as file:
-            created = True
-            file.write(text.getvalue().encode("utf-8-sig"))  # Excel needs the mark to read it as UTF-8
+        write_new(path, text.getvalue().encode("utf-8-sig"))  # Excel needs the BOM to read it as UTF-8
     except OSError as error:
-        if created:
-            path.unlink()
         raise UserError(f"cannot write {path}: {error.strerror}; choose another file with --draft") from error

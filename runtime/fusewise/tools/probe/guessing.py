@@ -209,5 +209,7 @@ def _unique(wanted: str, sensors: list[Sensor]) -> str:
     )
 
 
-def safe_name(text: str, fallback: str) -> str:
-    return re.sub(r"[^a-z0-9_]+", "-", text.lower()).strip("-")[:48] or fallback
+def safe_name(text: str, fallback: str, ascii_only: bool = True) -> str:
+    """A lower-case slug. Names in a config must be ASCII; a file's name may be in any script."""
+    slug = re.sub(r"\W+", "-", text.lower(), flags=re.ASCII if ascii_only else re.UNICODE)
+    return slug.strip("-")[:48] or fallback

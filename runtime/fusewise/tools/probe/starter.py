@@ -1,11 +1,11 @@
 """A first config, as commented TOML."""
 
 import json
-import os
 from pathlib import Path
 
 import msgspec
 
+from fusewise.base.files import write_new
 from fusewise.config import MIN_WINDOW_SAMPLES, parse_config
 from fusewise.config.inputs import Source, Window
 from fusewise.errors import UserError
@@ -88,7 +88,7 @@ def _toml(value: object) -> str:
 def save(text: str, path: Path) -> None:
     try:
         parse_config(text, path.parent)
-        _create(path, text)
+        write_new(path, text.encode())
     except FileExistsError as error:
         raise UserError(
             f"{path} exists and is kept; remove it, or choose another name with --output"
@@ -97,16 +97,3 @@ def save(text: str, path: Path) -> None:
         raise UserError(f"{path}: {error.strerror}; choose another place with --output") from error
     except ValueError as error:
         raise UserError(f"no config fits these data: {error}") from error
-
-
-def _create(path: Path, text: str) -> None:
-    """Whole or not at all: a stump would pass for the user's own config, and be kept."""
-    file = path.open("x", encoding="utf-8")
-    try:
-        with file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())  # some file systems tell of a full disk only now
-    except BaseException:
-        path.unlink()
-        raise
