@@ -33,7 +33,7 @@ def test_a_board_at_another_rate_is_resampled_and_no_sensor_is_missing(rate_hz, 
     assert peak_hz(rows.values[:, 0]) == pytest.approx(3, abs=0.02)
     cuts = play(front_end := FrontEnd(config), chunks)
     assert joined(cuts).present.min() == 1 and not reasons(cuts)
-    assert "they are resampled" in front_end.warnings()[0]
+    assert "the signal is resampled" in front_end.warnings()[0]
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -51,9 +51,8 @@ class Commands(click.Group):
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS):
                 raise
-            message = (
-                f"cannot write {error.filename or 'the output'}: {error.strerror}. Make room on the disk"
-            )
+            remedy = "Choose another place" if error.errno == errno.EROFS else "Make room on the disk"
+            message = f"cannot write {error.filename or 'the output'}: {error.strerror}. {remedy}"
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the exit would try to flush it again
         except ModuleNotFoundError as error:
             name = ctx.invoked_subcommand or ""

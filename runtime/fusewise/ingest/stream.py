@@ -192,6 +192,6 @@ class SampleStream:
             and not self._bursts
             and abs(measured / self.rate_hz - 1) > 0.1
         ):
-            resampled = "; they are resampled" * self.resampled
-            found.append(f"samples arrive at {measured:.3g} Hz, but rate_hz is {self.rate_hz:g}{resampled}")
+            outcome = ", so the signal is resampled to match" if self.resampled else ""
+            found.append(f"samples arrive at {measured:.3g} Hz, but rate_hz is {self.rate_hz:g}{outcome}")
         return [f"{self.source.title}: {warning}" for warning in found]

@@ -47,6 +47,6 @@ class HeaderMemory:
         heard = [_Header(title, columns, one.contradiction) for title, columns, one in self._sources]
         if (headers := [one for one in heard if one.header]) != self._kept:
             self._kept, draft = headers, self._path.with_suffix(".new")
-            self._path.parent.mkdir(parents=True, exist_ok=True)
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             draft.write_bytes(msgspec.json.encode(_Stored(1, headers)))
             draft.replace(self._path)

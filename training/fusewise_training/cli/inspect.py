@@ -96,4 +96,5 @@ def inspect(
         for line in whole.show(config, entry, timeline, view, draft, decide=bool(config_path)):
             click.echo(line, err=True)
     if output:
-        click.echo(f"Wrote {output}.\nNext: fusewise train {output} {root}", err=True)
+        options = f' --pattern "{pattern}"' if pattern else ""  # double quotes suit every shell
+        click.echo(f"Wrote {output}.\nNext: fusewise train {output} {root}{options}", err=True)

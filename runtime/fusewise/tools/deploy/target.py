@@ -60,6 +60,7 @@ class Target:
         done = subprocess.run(self._line(command), input=given, capture_output=True, check=False)
         if done.returncode:
             said = done.stderr.decode(errors="replace").strip()
+            said = said or f"{command[0]} ended with status {done.returncode}"
             remedy = {
                 SSH_FAILED: f"Check that `ssh {self.name}` works",
                 NOT_FOUND: "Install it there; --python names another Python",

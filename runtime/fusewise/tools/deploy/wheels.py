@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import importlib.metadata
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -20,6 +21,8 @@ from fusewise.tools.deploy.target import Facts
 
 def gather_wheels(facts: Facts, folder: Path, store: Path | None) -> str:
     """Fill `folder`, from `store` if it has them all and else from the package index. Gives their digest."""
+    if not importlib.util.find_spec("pip"):  # as in an environment that uv has made
+        raise UserError(f"deploy needs pip to gather the device's wheels. Install it for {sys.executable}")
     store = store or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fusewise" / "wheels"
     tags = [f"manylinux_2_{minor}" for minor in range(facts.glibc_minor, 16, -1)] + ["manylinux2014"]
     needed = requirements_for(facts, importlib.metadata.requires("fusewise") or [])
