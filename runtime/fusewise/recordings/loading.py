@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fusewise.base.samples import Array
+from fusewise.base.words import counted
 from fusewise.config import Config
 from fusewise.config.names import key
 from fusewise.errors import UserError
@@ -196,5 +197,5 @@ def _screen(config: Config, part: Part, values: Array, strict: bool) -> Array | 
             raise UserError(
                 f"{first}, and {count} rows are like it; correct the sensor's unit, or set its limits"
             )
-        warn_once(f"{first}; left out {count} such")
+        warn_once(f"{first}; found {counted(count, 'row')} with an impossible value")
     return screen.keep(values)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from fusewise.base.samples import END, Array, Block
+from fusewise.base.words import counted
 from fusewise.config import Config
 from fusewise.config.names import key
 from fusewise.errors import UserError
@@ -152,13 +153,10 @@ def _runs(piece: Piece, ordered: bool) -> list[slice] | list[Array]:
 
 
 def describe(recordings: list[Recording], unused: bool = True) -> list[str]:
-    """What each thing was taken to be."""
+    """Lines that tell the user how the recordings were read: their classes, groups, rates and gaps."""
 
     def listed(names: set[str]) -> str:
         return ", ".join(sorted(names)[:12]) + (", ..." if len(names) > 12 else "")
-
-    def counted(count: int, noun: str) -> str:
-        return f"{count} {noun}" + ("es" if noun.endswith("s") else "s") * (count != 1)
 
     labels, groups = {one.label for one in recordings}, {one.group for one in recordings}
     by_file = all(one.grouped_by == "file" for one in recordings)
@@ -179,7 +177,7 @@ def describe(recordings: list[Recording], unused: bool = True) -> list[str]:
     if unused and (names := {name for one in recordings for name in one.unused}):
         lines.append(f"columns left out: {', '.join(sorted(names))!s:.600}")
     if gaps := sum(one.after_gap for one in recordings):
-        lines.append(f"{gaps} gaps, which no window spans")
+        lines.append(f"{counted(gaps, 'gap')}, which no window spans")
     if held_out := {one.name for one in recordings if one.held_out}:
         lines.append(f"{counted(len(held_out), 'recording')} in test folders, held out")
     return lines

@@ -11,6 +11,7 @@ from typing import NamedTuple, TextIO
 import numpy as np
 
 from fusewise.base.samples import Array
+from fusewise.base.words import counted
 from fusewise.config.inputs import Source
 from fusewise.errors import UserError
 from fusewise.ingest.cells import looks_timed
@@ -101,7 +102,7 @@ class Sheet:
             first, tabular = f"{self.path}: {decoder.first_complaint}", self.layout.form == "delimited"
             if not count or (tabular and damaged > max(5, TOLERATED * (count + damaged))):
                 raise UserError(f"{first}, and {damaged} rows are like it; correct or remove them")
-            warn_once(f"{first}; skipped {damaged} such")
+            warn_once(f"{first}; skipped {counted(damaged, 'unreadable line')} in all")
 
 
 def stated_rate(title: str) -> float | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import ceil, floor
 
+from fusewise.base.words import counted as counted
 from fusewise_training.architecture import Member
 from fusewise_training.evaluation.scores import Scores
 from fusewise_training.features.table import Layout
@@ -50,10 +51,6 @@ def listed(names: Sequence[str], most: int = MOST_NAMED) -> str:
     """As in "a, b and c" or "a, b and 7 more"."""
     *first, last = [*names[:most], f"{len(names) - most} more"] if len(names) > most else names
     return f"{', '.join(first)} and {last}" if first else last
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
 def classifier_name(member: Member, layout: Layout) -> str:

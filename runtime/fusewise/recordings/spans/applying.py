@@ -3,6 +3,7 @@
 import numpy as np
 
 from fusewise.base.samples import Array
+from fusewise.base.words import counted
 from fusewise.config import Config
 from fusewise.recordings.labels import identity
 from fusewise.recordings.loading import Piece
@@ -46,7 +47,7 @@ def _placed(config: Config, spans: Spans, base: Timebase, duration: float) -> li
     if short := [span for start, end, span in placed if end - start < least - config.signal.period / 2]:
         warn_once(
             f"{spans.path}: {short[0].where}: the span is too short for a window of {window_s:g} s; "
-            f"{len(short)} such"
+            f"{counted(len(short), 'span')} in all"
         )
     return sorted((one for one in placed if one[1] > one[0]), key=lambda one: one[0])
 
