@@ -74,7 +74,7 @@ class NoData(Event, tag="no_data"):
 
 
 class Mounting(Struct, frozen=True):
-    """How a sensor sits, against training."""
+    """How a sensor is oriented, relative to training."""
 
     angle: float  # of the rotation, in degrees
     mirrored: bool  # as on the other arm
@@ -167,7 +167,7 @@ class Health(Message):
     last_error: str | None = None
     boot: str = ""
     since: dict[str, float] = field(default_factory=dict)  # when each sensor's condition began
-    started: float = 0.0  # when the daemon did
+    started: float = 0.0  # when the daemon started
     drift: float = 0.0  # 0 when like training, 1 at the alarm
     drifting: bool = False  # from a `drift` event until `drift_ended`
     mounting: dict[str, Mounting] = field(default_factory=dict)  # of each sensor that is being turned back

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 def taught_pipeline(config: Config, model: Model, lessons: LessonStore | bool = True) -> Pipeline:
-    """With the `lessons` in the config's state folder, others, or none."""
+    """`lessons` is a store; or True for those in the config's state folder, or False for none."""
     pipeline = Pipeline(config, model)
     if lessons:
         entries = (LessonStore.of(config) if lessons is True else lessons).entries()

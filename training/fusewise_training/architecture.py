@@ -23,7 +23,7 @@ class Member:
     learns_from: tuple[str, ...] = (CLEAN,)  # the versions of the feature table that it is fitted on
     # A fault specialist is used only while its sensor has this condition.
     specialist_for: str | None = field(default=None, compare=False)
-    present: bool = False  # it names the class at the window's end, not at its middle
+    present: bool = False  # its target is the class at the window's end, not at its middle
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Architecture:
     fuser: Fuser
 
     def about_the_present(self) -> Architecture:
-        """Its twin, whose members name the class at the window's end."""
+        """A copy whose members predict the class at the window's end, so that `state` lags less."""
         members = tuple(replace(member, present=True) for member in self.members)
         return Architecture(f"{self.name} now", members, self.fuser)
 

@@ -28,7 +28,8 @@ from fusewise_training.members.upright import upright_linear, upright_trees
 def blend(layout: Layout, _seed: int) -> Architecture:
     """For healthy sensors: members that differ in what they survive, with equal weights.
 
-    Members on one sensor weigh little. They are there as witnesses, for novelty and the signature.
+    Members on one sensor weigh little. They are there because their disagreement feeds the novelty score
+    and the recommender.
     """
     if layout.view("log") and not layout.view("moments"):
         return Architecture("blend", tuple(array_members(layout)), ROBUST_PRODUCT)

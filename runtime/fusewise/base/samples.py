@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-SILENT, MISSING = "silent", "missing"  # none of a sensor's samples arrive; too few do
+SILENT, MISSING = "silent", "missing"  # a sensor's condition when none of its samples arrive, or too few
 
 
 class Block(NamedTuple):
@@ -18,7 +18,7 @@ class Block(NamedTuple):
     values: Array  # float32 [n, that source's channels in the config's order]; NaN where missing
 
 
-END = Block(0, np.empty(0), np.empty((0, 0), np.float32))  # no more samples follow on from the last
+END = Block(0, np.empty(0), np.empty((0, 0), np.float32))  # marks a gap, or the end of the signal
 
 
 class Windows(NamedTuple):

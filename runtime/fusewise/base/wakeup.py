@@ -13,7 +13,7 @@ T = TypeVar("T")
 def socket_pair() -> tuple[socket.socket, socket.socket]:
     """A reader and a writer. Unlike a pipe, they suit `select` on Windows too."""
     reader, writer = socket.socketpair()
-    if writer.family in (socket.AF_INET, socket.AF_INET6):  # there TCP holds small writes back
+    if writer.family in (socket.AF_INET, socket.AF_INET6):  # on Windows it is TCP, which delays small writes
         writer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return reader, writer
 
@@ -32,7 +32,7 @@ class Wakeup:
         return self._reader.fileno()
 
     def wake(self) -> None:
-        with suppress(BlockingIOError):  # it has been woken many times already
+        with suppress(BlockingIOError):  # the buffer is full of wake-ups already
             self._writer.send(b"\0")
 
     def clear(self) -> None:
@@ -45,7 +45,7 @@ class Wakeup:
             self._writer.close()
 
     def after(self, work: Callable[[], T]) -> Future[T]:
-        """Do `work` in a thread, then wake. Unlike an executor's, the thread never delays the exit."""
+        """Run `work` in a daemon thread, then wake the loop. An executor's thread would delay the exit."""
         future: Future[T] = Future()
 
         def run() -> None:

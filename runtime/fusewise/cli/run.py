@@ -19,7 +19,7 @@ def run(config: Path, state: Path | None, pin: str | None) -> None:
     Without an [mqtt] section, messages go to standard output. SIGHUP loads a new bundle.
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin while numpy is imported
-    if hasattr(signal, "SIGHUP"):  # until the daemon takes it for a reload, it would end the process
+    if hasattr(signal, "SIGHUP"):  # until the daemon sets its handler, SIGHUP would end the process
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
     from fusewise.config import load_config
     from fusewise.daemon.lock import exclusive

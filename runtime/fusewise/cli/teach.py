@@ -6,7 +6,7 @@ import click
 
 from fusewise.errors import UserError
 
-EVERY = -1
+EVERY = -1  # the value of a bare --forget
 
 
 @click.command()

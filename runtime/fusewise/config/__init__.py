@@ -75,12 +75,12 @@ class Config(Section, frozen=True, dict=True):
 
     @cached_property
     def new_s(self) -> float:
-        """The same in seconds."""
+        """The seconds of signal that are new in each window."""
         return min(self.hop_samples, self.window_samples) / self.signal.rate_hz
 
     @cached_property
     def sliding(self) -> bool:
-        """Otherwise each window stands alone."""
+        """Whether windows follow each other at a fixed hop. Triggered and one-row windows do not."""
         return bool(self.window) and not self.trigger
 
     @property
@@ -180,6 +180,7 @@ def _refuse_repeats(what: str, names: Iterable[str], loosely: bool = False) -> N
 
 
 def _essentials(sensors: Sequence[Sensor], rate_hz: float | None, window: Window | None) -> dict[str, Any]:
+    """The settings on which a bundle and a config must agree."""
     settings: dict[str, Any] = {"sensors": [sensor.name for sensor in sensors]}
     for sensor in sensors:
         settings[f"{sensor.name}.kind"] = sensor.kind
@@ -206,7 +207,7 @@ def load_config(path: Path | str) -> Config:
 
 
 def parse_config(text: str, folder: Path) -> Config:
-    """Raises ValueError, worded for the user."""
+    """As `load_config`, from TOML text. Raises ValueError, worded for the user."""
 
     def resolve(_: type, value: object) -> Path:
         if not isinstance(value, str) or not value:

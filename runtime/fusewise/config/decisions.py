@@ -17,4 +17,4 @@ class StateSettings(Section, frozen=True):
 
 class AnomalySettings(Section, frozen=True):
     sensitivity: Annotated[float, Meta(ge=0.01, le=100)] = 1.0  # multiplies the score, whose threshold is 1
-    learn_s: Seconds = 0.0  # after installation, for which a bundle of normal operation learns
+    learn_s: Seconds = 0.0  # how long a bundle of normal operation keeps learning, once installed

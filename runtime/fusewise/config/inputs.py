@@ -83,6 +83,7 @@ class Sensor(Section, frozen=True):
 
     @property
     def possible(self) -> tuple[float, float]:
+        """The lowest and highest reading that is believed: its `limits`, or else its kind's full scale."""
         size = self._in_own_unit(self.traits.full_scale) or units.LARGEST
         low, high = self.limits or (-size, size)
         return max(low, -units.LARGEST), min(high, units.LARGEST)

@@ -10,13 +10,13 @@ class Kind(NamedTuple):
     angular: bool = False  # at rest it reads zero
     baseline: bool = False  # readings matter against a resting level, which creeps
     tabular: bool = False  # its values are features already, so a row can be a window
-    units: tuple[str, ...] = ()  # those that boards usually send; the next two are in the first
+    units: tuple[str, ...] = ()  # those that boards usually send; `full_scale` and `movement` use the first
     full_scale: float | None = None  # past this, a reading is a damaged number
     movement: float | None = None  # the change in 0.1 s that a gesture exceeds and a resting hand does not
-    spellings: tuple[str, ...] = ()  # what stands beside the axis in a name that can only be this kind's
+    spellings: tuple[str, ...] = ()  # words that mark a column as this kind's, as `acc` does in `acc_x`
     # For starter configs:
     heading: str = "(?!)"  # matches its columns' names, in lower case and without punctuation or axis
-    short: str | None = None  # what to call it
+    short: str | None = None  # the sensor's name in the config
     rate_hz: float = 50  # where the data do not say
     window_s: float = 2
     warmup_s: float = 0

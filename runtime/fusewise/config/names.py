@@ -35,7 +35,7 @@ def with_units(names: Sequence[str], below: Sequence[str]) -> list[str] | None:
 
 
 def axes(names: Sequence[str]) -> dict[str, tuple[str, str]]:
-    """The names that come in threes, differing only in an x, y or z: the rest of each, and its axis."""
+    """For each name that is one of an x, y, z triple, its stem and its axis: `acc_x` gives (acc, x)."""
     spelt, found = {name.lower(): name for name in names}, dict[str, tuple[str, str]]()
     for name in spelt:
         for match in re.finditer("x", name):
@@ -54,7 +54,7 @@ def key(name: str) -> str:
 
 
 def is_subject(name: str) -> bool:
-    """Whether what is under this name says which sensor or node the other values are from."""
+    """Whether a column or key of this name, such as `node_id`, says which sensor or node a row is from."""
     return bool(
         re.fullmatch(
             "(sensor|node|device|entity)(id|index|name|type)?|type|name|id|mac|addr(ess)?", key(name)

@@ -15,9 +15,9 @@ class Signal:
         self.period = 1 / self.rate_hz
         self.window_s = window.length_s if window else 0.0
         widths = [len(sensor.channels) for sensor in sensors]
-        # For each sensor, its channels.
+        # For each sensor, the slice of its channels.
         self.slices = [slice(end - width, end) for width, end in zip(widths, accumulate(widths), strict=True)]
-        # For each channel, its sensor: by index, and itself.
+        # For each channel, the index of its sensor, and that sensor.
         self.owners = np.repeat(np.arange(len(sensors)), widths)
         self.channel_sensors = [sensors[owner] for owner in self.owners.tolist()]
         self.is_array = all(sensor.traits.multiplicative for sensor in sensors)  # such as gas, which drifts

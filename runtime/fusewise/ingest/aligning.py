@@ -10,10 +10,10 @@ from fusewise.ingest.filters import LowPass
 from fusewise.ingest.pacing import LEAST_RATE, steps_to
 
 FILLED = 5  # so many samples in a row may be missing before there is a gap
-HICCUP_S = 0.25  # or so long, if that is more and the window is four times as long
+HICCUP_S = 0.25  # or this many seconds, if that is more, but at most a quarter of a window
 TIE = 1.001  # moves a threshold off the round numbers that stamps have, where rounding would decide
-FINENESS = 64  # positions between two samples; a clock's rounding then changes no value
-FILTERED = 1.3  # times the grid's rate: a faster source is low-pass filtered
+FINENESS = 64  # interpolation weights are rounded to 1/64, so that jitter in a stamp changes no value
+FILTERED = 1.3  # a source over this many times the grid's rate is low-pass filtered
 NEAR = 0.1  # a source this close to the grid's rate is not interpolated, which would smooth its noise
 
 
@@ -46,7 +46,7 @@ class Track:
         self._filter: LowPass | None = None
 
     def add(self, times: Array, values: Array, pace: float = 0) -> None:
-        """With a `pace`, the seconds between them, these samples start a stretch."""
+        """A `pace`, the seconds between these samples, marks the start of a new stretch."""
         if pace:
             self.pace = pace
             self.flush()
@@ -100,7 +100,7 @@ class Track:
         return result
 
     def _in_turn(self, position: Array, times: Array) -> Array:
-        """Samples one after the other. One is skipped or repeated only when they are a whole sample off."""
+        """Indices of consecutive samples. One is skipped or repeated only once they drift a sample off."""
         taken, at, index = np.empty(len(position), int), 0, int(times.searchsorted(self._taken, "right"))
         while at < len(position):
             ahead = position[at : at + 256]
@@ -129,7 +129,7 @@ class Aligner:
         self._origin = None
 
     def drain(self, awaited: Collection[Track] = ()) -> list[Stretch]:
-        """Lay the grid as far as every awaited track has come; with none awaited, as far as any has."""
+        """Resample up to the time that every awaited track has reached; with none, that any track has."""
         reach = [track.latest for track in awaited or self.tracks]
         horizon = min(reach) if awaited else max(reach)
         if horizon <= self._reached:

@@ -1,4 +1,4 @@
-"""Numbers, times and labels as sketches, spreadsheets and apps spell them. Else they raise ValueError."""
+"""Parsing numbers and times as sketches, spreadsheets and apps spell them. Other text raises ValueError."""
 
 import math
 import re

@@ -13,11 +13,11 @@ from fusewise.ingest.pacing import LEAST_RATE, Steps, find_tick, fits, measure_s
 from fusewise.ingest.spacing import Spacing
 
 WRAPS = (2.0**16, DAY, 2.0**24, 2.0**31, 2.0**32)
-SLOWEST = 16  # times the longest usual step: beyond that, a slow loop is a run of gaps
-LONGEST_LEAP_S = 1e7  # a longer one would cost later times their precision
+SLOWEST = 16  # a steady board up to this many times slower than `longest_step` is slow, not full of gaps
+LONGEST_LEAP_S = 1e7  # a longer jump is cut to this, or later times would lose precision
 LONGEST_BUNCH_S = 3.0
 AHEAD = 4  # rows that are looked at before a stamp is judged damaged, or the clock to have jumped
-ERRATIC = 4  # jumps in a row after which the stamps are no clock
+ERRATIC = 4  # jumps in a row after which stamps are ignored, and rows are counted
 
 
 class Run(NamedTuple):
@@ -36,15 +36,15 @@ class DeviceClock:
     """
 
     def __init__(self, period: float, window_s: float, fixed_tick: float | None = None) -> None:
-        """A file's clock has a `fixed_tick`, and nobody waits while it looks ahead."""
+        """A file gives a `fixed_tick`. Its clock may then look far ahead, since latency does not matter."""
         self._period, self._fixed_tick = period, fixed_tick
-        self.longest = longest_step(period, window_s)  # that is no gap; more while the board's loop is slow
+        self.longest = longest_step(period, window_s)  # step that is no gap; it grows for a slow board
         self._usual_longest = self._slow_longest = self.longest
         self._settling_s = min(16 * period, window_s / 4)  # of rows, from which a stretch's pace is measured
         self._most_ahead = 1 << 20 if fixed_tick else max(AHEAD, round(LONGEST_BUNCH_S / period))
         self._tick = 0.0  # until it is known
         self.origin = math.nan  # what its stamps read at time zero, in seconds
-        self._stamp = math.nan  # the last one believed
+        self._stamp = math.nan  # the last stamp that was accepted
         self._stamp_time = self._time = -period  # its time, and that of the last row
         self._spacing = Spacing(period, period, 0, 1)
         self._jumps_in_a_row = 0
@@ -61,7 +61,7 @@ class DeviceClock:
         return self._time + (len(self._waiting[0]) * self._spacing.pace if self._waiting else 0)
 
     def read(self, stamps: Array, rows: Array, declared: float | None, last: bool = False) -> list[Run]:
-        """The stamps' unit may be `declared`. With `last`, no row is left waiting."""
+        """Give the rows times. `declared` is the tick, if known. With `last`, no row is held back."""
         if self._waiting:
             stamps, rows = map(np.concatenate, zip(self._waiting, (stamps, rows), strict=True))
         self._declared, self._last, times = declared, last, np.empty(len(rows))
@@ -170,6 +170,7 @@ class DeviceClock:
         return None
 
     def _jump(self, ahead: Array) -> float | None:
+        """Start a new stretch at the first of these stamps. The result is as for `_one`."""
         if not (found := self._look_ahead(ahead)):
             return None
         steps, tick, stamps = found
@@ -192,6 +193,7 @@ class DeviceClock:
         return self._time
 
     def _count(self, stamp: float) -> float:
+        """Time a row by counting, and watch for the stamps to become regular again."""
         step = stamp - self._stamp
         tick = self._find_tick(step, stamp) if step > 0 else 0
         self._distrust = self._distrust - 1 if fits(step * tick, self._period) else AHEAD

@@ -18,6 +18,8 @@ class Column(NamedTuple):
 
 
 class Pick(NamedTuple):
+    """One incoming value: where it goes in a decoded row, and the factor that converts its unit."""
+
     place: int  # among the values that arrive
     slot: int  # in a decoded row
     factor: float

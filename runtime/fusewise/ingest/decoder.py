@@ -10,8 +10,8 @@ class Decoder(ABC):
     def __init__(self) -> None:
         self.lines = 0  # read so far
         self.skipped = 0  # lines or frames that gave no values
-        self.complaint = self.first_complaint = ""  # about the last of them, and the first with its line
-        self.ambiguity = ""  # the same for the first that could be read in two ways
+        self.complaint = self.first_complaint = ""  # why the last was skipped, and the first
+        self.ambiguity = ""  # the complaint about the first line that could be read in two ways
         self.breaks: list[int] = []  # the rows of the last result before which a blank line stood
         self.tick: float | None = None  # the seconds in one unit of the timestamps, where anything says
         self.contradiction: list[str] = []  # the last header, if it disagrees with the source's `columns`
@@ -25,7 +25,7 @@ class Decoder(ABC):
         """Drop whatever is half read."""
 
     def obey(self, names: Sequence[str]) -> bool:
-        """Take these for the header. False if they are none."""
+        """Use these names as the header. False if they are not one."""
         return False
 
     def skip(self, complaint: str, ambiguous: bool = False) -> None:

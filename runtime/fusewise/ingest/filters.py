@@ -1,4 +1,4 @@
-"""What is done to a source's samples before they are interpolated. Neither depends on how they are split."""
+"""Two filters that run before interpolation. Their output does not depend on how the input is chunked."""
 
 import math
 
@@ -8,7 +8,7 @@ from fusewise.base.samples import Array
 
 
 class LowPass:
-    """Against aliasing: a Kaiser-windowed sinc, flat to 0.32 of the new rate and 50 dB down from 0.58.
+    """An anti-aliasing filter: a Kaiser-windowed sinc, flat to 0.32 of the new rate and 50 dB down from 0.58.
 
     It is symmetric, so it shifts nothing, but a sample comes out only when REACH new periods have followed.
     """
@@ -47,7 +47,8 @@ class LowPass:
 class SlowChannels:
     """Repeats the last value of a channel that is sampled less often than rows come.
 
-    One that has ever been in PROOF rows in a row is not slow, and where it lacks a value, that is missing.
+    This is sample and hold. A channel that has ever had PROOF consecutive values is not slow, and its gaps
+    stay missing.
     """
 
     PROOF = 8
@@ -59,7 +60,7 @@ class SlowChannels:
         self._count = 0
 
     def fill(self, values: Array) -> None:
-        """In place."""
+        """Fill the gaps of slow channels, in place."""
         for channel, seen in list(self.undecided.items()):
             column = values[:, channel]
             if not len(seen) and len(column) >= self.PROOF and not np.isnan(column[: self.PROOF]).any():

@@ -13,7 +13,7 @@ from fusewise.windows.windower import Cuts, Cutter
 
 LONGEST_NAP_S = 1.5  # under the silence that makes a gap, so that no gap hides inside one read
 SHARED_NAP_S = 0.05  # several sources are lined up by when their samples arrive
-BOOT_S = 3.0  # more patience for the first samples: opening its port resets many a board
+BOOT_S = 3.0  # extra time for the first samples, since opening the port resets many boards
 LONGEST_LEAD_S = 600.0  # a source this far behind the others is not waited for
 
 
@@ -133,7 +133,7 @@ class FrontEnd:
         self._reopened = True
 
     def due(self, now: float) -> float:
-        """How long the caller may wait before it feeds what has come, and delay no window."""
+        """The seconds that the caller may sleep before feeding more, without delaying a window."""
         seconds = (self._windower.needed - 1) * self._step * 0.98
         naps = [LONGEST_NAP_S if self._alone else SHARED_NAP_S]
         for stream in self._streams:

@@ -19,7 +19,7 @@ class Subjects:
         self.title = "_".join(words(line[:40]))
 
     def qualify(self, reading: Reading, line: Line) -> Reading | None:
-        """The reading under names such as gyro_x; None if it has no subject. Give it every reading."""
+        """The reading with names such as gyro_x; None if it has no subject. Call it for every reading."""
         names, title = reading.names, self.title
         if names and names[0].rstrip("0123456789") not in ("x", "y", "z"):
             title, self.title = "", names[-1][:-2] if names[-1].endswith(("_x", "_y")) else ""
@@ -43,7 +43,7 @@ class Gatherer:
     def __init__(self, slots: Slots, columns: tuple[str, ...]) -> None:
         self._slots = slots
         self._opener = next((p.slot for p in slots.picks(columns, table=True) if p.slot < slots.stamp), None)
-        self._turns: dict[tuple[int, int], tuple[tuple[str, ...], int]] = {}  # last tags, and the last's run
+        self._turns: dict[tuple[int, int], tuple[tuple[str, ...], int]] = {}  # recent tags, and a run length
         self.listed = set(map(key, columns))
         self.reset()
 

@@ -41,7 +41,7 @@ def find_layout(texts: list[str], regex: str | None = None, known: Collection[st
 
 
 def _cells(line: Line) -> tuple[int, str, list[str]]:
-    """How many numbers, the delimiter and the cells, by the delimiter that leaves the fewest other cells."""
+    """The count of numbers, the delimiter and the cells, by whichever delimiter suits the line best."""
     splits = [(mark, split(line.table, mark)) for mark in delimiters(line.table)]
     counted = [(sum(map(looks_numeric, cells)), mark, cells) for mark, cells in splits]
     return max(counted, key=lambda one: one[0] / max(1, sum(bool(cell.strip()) for cell in one[2])))
@@ -91,7 +91,7 @@ def _table(texts: list[str], known: Collection[str]) -> tuple[Layout | None, boo
 
 
 def _mixed(names: list[str], columns: list[list[str]], numeric: list[bool]) -> str:
-    """With no header, it takes a column of text before some numbers to say whose they are."""
+    """A complaint if rows of several sensors alternate. With no header, a leading text column names them."""
     for at, cells in enumerate(columns):
         says_whose = is_subject(names[at]) if names else not numeric[at] and any(numeric[at:])
         turns = sum(before != after for before, after in pairwise(cells))

@@ -62,12 +62,13 @@ class Reading(NamedTuple):
     names: tuple[str, ...]  # none, if nothing says what the values are
     values: list[float]  # NaN where the board says that one is missing
     units: tuple[str, ...] = ()
-    style: str | None = None  # where only their order tells the values apart: the text around them
+    style: str | None = None  # the text around the values, if only their order tells them apart
     tag: str = ""  # the sensor or node that they are said to be from
     stamp: float = math.nan  # of the batch that this sample opens
 
 
 def unwrap(line: str) -> Line:
+    """Take off a line's topic, colour codes and log prefix, keeping the time and tag that they give."""
     if not (_WRAPPED.match(line) or TOPIC_ENDS in line or "\x1b" in line or ' {"' in line):
         return Line(line, line)
     topic, _, line = line.rpartition(TOPIC_ENDS)
@@ -111,7 +112,7 @@ def headings(text: str, delimiter: str) -> list[str]:
 
 
 def delimiters(text: str) -> Iterator[str]:
-    """Those that a line may use, likeliest first."""
+    """The delimiters that a line may use, likeliest first."""
     present = [mark for mark in ";\t,|" if mark in text]
     if len(present) > 1:
         present.insert(len(present) - ("|" in present), "")

@@ -8,10 +8,10 @@ import numpy as np
 from fusewise.base.samples import Array
 from fusewise.ingest.cells import DAY
 
-LEAST_RATE = 0.375  # of the config's: a board at half its rate is resampled, and one below this is missing
-MOST_RATE = 4.4  # of the config's: a board with no clock that is faster still is taken to be a replay
+LEAST_RATE = 0.375  # a board under this share of the config's rate is `missing`; above, it is resampled
+MOST_RATE = 4.4  # a board with no clock, at over this many times the config's rate, is taken to be a replay
 TYPICAL_PERIOD = 0.06  # where no rate is known, steps under 2 are seconds, and under 2,000 milliseconds
-SLOWEST_S = 900  # between rows that are dated since 1970; a larger step is an uptime in a finer unit
+SLOWEST_S = 900  # the longest step between Unix timestamps; a larger one is an uptime in a finer unit
 TICKS = (1, 1e-3, 1e-6, 1e-9)
 
 
@@ -31,7 +31,7 @@ def steps_to(times: Array, before: float) -> Array:
 
 
 def measure_steps(stamps: Array) -> Steps:
-    """Gaps, resets and damaged stamps do not count. A row with no stamp shares the last one."""
+    """The usual step, ignoring gaps, resets and damaged stamps. A row with no stamp shares the last one."""
     known = np.isfinite(stamps)
     steps = np.diff(stamps[np.maximum.accumulate(np.where(known, np.arange(len(stamps)), known.argmax()))])
     if not (rising := steps[steps > 0]).size:
@@ -85,7 +85,7 @@ def is_counter(values: Array) -> bool:
 
 
 class Meter:
-    """Amounts per second, over the last `memory` seconds or so."""
+    """An exponentially weighted rate: amount per second, with a time constant of `memory` seconds."""
 
     def __init__(self, memory: float) -> None:
         self._memory = memory

@@ -7,7 +7,7 @@ import numpy as np
 from fusewise.base.samples import Array
 from fusewise.config import Config
 
-DAMAGED_RUN = 3  # more impossible rows than this in a row are a broken sensor, not a damaged line
+DAMAGED_RUN = 3  # more consecutive impossible rows than this are a broken sensor, not a damaged line
 
 
 class Screen:
@@ -20,7 +20,7 @@ class Screen:
         self.run = 0
 
     def all_possible(self, values: Array) -> bool:
-        """A quick look, which may say no where the answer is yes."""
+        """A fast check against the tightest limits. False means only that a full check is needed."""
         flat = values.ravel()  # on a few rows, `min` and `max` cost several times as much as these
         return bool(self._floor <= flat[flat.argmin()] and flat[flat.argmax()] <= self._ceiling)
 

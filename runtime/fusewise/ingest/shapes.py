@@ -69,7 +69,7 @@ def _check(text: str, form: Form) -> None:
 
 
 class ShapeFinder:
-    """Is told what the grammar makes of each line, and says when the next may have a known shape."""
+    """Watches lines as they are parsed one by one, and offers a `shape` once the next can be read in bulk."""
 
     def __init__(self, size: int) -> None:
         self._size = size

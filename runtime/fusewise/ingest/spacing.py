@@ -5,7 +5,8 @@ import math
 from fusewise.ingest.aligning import TIE
 from fusewise.ingest.pacing import Meter
 
-EVENED, COUNTED = 32, 4  # rows after a bunch that are still spaced evenly; and of those, simply counted
+EVENED = 32  # rows after a bunch that are still spaced evenly
+COUNTED = 4  # the first of those, which are one pace apart; the rest ease back to their stamps
 
 
 class Spacing:
@@ -16,7 +17,7 @@ class Spacing:
         self._period, self._rounded = period, rounded
         self.bunch = bunch  # the longest recent step, while rows are bunched
         self.uneven = EVENED * bool(bunch or rounded)  # rows that are still to be spaced evenly
-        self.crowded = 0  # rows in a row that were too close to the last
+        self.crowded = 0  # consecutive rows that were each too close to the one before
         self.rows = 0  # since the anchor
         self.anchor: float | None = None  # the time from which the pace is next measured
         self._set_pace(pace, rows)

@@ -20,7 +20,7 @@ from fusewise.ingest.screening import DAMAGED_RUN, Screen
 SILENCE_S = 2.0  # or SILENCE_SAMPLES, if longer
 SILENCE_SAMPLES = 3.5
 FIRST_SILENCE_S = 30.0  # for a source with no rate, until it has shown its pace
-BACKLOG = 1 << 15  # bytes in one read from standard input: it is a file that is being poured in
+BACKLOG = 1 << 15  # a read this large from standard input is a piped file, whose pace means nothing
 
 
 class SampleStream:
@@ -37,6 +37,7 @@ class SampleStream:
         self.silent = False
         self.booting = not source.timeout_s  # until its first row
         self.closed = False  # its port has gone, or was never there
+        # The seconds of silence after which it counts as gone.
         self.patience = source.timeout_s or (
             max(SILENCE_S, SILENCE_SAMPLES * self.period) if self.period else FIRST_SILENCE_S
         )
@@ -59,6 +60,7 @@ class SampleStream:
         self._counter = 0.0  # the time of the last row, where rows carry none
         self._flowing = False
         self._skipped_at_last_row = 0
+        # Rows of warm-up: those still to be discarded, and all of them.
         self._cold = self._warmup = round(source.warmup_s * (self.rate_hz or config.signal.rate_hz))
 
     @property

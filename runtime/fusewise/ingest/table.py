@@ -15,7 +15,7 @@ from fusewise.ingest.cells import DATED, Ambiguous, Numbers, looks_numeric, look
 from fusewise.ingest.columns import Arrangement, Slots
 from fusewise.ingest.lines import split
 
-WARY = 32  # blocks left to numpy after one that `read_rows` refused: numpy wastes less on damage
+WARY = 32  # after `read_rows` refuses a block, so many go straight to numpy, which fails more cheaply
 
 Reader = Callable[[str], float]
 Step = tuple[int, int, float, Reader]  # a pick, and what reads its cell
@@ -47,7 +47,7 @@ class Table:
         self._bulk: tuple[Arrangement, dict[Any, Any]] | None = None  # what `block` makes of those two
 
     def row(self, text: str, delimiter: str) -> tuple[list[float], int]:
-        """The row, and how many dates stood before it. ValueError, worded for the user, if it is none."""
+        """The row, and how many leading dates were skipped. ValueError, worded for the user, if no row."""
         if self.problem:
             self.delimiter = None
             raise ValueError(self.problem)
@@ -106,7 +106,7 @@ class Table:
         return plan
 
     def _doubtful(self, cell: str) -> float:
-        """A time column that starts with no time, such as PLX-DAQ's TIME, costs no row."""
+        """Reads a time column that may hold a placeholder, such as PLX-DAQ's TIME, as NaN."""
         return self.numbers.read(cell) if looks_numeric(cell) else math.nan
 
     def block(self, lines: list[str]) -> Array:

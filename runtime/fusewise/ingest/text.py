@@ -20,7 +20,8 @@ from fusewise.ingest.shapes import ShapeFinder
 from fusewise.ingest.table import Table
 
 MAX_LINE = 65_536  # bytes
-_MANY, _BLOCK = 8, 8192  # lines: from so many, one numpy call is quicker than a loop; and the most in one
+_MANY = 8  # lines, from which one numpy call is quicker than a loop
+_BLOCK = 8192  # the most lines in one such call
 _UNCLEAR = "cannot tell which value is which in {!r}; name the channels as it does, or set a regex"
 
 

@@ -16,14 +16,14 @@ _UNSEEN = re.compile(r"[\0-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u2060\ufeff]"
 
 @lru_cache(maxsize=4096)
 def tidy(text: str) -> str:
-    """Without what cannot be seen in it, and without quotes around the whole."""
+    """The text without invisible characters, extra spaces or enclosing quotes."""
     text = " ".join(_UNSEEN.sub("", COLOUR.sub("", normalize("NFC", text))).split())
     return re.sub(r'^"([^"]*)"$', r"\1", text).strip()
 
 
 @lru_cache(maxsize=4096)
 def identity(text: str) -> str:
-    """Walk and walk are one class, and 1.0 is 1. Single letters may differ in case."""
+    """The key by which labels are compared: Walk is walk, and 1.0 is 1, but A is not a."""
     text = re.sub(r"(?<=\w)\.0*$", "", normalize("NFKC", tidy(text)))
     return text.casefold() if len(text) > 1 else text
 
@@ -33,6 +33,7 @@ def commonest(texts: Iterable[str]) -> str:
 
 
 def usual_spellings(names: list[str], quietly: bool = False) -> dict[str, str]:
+    """For each name, the commonest spelling among those with its `identity`."""
     spellings = defaultdict(list)
     for name in names:
         spellings[identity(name)].append(name)

@@ -98,7 +98,7 @@ class Matcher:
         return found
 
     def sitting(self, part: Part) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """The same for files that differ only in the name of their sensor or source, and in its rate."""
+        """A key shared by the files of one take, whose paths differ only in sensor, source and rate."""
         titles = set().union(*(self._titles[self._owners[index].name] for index in part.wanted))
         path, stem = part.sheet.path, key(part.sheet.path.stem)
         named = stem in titles or any(key(self._config.channels[i]).startswith(stem) for i in part.wanted)

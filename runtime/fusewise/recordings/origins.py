@@ -23,7 +23,7 @@ _COLLECTION = r"(.*[-_ ])?(all|data(set)?|recordings?|samples|raw|csv|json|expor
 class Origin(NamedTuple):
     name: str
     label: str
-    labelled_by: str
+    labelled_by: str  # where the label came from, such as "folder"
     group: str
     grouped_by: GroupedBy
     held_out: bool

@@ -73,7 +73,7 @@ class Sheet:
                 yield text.removesuffix("\n").split("\n")
 
     def read(self, source: Source, wanted: Sequence[Column], trial: bool = False) -> Decoded:
-        """A `trial` reads only the start, and minds no damage."""
+        """Decode the wanted columns. A `trial` reads only the first lines, and reports no damage."""
         try:
             decoder = text_decoder(source, wanted)
         except ValueError as error:

@@ -20,12 +20,12 @@ Sitting = tuple[tuple[str, ...], tuple[str, ...]]  # the folder, and the words t
 
 
 def list_files(root: Path, known: Collection[str] = ()) -> list[Path]:
-    """Those that may hold samples. `known` has the keys of the channels' names."""
+    """The files that may hold samples. `known` has the keys of the channels' names."""
     return sort_files(root, known)[0]
 
 
 def sort_files(root: Path, known: Collection[str] = ()) -> tuple[list[Path], list[Path]]:
-    """Those that may hold samples, and those that hold spans."""
+    """The files that may hold samples, and those that hold spans."""
     if root.is_file():
         if holds_spans(root, known):
             raise UserError(f"{root}: holds spans and no samples; give its recording, or their folder")
@@ -85,7 +85,7 @@ _APP_FILES = {"accelerometer", "gyroscope", "magnetometer", "rawdata"}
 
 
 def app_folders(takes: list[Take]) -> set[Path]:
-    """Those that an app has exported, with a file for each sensor."""
+    """The folders that a phone app has exported, with a file for each sensor."""
     return {
         take[0].sheet.path.parent for take in takes if key(take[0].sheet.path.stem) in _APP_FILES or take[1:]
     }

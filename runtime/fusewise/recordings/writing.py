@@ -12,7 +12,7 @@ WORD_JOINER = "\u2060"  # unseen, and dropped again when a label is read
 
 
 def _no_formula(text: str) -> str:
-    """So that no spreadsheet takes it for a formula."""
+    """Guard text that a spreadsheet would run as a formula (CSV injection)."""
     return WORD_JOINER + text if text.startswith(("=", "+", "-", "@")) else text
 
 
@@ -23,6 +23,6 @@ def csv_lines(rows: Iterable[Sequence[object]]) -> str:
 
 
 def sample_lines(rows: Array, first: int, period: float, texts: Sequence[str] = ()) -> str:
-    """Each row after its time, and before the `texts`. `first` counts periods."""
+    """CSV lines of a time, a row and the `texts`. The first time is `first` periods."""
     cells, texts = np.where(np.isnan(rows), "", rows.astype(str)).tolist(), list(map(_no_formula, texts))
     return csv_lines([round(at * period, 6), *values, *texts] for at, values in enumerate(cells, first))

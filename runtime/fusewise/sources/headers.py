@@ -1,4 +1,4 @@
-"""Headers that contradict a source's `columns`, kept so that a start which misses one still obeys it."""
+"""Remembering a header that contradicts `columns`. A board prints it once, so a restart misses it."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -27,7 +27,7 @@ class _Stored(msgspec.Struct):
 
 class HeaderMemory:
     def __init__(self, config: Config, folder: Path, decoders: Sequence[Decoder]) -> None:
-        """The decoders are told what was kept."""
+        """Gives each decoder the header that was saved for its source."""
         self._path = folder / FILE
         self._sources = [
             (source.title, [*source.columns] or [*config.columns_of(index).values()], decoder)

@@ -55,7 +55,7 @@ class MqttPort(Relay):
                     raise ConnectionError(errno.ECONNRESET, "the connection to the broker was lost")
                 if self._answer_by and time.monotonic() > self._answer_by:
                     raise TimeoutError(errno.ETIMEDOUT, "the broker does not answer; check its port and TLS")
-                if not getattr(sock, "pending", bool)():  # bytes that TLS has decrypted are hidden from it
+                if not getattr(sock, "pending", bool)():  # `select` cannot see bytes that TLS has buffered
                     # The relay's socket becomes readable when the port is closed.
                     select.select([sock, self._writer], [sock] * client.want_write(), [], TICK_S)
                 client.loop_read()

@@ -45,7 +45,7 @@ class Descriptor:
 
 
 class Pipe(Descriptor):
-    """Anything whose end is the end for good."""
+    """A descriptor that is not reopened once it ends."""
 
     def __init__(self, descriptor: int) -> None:
         super().__init__(descriptor, EOFError())
@@ -79,7 +79,7 @@ class TcpPort(SocketPort):
     def __init__(self, url: str) -> None:
         address = urlsplit(url)
         sock = socket.create_connection((address.hostname, address.port or 0), CONNECT_S)
-        sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)  # a board that lost power says nothing
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)  # a board that lost power sends no FIN
         for option in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL", "TCP_KEEPCNT"):
             with suppress(AttributeError, OSError):  # each system has only some of them
                 sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, option), 3)

@@ -36,7 +36,7 @@ class DoubtfulClips:
             del self.kept[list(self.kept)[distances.min(1).argmin()]]
 
     def discard(self, taught: Sequence[Clip]) -> None:
-        """Those whose middles lie in these clips."""
+        """Drop the kept windows whose middles lie in these clips, since they now have a label."""
         for seq, (_, clip, _) in list(self.kept.items()):
             middle = clip.start + len(clip.rows) // 2
             if any(each.start <= middle < each.start + len(each.rows) for each in taught):

@@ -18,9 +18,9 @@ from fusewise.recordings.labels import identity
 from fusewise.teaching.lesson import Lesson, Shape, Stretch, spaced
 from fusewise.windows.windower import fill
 
-MAX_WINDOWS, MAX_VALUES = 300, 1_500_000
-MAX_COPIES = 60
-# By 20 and 40 degrees in turn, about axes that point all ways.
+MAX_WINDOWS, MAX_VALUES = 300, 1_500_000  # that are learnt from, over all lessons
+MAX_COPIES = 60  # of windows, tilted
+# Rotation matrices: by 20 and 40 degrees in turn, about axes that point all ways.
 TILTS = [
     nudges_of(20 * (1 + at % 2))[axis]
     for at, axis in enumerate((0, 13, 3, 10, 6, 8, 2, 11, 5, 14, 1, 12, 4, 9))
@@ -63,7 +63,7 @@ def examples(config: Config, classes: Sequence[str], lessons: Sequence[Lesson]) 
 
 
 def by_origin(lessons: Sequence[Lesson]) -> dict[str, list[Stretch]]:
-    """Only stretches of one origin can be of the same signal."""
+    """The stretches of each run or recording. Only those of one origin can overlap."""
     found = defaultdict(list)
     for stretch in (each for lesson in lessons for each in lesson.stretches):
         found[stretch.origin].append(stretch)
@@ -71,7 +71,7 @@ def by_origin(lessons: Sequence[Lesson]) -> dict[str, list[Stretch]]:
 
 
 def with_tilted_copies(model: Model, signal: Signal, found: list[Example]) -> list[Example]:
-    """Training saw its own classes at many angles, and a new one is shown at one or two."""
+    """Augment new classes by tilting: training saw its classes at many angles, but a lesson has few."""
     new = [row for row, each in enumerate(found) if model.manifest.boards and each.label not in model.classes]
     tilts = dict(zip((new[at] for at in spaced(len(new), MAX_COPIES)), cycle(TILTS)))
     result = []
@@ -84,7 +84,7 @@ def with_tilted_copies(model: Model, signal: Signal, found: list[Example]) -> li
 
 
 def _starts(config: Config, stretch: Stretch, later: list[Stretch]) -> Iterator[int]:
-    """An exposure may be shorter than a window."""
+    """Where its windows start, less those that `later` lessons cover. An exposure may be under a window."""
     length = (
         min(len(stretch), config.window_samples) if config.trigger == "exposure" else config.window_samples
     )
@@ -96,7 +96,7 @@ def _starts(config: Config, stretch: Stretch, later: list[Stretch]) -> Iterator[
 
 
 def _fair_share(counts: list[int], total: int) -> int:
-    """The most that any may keep, for all to fit."""
+    """The largest cap on each count that keeps their sum within `total`."""
     return next((most for most in range(total, 0, -1) if np.minimum(counts, most).sum() <= total), 1)
 
 

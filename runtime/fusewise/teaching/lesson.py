@@ -18,9 +18,9 @@ from fusewise.recordings.labels import identity, tidy
 
 MAX_BYTES = 8_000_000  # of all of a device's lessons
 MAX_LESSONS = 200
-MAX_LESSON_VALUES = MAX_BYTES // 16  # a quarter of that, in float32
-KEPT_WINDOWS = 40  # lengths of each class, in one lesson
-KEPT_NORMAL_WINDOWS = 600  # where a class is all that a machine normally does
+MAX_LESSON_VALUES = MAX_BYTES // 16  # float32 values in one lesson: a quarter of MAX_BYTES
+KEPT_WINDOWS = 40  # window lengths of each class that one lesson keeps
+KEPT_NORMAL_WINDOWS = 600  # the same for a lesson of a machine's normal operation
 MAX_LABEL = 200  # characters
 
 Triple = tuple[float, float, float]
@@ -34,7 +34,7 @@ class Stretch(Struct, frozen=True, forbid_unknown_fields=True):
     start: int  # its first row there
     width: Annotated[int, Meta(gt=0)]
     data: bytes  # little-endian float32 [n, width]: each channel, and then each gas channel's baseline
-    turns: tuple[tuple[Triple, Triple, Triple], ...] = ()  # how each board sat, if that was known
+    turns: tuple[tuple[Triple, Triple, Triple], ...] = ()  # each board's rotation matrix, if known
 
     def __post_init__(self) -> None:
         if not self.data or len(self.data) % (4 * self.width) or np.isinf(self.table).any():

@@ -39,7 +39,10 @@ def learn_modes(config: Config, model: Model, lessons: Sequence[Lesson]) -> Taug
 
 
 def features_of(config: Config, model: Model, lesson: Lesson) -> tuple[Array, Array]:
-    """Of its windows, end to end, that have every sensor that most of them have; and which those are."""
+    """The features of a lesson's non-overlapping windows, and which sensors are present in most of them.
+
+    A window that lacks one of those sensors is left out.
+    """
     columns, length, rows, present = columns_in(lesson, config), config.window_samples, [], []
     for stretch in lesson.stretches if columns else ():
         for start in range(0, max(len(stretch) - length + 1, config.trigger == "exposure"), length):

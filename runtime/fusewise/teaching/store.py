@@ -30,7 +30,7 @@ class LessonStore:
         return cls((state or config.state_folder) / f"{config.name}.lessons")
 
     def files(self) -> list[tuple[int, Path]]:
-        """The oldest first."""
+        """Each lesson's number and file, the oldest first."""
         found = ((NAME.fullmatch(path.name), path) for path in self.folder.glob("*.lesson"))
         return sorted((int(name[1]), path) for name, path in found if name)
 
@@ -38,7 +38,7 @@ class LessonStore:
         return [Entry(number, path, _read(path)) for number, path in self.files() if only in (None, number)]
 
     def add(self, lesson: Lesson) -> Entry:
-        """Returns once it would survive a power cut."""
+        """Store a lesson. It is flushed to disk before this returns."""
         data, files = lesson.encode(), self.files()
         if len(files) >= MAX_LESSONS or len(data) + sum(path.stat().st_size for _, path in files) > MAX_BYTES:
             raise UserError(

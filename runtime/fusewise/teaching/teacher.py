@@ -34,7 +34,7 @@ class Report(Struct):
 
 
 class Part(Struct):
-    """Of a stored lesson."""
+    """One chunk of a stored lesson, small enough for an MQTT message."""
 
     lesson: bytes
     more: bool
@@ -45,7 +45,7 @@ def part_of(lesson: bytes, start: int) -> Part:
 
 
 class Teacher(NamedTuple):
-    """With what the device has now."""
+    """Carries out requests to teach, against a snapshot of the device's model, lessons and mounting."""
 
     config: Config
     store: LessonStore

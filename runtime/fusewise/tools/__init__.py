@@ -1,1 +1,1 @@
-"""Commands for the laptop. The daemon imports none of this."""
+"""The work of the commands around the daemon, such as probe and deploy. The daemon imports none of it."""

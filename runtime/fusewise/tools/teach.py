@@ -57,7 +57,7 @@ def _answer(teacher: Teacher, action: str, body: Body) -> bytes:
 
 
 def send(device: Device, lesson: bytes) -> Report:
-    """To a running device it goes in parts that any broker takes."""
+    """Send a lesson. To a running device it goes in parts small enough for any broker."""
     size, digest = PART_BYTES if device.running else len(lesson), hashlib.sha256(lesson).hexdigest()
     for start in range(0, len(lesson), size):
         report = device.ask(
@@ -120,7 +120,7 @@ def pull(device: Device, config: Config, folder: Path) -> Iterator[Path]:
 
 
 def _fit_for_training(device: Device, config: Config) -> Iterator[tuple[str, Lesson]]:
-    """Each after its digest. A recording states no units, so they must be the config's."""
+    """The digest and lesson of each that has the config's units, since a recording states none."""
     for each in device.ask("teach", TeachBody(list=True), Report).lessons:
         if not each.seconds:
             log.warning("Lesson %d is left out, since %s", each.number, each.problem)

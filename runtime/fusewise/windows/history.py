@@ -30,8 +30,8 @@ class Mark(NamedTuple):
 
     start: int
     stop: int
-    first: int  # of the rows that were to hand
-    end: int
+    first: int  # the first row of its stretch
+    end: int  # one past the last row that had arrived
     baseline: bytes  # float32; an array would take ten times the memory
 
 
@@ -114,7 +114,7 @@ class History:
         return Clip(int(positions[0]), float(self._times[places[0]]), self._rows[places], baselines)
 
     def _baselines(self, positions: Array) -> Array:
-        """For each row, that of the latest window to have started."""
+        """For each row, the baseline of the latest window to have started."""
         if not len(self._baselined) or not self._marks:
             return np.zeros((len(positions), len(self._baselined)), np.float32)
         first, last = (

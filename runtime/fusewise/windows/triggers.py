@@ -139,7 +139,7 @@ class Exposure(Triggered):
         self._exposed_at: int | None = None
         self._streak = 0
         self._peak = 0.0  # the largest distance from the baseline in this exposure
-        self._floor = 0.0  # the smallest since the last exposure
+        self._floor = 0.0  # the smallest distance since the last exposure
 
     @property
     def needed(self) -> int:

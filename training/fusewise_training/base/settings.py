@@ -19,9 +19,9 @@ class WindowSettings(Struct, frozen=True):
     max_values: int = 2**26  # in all windows together; overlap is not added beyond this
     max_count: int = 16_000  # more are thinned
     thinning_run: int = 16  # consecutive windows that thinning keeps together
-    min_changes: int = 5  # of class within files, from which it is learnt how long a class lasts
+    min_changes: int = 5  # changes of class within files that are needed to estimate the dwell time
     min_labelled_share: float = 0.25  # of a window that begins in unlabelled rows
-    min_spanning_share: float = 0.03  # of windows that end in another class, for members about the present
+    min_spanning_share: float = 0.03  # if so many windows end in another class, `state` gets its own model
 
 
 class BoardSettings(Struct, frozen=True):
@@ -109,10 +109,8 @@ class HealthSettings(Struct, frozen=True):
     ridge: float = 0.004  # added to the diagonal of its standardised covariances
     class_ridge: float = 0.1  # the same for the distance from a class, except in an array
     witness_margin: float = 0.5  # log distance past the 97th percentile at which a sensor vouches for nothing
-    gravity_tolerance: float = (
-        0.15  # the log of the factor by which an accelerometer's mean may pass training's
-    )
-    impossible_factor: float = 3.0  # the same factor for any other size
+    gravity_tolerance: float = 0.15  # how far the log of an accelerometer's mean may be outside training's
+    impossible_factor: float = 3.0  # the factor by which any other level or deviation may exceed training's
     resolution: float = 0.03  # the smallest change that matters in a diagnostic feature: a share or a log
     outlier_margin: float = 0.9  # log distance past the 99th percentile at which a window is an outlier
     healthy_peers: float = 0.8  # the share of an array that must look healthy for a fault to count in full
@@ -203,7 +201,7 @@ class EmbeddingSettings(Struct, frozen=True):
 class NormalSettings(Struct, frozen=True):
     """`train --normal`."""
 
-    min_windows: int = 6  # lengths, of all recordings together
+    min_windows: int = 6  # not overlapping, in all recordings together
     target_windows: int = 400  # under so many, windows overlap
     max_overlap: int = 10
     min_spectrum_hz: float = 10.0  # slower signals, and shorter windows, get no spectrum
@@ -217,8 +215,8 @@ class NormalSettings(Struct, frozen=True):
     gas_floor: float = 0.03  # in a gas sensor's level
     rise_floor: float = 0.005  # likewise, for its rise over the baseline
     share_floor: float = 0.03  # of the logarithm of its ratio to the rest of an array
-    min_array: int = 4  # sensors
-    smoothing_s: float = 10.0  # half of a window included
+    min_array: int = 4  # like sensors that make an array
+    smoothing_s: float = 10.0  # the control chart's time constant, counting half a window towards it
     coarse_run: int = 3  # equal readings in a row, which show a coarse sensor
     flat_runs: float = 10.0  # times its longest such run, for which it may be flat
     gravity_tolerance: float = 1.3  # the factor past which gravity's size shows a broken accelerometer

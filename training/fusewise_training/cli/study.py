@@ -132,9 +132,9 @@ def _chosen(listed: str | None, known: Collection[str]) -> list[str]:
     return [name for name in known if name in names]
 
 
-def _report(grids: "list[TextTable]", path: Path) -> None:
+def _report(tables: "list[TextTable]", path: Path) -> None:
     from fusewise_training.base.files import write
     from fusewise_training.evaluation.tables import show
 
-    write(path, "\n".join(grid.markdown() for grid in grids).encode())
-    show([*grids, f"The tables are in {path}, and the plot is beside it."])
+    write(path, "\n".join(grid.markdown() for grid in tables).encode())
+    show([*tables, f"The tables are in {path}, and the plot is beside it."])

@@ -23,7 +23,7 @@ class _Widened(NamedTuple):
 
 
 def can_span(config: Config, recordings: Sequence[Recording]) -> bool:
-    """Not where a class is split in time, since its neighbour in the file may be in another fold."""
+    """False if a class is split in time, since its neighbour in the file may be in another fold."""
     groups: dict[str, set[str]] = {}
     for one in recordings:
         groups.setdefault(one.label, set()).add(one.group)

@@ -16,7 +16,7 @@ from fusewise_training.data.clips import Clip
 
 @dataclass(frozen=True)
 class Split:
-    """How the folds were made, for the class with the weakest split."""
+    """How the folds were made. If classes differ, `by` is the way that leaks most."""
 
     by: Literal["group", "file", "time"]
     time_split: tuple[str, ...] = ()  # the classes that were split in time, having only one group

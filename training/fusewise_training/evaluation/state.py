@@ -9,7 +9,7 @@ TOO_SHORT = f"not scored, since no unbroken stretch is {MIN_WINDOWS} windows lon
 
 
 def held_out_states(trained: Trained) -> dict[str, StateScores | None]:
-    """By what they were measured on. Empty where windows do not slide."""
+    """The scores, keyed by a phrase for the data that they are from. Empty unless windows slide."""
     training_set = trained.parts.training_set
     if not has_state_score(training_set.config):
         return {}

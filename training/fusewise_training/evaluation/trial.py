@@ -35,7 +35,7 @@ class Trial(Scores):
 
 
 def _as_watched(recordings: list[Recording], caveats: list[str]) -> list[Recording]:
-    """Beside `normal`, other labels are faults; without it they are modes."""
+    """Relabel for a bundle of normal operation. If any label is `normal`, the others are anomalies."""
     labels = {each.label for each in recordings}
     rest = ANOMALY if NORMAL in map(str.casefold, labels) else NORMAL
     if others := sorted(label for label in labels if label.casefold() not in (NORMAL, ANOMALY)):

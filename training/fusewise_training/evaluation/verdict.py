@@ -77,7 +77,7 @@ def _doubts(scores: Scores, split: str) -> Iterator[str]:
 
 
 def _confusions(scores: Scores, unlearnt: Collection[str]) -> Iterator[str]:
-    """A single window is no pattern."""
+    """The commonest confusions. One that rests on a single window is left out."""
     pairs = [
         (share, name, other)
         for name, its in scores.class_details.items()

@@ -31,7 +31,7 @@ def draft_rows(config: Config, labels: list[Stretch]) -> list[tuple[float, float
 
 
 def write_draft(path: Path, rows: list[tuple[float, float, str, str]]) -> None:
-    """It never replaces a file."""
+    """Write the rows as a new CSV file. An existing file is never replaced."""
     writer = csv.writer(text := io.StringIO())
     writer.writerow(["start (elapsed s)", "end (elapsed s)", "label", "note"])
     for start, end, label, note in rows:

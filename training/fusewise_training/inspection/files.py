@@ -113,7 +113,7 @@ def _sensor_word(path: Path) -> str | None:
 
 
 def by_device(files: list[File], root: Path) -> dict[str, list[File]]:
-    """Under "" if there is one device.
+    """The files of each device, by its name; that is "" if there is only one.
 
     Files are of different devices if they have the same columns and their paths differ in one word, and
     either they were recorded at the same time, or that word names a device and they are about equally long.

@@ -24,7 +24,7 @@ class Stretch(NamedTuple):
 
 
 def given(config: Config, pieces: list[Piece]) -> list[Stretch]:
-    """By spans or a label column."""
+    """The labels that spans or a label column give."""
     found, period = [], config.signal.period
     for piece in pieces:
         if (cells := piece.texts.get("label")) is not None:

@@ -77,7 +77,7 @@ def propose(root: Path, name: str, pattern: str | None, rate_hz: float | None) -
 
 
 def labelled(config: Config, root: Path, pattern: str | None) -> list[Recording]:
-    """None, rather than an error, if the recordings have yet to be labelled."""
+    """As `read_recordings`, but an empty list if no row has a label yet."""
     try:
         return read_recordings(config, root, pattern)
     except UnlabelledError:
@@ -150,7 +150,7 @@ def _joined(guess: Guess, more: Guess, device: str) -> Guess:
 
 
 def _rate(files: list[File]) -> tuple[float, str]:
-    """Of one sensor, and where that is from; 0 if nothing says."""
+    """One sensor's rate, and a note of where that is from; 0 if nothing says."""
     measured, stated = [file.rate_hz for file in files], [file.found.stated_hz for file in files]
     guessed = any(not file.found.tick and not file.dated for file in files)
     timed = "from the time column" + ", whose unit is guessed; check it" * guessed

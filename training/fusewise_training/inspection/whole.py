@@ -35,7 +35,7 @@ def _seconds(text: str) -> float:
 
 
 def only_entry(config: Config, root: Path, pattern: str | None, recordings: list[Recording]) -> Entry | None:
-    """None if there are several."""
+    """The one recording under `root`; None if there are several."""
     if len({one.name for one in recordings}) > 1:
         return None
     entries = find_entries(config, root, pattern)

@@ -1,4 +1,8 @@
-"""Making the signatures of several domains comparable: SFFS with the T transform, or PCA."""
+"""Making the signatures of several domains comparable: SFFS with the T transform, or PCA.
+
+SFFS is sequential floating forward selection. The first paper's T transform gives each domain its own block
+of columns; see `Signatures`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

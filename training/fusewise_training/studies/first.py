@@ -114,7 +114,7 @@ def _held_out(meta: MetaDataset, runner: Runner, search: Search, seed: int) -> l
         "Sets held out": np.random.default_rng(seed).permutation(len(labels)) % HELD_OUT_FOLDS,
         "A whole source held out": np.array([row.source for row in meta.rows]),
     }
-    grids, regrets = [], {}
+    tables, regrets = [], {}
     for title, parts in splits.items():
         tests = {f"{title}: {part}": parts == part for part in np.unique(parts)}
         if len(tests) < 2:
@@ -136,8 +136,8 @@ def _held_out(meta: MetaDataset, runner: Runner, search: Search, seed: int) -> l
             ]
             for name, predicted, lost in zip(CHOOSERS, chosen.T, regret.T, strict=True)
         ]
-        grids.append(TextTable(title, ["Chooser", "Label accuracy", "Regret, points", *domains], rows))
+        tables.append(TextTable(title, ["Chooser", "Label accuracy", "Regret, points", *domains], rows))
         regrets[title] = regret.mean(axis=0)
     axis = "Accuracy lost to the best architecture, points"
     write_plot(runner.folder / "recommender-regret.png", plot_bars(CHOOSERS, regrets, axis))
-    return grids
+    return tables

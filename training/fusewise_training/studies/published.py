@@ -32,11 +32,11 @@ class Archive:
     root: Path
     download: bool = False
 
-    def files(self, training_set: str, pattern: str, part: str = "") -> list[Path]:
+    def files(self, dataset: str, pattern: str, part: str = "") -> list[Path]:
         """The dataset's files of this name, at any depth, nearest the top first."""
-        folder = self.root / training_set / part
+        folder = self.root / dataset / part
         if self.download and not folder.exists():
-            _fetch(ADDRESSES[training_set].format(part=part), folder)
+            _fetch(ADDRESSES[dataset].format(part=part), folder)
         if found := sorted(folder.rglob(pattern), key=lambda path: (len(path.parts), path)):
             return found
         remedy = "remove the folder and pass" if folder.exists() else "pass"

@@ -35,7 +35,7 @@ def apply(config: Config, spans: Spans, pieces: list[Piece], base: Timebase) -> 
 
 
 def _placed(config: Config, spans: Spans, base: Timebase, duration: float) -> list[Placed]:
-    """Those that have a label and a length, in order of their starts."""
+    """The spans that have a label and a length, in seconds, in order of their starts."""
     spans = spans._replace(spans=[span for span in spans.spans if span.label])
     if not spans.spans:
         warn_once(f"{spans.path}: has no labelled span for {base.name}, so none of that is trained on")

@@ -21,7 +21,7 @@ _JSON_HINT = re.compile(rb'(?i)"(start|begin|from|onset)')
 
 
 def holds_spans(path: Path, known: Collection[str] = ()) -> bool:
-    """A table with one of the `known` channels does not. Mistakes in the spans are left to `read_spans`."""
+    """Whether it is a file of spans, valid or not. A table with one of the `known` channels is not."""
     suffix = path.suffix.lower()
     with suppress(OSError, UserError, csv.Error):  # the reader of recordings reports these
         if suffix in (".cbor", ".bmerawdata", *WORKBOOKS):
@@ -37,7 +37,7 @@ def holds_spans(path: Path, known: Collection[str] = ()) -> bool:
 
 
 def read_spans(path: Path) -> list[Spans]:
-    """Of a file that `holds_spans`: one for each recording that it labels."""
+    """The spans in a file that `holds_spans`, grouped by the recording that they label."""
     try:
         if MARK in (text := _text(path)):
             return read_export(path, text)

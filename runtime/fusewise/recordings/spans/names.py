@@ -12,7 +12,7 @@ HINT = "If it is meant to hold spans, give it the header start,end,label and sav
 
 
 def is_general(name: str) -> bool:
-    """As `labels` is, which names no recording."""
+    """Whether a name says only that it holds spans, as `labels` does, and not for which recording."""
     return bool(_GENERAL.fullmatch(name))
 
 
@@ -21,6 +21,6 @@ def says_spans(path: Path) -> bool:
 
 
 def subject(path: Path) -> str:
-    """It is `walk` for walk.spans.csv, walk_labels.txt, labels-walk.csv and walk.json."""
+    """The recording's name: `walk` for walk.spans.csv, walk_labels.txt, labels-walk.csv and walk.json."""
     match = _AROUND.fullmatch(path.stem)
     return match[1] or match[2] if match else path.stem

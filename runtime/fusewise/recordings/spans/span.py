@@ -19,7 +19,7 @@ class Span(NamedTuple):
 
 
 class Spans(NamedTuple):
-    """Those that one file has for one recording."""
+    """The spans that one file has for one recording."""
 
     path: Path
     spans: list[Span]

@@ -53,7 +53,7 @@ def _tasks(text: str) -> list[dict[str, Any]]:
 
 
 def _regions(item: Any) -> Iterator[dict[str, Any]]:
-    """Wherever the kind of export puts them, but only those that somebody has submitted."""
+    """A task's submitted regions, wherever this kind of export nests them."""
     if isinstance(item, list):
         for inner in item:
             yield from _regions(inner)

@@ -90,7 +90,7 @@ def rows_of(lines: list[str], shape: Shape) -> Iterator[Row]:
 
 
 def are_spans(shape: Shape, rows: list[Row], named: bool, known: Collection[str]) -> bool:
-    """Rather than samples or features. `named` if the file's name says so; `known` has the channels' keys."""
+    """Whether rows are spans, not samples. `named`: the file's name says so. `known`: the channels' keys."""
     found = roles(shape.names)
     if shape.headed:
         others = [

@@ -36,7 +36,7 @@ class Reading(NamedTuple):
 
 
 def parse(cell: str, mark: str | None = None) -> Moment:
-    """Raises ValueError."""
+    """A cell as a number, a duration, a time of day or a date. ValueError if it is none of those."""
     if match := _COLONS.fullmatch(cell := cell.strip()):
         value = int(match[1] or 0) * 3600 + int(match[2]) * 60 + float(match[3].replace(",", "."))
         return Moment("h:m:s" if match[1] else "m:s", value)
@@ -125,7 +125,7 @@ def _declared(spans: Spans) -> tuple[str | None, list[float | None]]:
 def _readings(
     spans: Spans, moments: list[tuple[Moment, Moment]], base: Timebase, duration: float
 ) -> list[Reading]:
-    """All that the cells allow, the plainest first."""
+    """Every interpretation of the times that the cells allow, the plainest first."""
     basis, units = _declared(spans)
     values = np.array([[one.value for one in pair] for pair in moments])
     kinds = np.array([[one.kind for one in pair] for pair in moments])

@@ -22,7 +22,7 @@ def installed_unit(config: Config) -> Path | None:
 
 
 def groups_of(unit: Path) -> list[str]:
-    """Those of the unit, with any that `systemctl edit` has added."""
+    """The unit's supplementary groups, with any that `systemctl edit` has added."""
     groups: list[str] = []
     for file in [unit, *sorted(DROP_INS.glob(f"{unit.name}.d/*.conf"))]:
         for names in re.findall(r"^SupplementaryGroups *=(.*)", file.read_text(encoding="utf-8"), re.M):

@@ -106,7 +106,7 @@ def prepare(home: Path, digest: str) -> Path:
 
 
 def lasting_state(home: Path) -> Path:
-    """The state folder of a device that is no service. It outlasts releases, one of which may hold it."""
+    """The state folder for --no-service, outside any release. One inside the current release is moved."""
     state, inside = home / "state", home / "current" / "model.state"
     if inside.is_dir() and not inside.is_symlink() and not state.exists():
         inside.rename(state)

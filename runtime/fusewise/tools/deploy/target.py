@@ -69,7 +69,7 @@ class Target:
         return done.stdout.decode(errors="replace").strip().rpartition("\n")[2]
 
     def do(self, command: Sequence[str]) -> int:
-        """With the user's terminal, where sudo can ask for a password."""
+        """Run a command on the user's terminal, where sudo can ask for a password. Gives its status."""
         flags = ["-t", "-oLogLevel=ERROR"] if sys.stdin.isatty() else []
         return subprocess.run(self._line(command, flags), check=False).returncode
 

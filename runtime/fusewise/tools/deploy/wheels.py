@@ -46,7 +46,7 @@ def gather_wheels(facts: Facts, folder: Path, store: Path | None) -> str:
 
 
 def requirements_for(facts: Facts, declared: Iterable[str]) -> list[str]:
-    """Those of the plain install that apply to the device. pip would judge their markers by this machine."""
+    """The plain install's requirements for the device. pip would evaluate markers for this machine."""
     version = "{}.{}".format(*facts.python)
     device = {
         "os_name": "posix",

@@ -93,7 +93,7 @@ class Device:
         return self.absence or ("alarm" if self.alarmed else "degraded" if degraded else "ok")
 
     def take(self, message: Message, retained: bool = False) -> list[Notice]:
-        """Gives what the monitor notices by it, beyond what the message says."""
+        """Apply a message. Gives any notices that follow from it, such as a restart."""
         notices, now = self.check(), time.time()
         if retained:
             if isinstance(message, State | Health) and message not in (self.state, self.health):

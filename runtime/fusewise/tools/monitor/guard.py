@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 
 def names_us(headers: Headers) -> bool:
-    """A page elsewhere could pass for this one by pointing its own name at us, so names are refused."""
+    """Whether the Host header is an IP address or localhost. Refusing names defeats DNS rebinding."""
     host = headers.get("Host", "")
     with suppress(ValueError):
         name = urlsplit(f"//{host}").hostname or ""
@@ -17,7 +17,7 @@ def names_us(headers: Headers) -> bool:
 
 
 def from_our_page(headers: Headers) -> bool:
-    """A browser names the sender of every POST in `Origin`, and no form can send JSON."""
+    """The CSRF check: a browser sets `Origin` on every POST, and no form can send JSON."""
     own = f"http://{headers.get('Host')}"
     return headers.get("Origin") == own and headers.get_content_type() == "application/json"
 

@@ -43,6 +43,7 @@ def dated(when: float | None) -> str:
 
 
 def standing(device: Device) -> list[str]:
+    """A line for each of the device's current problems."""
     return [f"{what}, {how} {dated(when)}" if when else what for what, how, when in problems(device)]
 
 

@@ -19,7 +19,7 @@ class Notice(Message):
     topic = "notice"
     event_type: str  # offline, online, silent, heard, restarted, broker_lost or broker_back
     time: float
-    heard: float | None = None  # when a silent device last was
+    heard: float | None = None  # when a silent device was last heard
 
 
 class Presence:
@@ -43,8 +43,7 @@ class Presence:
         self.heard = max(self.heard or 0, min(sent, now))
 
     def notice_silence(self, now: float) -> Notice | None:
-        """Once for each silence, and only for one that the monitor has sat through, since a device's clock
-        may be wrong."""
+        """One notice for each silence. It is timed by the monitor's clock, since a device's may be wrong."""
         if self._noticed or not self.online or now - self._listening_since <= SILENT_S:
             return None
         self._noticed = True

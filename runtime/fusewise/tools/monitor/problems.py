@@ -9,7 +9,7 @@ from fusewise.tools.monitor.device import Device
 
 class Problem(NamedTuple):
     what: str
-    relation: str  # of the time to it
+    relation: str  # the words before the time, such as "since"
     time: float | None
 
 

@@ -69,7 +69,7 @@ def render(fleet: Fleet, width: int, height: int) -> Group:
 
 
 def _is_news(event: Event | Notice) -> bool:
-    """What befalls the broker befalls every device, and is told once, above the table."""
+    """Whether to list an event. Changes of state are too many, and broker trouble has its own line."""
     if isinstance(event, Notice):
         return not event.event_type.startswith("broker")
     return not isinstance(event, StateChanged)

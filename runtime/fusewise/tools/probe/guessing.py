@@ -60,7 +60,7 @@ def has_gas(columns: list[str]) -> bool:
 
 
 def _is_gas_array(columns: list[str]) -> bool:
-    """Its other columns are then gas too, whatever their names, and may well be steady in clean air."""
+    """Three gas columns and no axes. The other columns are then gas too, even if they are steady."""
     return not axes(columns) and sum(has_gas([name]) for name in columns) >= 3
 
 
@@ -108,7 +108,7 @@ def guess_sensors(columns: list[str], declared: list[str], rows: Array) -> Guess
 
 
 def _left_out(columns: list[str], declared: list[str], rows: Array) -> dict[str, str]:
-    """Each reason applies only if it leaves something."""
+    """The columns to leave out, and why. A rule is skipped if it would leave no column at all."""
     vectors, left_out = axes(columns), dict[str, str]()
     single = [one for one in zip(columns, declared, rows.T, strict=True) if one[0] not in vectors]
     known = any(_kind(name, [name], unit) is not GENERIC for name, unit, _ in single)

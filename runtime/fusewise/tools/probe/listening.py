@@ -180,7 +180,7 @@ def _arrival_rate(found: Survey, capture: Capture) -> float | None:
 
 
 def measure_rate(found: Survey, capture: Capture) -> float | None:
-    """The board's own clock is the better witness; the time of arrival tells what it counts in."""
+    """The rate by the board's own clock if it has one. Times of arrival settle that clock's unit."""
     arriving = _arrival_rate(found, capture)
     own = found.rate_hz(arriving)
     if own and arriving and 0.25 < own < 10 and np.nanmedian(np.diff(found.stamps)) in (0, 1, 2, 3):

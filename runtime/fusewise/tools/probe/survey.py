@@ -84,7 +84,7 @@ def survey(data: bytes, source: Source) -> Survey | None:
     found = _decode(data, layout, source, wanted) if wanted else None
     if not found or not len(found.rows):
         return None
-    found = _fold_scans(data, layout, found if layout.named else _christen(found))
+    found = _fold_scans(data, layout, found if layout.named else _name_columns(found))
     why = "it is on several lines of a sample" if gathered else "it holds text, or has no name of its own"
     unread = [new for old, new in zip(names, found.source.columns, strict=True) if old not in wanted]
     left_out = found.left_out + tuple((name, why) for name in unread if key(name) not in ("label", "group"))
@@ -138,7 +138,7 @@ def burst_length(breaks: list[int], rows: int) -> int | None:
     return usual if regular and (len(lengths) > 2 or rows in breaks) else None
 
 
-def _christen(found: Survey) -> Survey:
+def _name_columns(found: Survey) -> Survey:
     """Names for columns that came with none, from what their values look like."""
     everything, rows = found.source.columns, found.rows
     several = rows.shape[1] > 1
@@ -196,7 +196,7 @@ def _in_tenths(name: str, unit: str, values: Array, stated_hz: float | None) -> 
 
 
 def _is_fine(values: Array) -> bool:
-    """It tells the rows apart, or at least the second."""
+    """Whether a clock is fine enough: it rises on most rows, or is Unix time."""
     return bool(np.mean(np.diff(values) > 0) > 0.5 or is_since_1970(values[0]))
 
 

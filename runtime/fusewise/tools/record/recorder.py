@@ -26,7 +26,7 @@ BARS = " ▁▂▃▄▅▆▇█"
 
 
 class Stopped(BaseException):
-    """Ends a wait."""
+    """Raised by the signal handler, to interrupt a wait for a running device."""
 
 
 class Recorder:
@@ -42,7 +42,7 @@ class Recorder:
         self._warming = False
         self._chips: dict[str, IioPort] = {}
         self._stopped = False
-        self.waiting = False  # for a device, and so in the middle of nothing
+        self.waiting = False  # for a running device, when it is safe to raise `Stopped`
         writer.rolling = not countdown
         slowest = min(source.rate_hz or config.rate_hz or 0.01 for source in config.sources)
         self.patience, self._drawn = max(GIVE_UP_S, 5 / slowest), time.monotonic()

@@ -29,7 +29,7 @@ class CsvWriter:
         self.path: Path | None = None
         self.rows = 0
         self.most = most
-        self.rolling = True  # otherwise rows are only shown
+        self.rolling = True  # False during the countdown, when rows are shown but not written
         self.recent: Array = np.empty((0, len(config.channels)), np.float32)
         self._config, self._folder, self._stem, self._texts = config, folder, stem, texts
         self._period = config.signal.period
