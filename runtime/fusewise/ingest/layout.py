@@ -10,6 +10,7 @@ from fusewise.config.names import is_subject, key, split_unit, with_units
 from fusewise.ingest.cells import Numbers, looks_numeric
 from fusewise.ingest.gathering import Subjects
 from fusewise.ingest.lines import Line, Reading, delimiters, headings, split, unwrap
+from fusewise.ingest.mixing import mixing_complaint
 from fusewise.ingest.readings import OPENINGS, read_line
 
 HEAD = 600  # lines in which a header must stand
@@ -94,12 +95,8 @@ def _mixed(names: list[str], columns: list[list[str]], numeric: list[bool]) -> s
     """A complaint if rows of several sensors alternate. With no header, a leading text column names them."""
     for at, cells in enumerate(columns):
         says_whose = is_subject(names[at]) if names else not numeric[at] and any(numeric[at:])
-        turns = sum(before != after for before, after in pairwise(cells))
-        if says_whose and turns > max(5, len(cells) / 4, 3 * len(set(cells))):
-            return (
-                f"rows of {' and '.join(sorted(set(cells))[:2])} take turns, and would be merged; put all "
-                "values in one row, give each its own file or source, or pick one's lines with a regex"
-            )
+        if says_whose and (complaint := mixing_complaint(cells)):
+            return complaint
     return ""
 
 

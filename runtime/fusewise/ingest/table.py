@@ -1,7 +1,7 @@
 """Rows of delimited values, which only their place tells apart."""
 
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from itertools import count
 from operator import length_hint
@@ -10,12 +10,15 @@ from typing import Any
 import numpy as np
 
 from fusewise.base.samples import Array
+from fusewise.config.names import is_subject
 from fusewise.ingest.bulk import read_rows
 from fusewise.ingest.cells import DATED, Ambiguous, Numbers, looks_numeric, looks_timed, seconds
 from fusewise.ingest.columns import Arrangement, Slots
 from fusewise.ingest.lines import split
+from fusewise.ingest.mixing import mixing_complaint
 
 WARY = 32  # after `read_rows` refuses a block, so many go straight to numpy, which fails more cheaply
+WATCHED = 32  # recent rows, in which sensors may be seen to take turns
 
 Reader = Callable[[str], float]
 Step = tuple[int, int, float, Reader]  # a pick, and what reads its cell
@@ -34,12 +37,17 @@ class Table:
         self.texts: dict[str, int] = defaultdict(count().__next__)  # each label, and its index
         self._slots = slots
         self._wary = 0
+        self.checked = False  # looking ahead has shown that sensors do not take turns
         self.rename(names, trusted=False)
 
     def rename(self, names: Sequence[str], trusted: bool) -> None:
         """`trusted` says that rows are known to have this many values, as below a header."""
         self.picks = self._slots.picks(tuple(names), table=True)
         self.names, self.trusted = tuple(names), trusted
+        unused = set(range(len(names))) - {pick.place for pick in self.picks}
+        # The column that says which sensor a row is from, and its recent cells.
+        self._subject = next((place for place in sorted(unused) if is_subject(names[place])), None)
+        self._recent: deque[str] = deque(maxlen=WATCHED)
         self.problem = ""  # why no row can be read
         self.delimiter: str | None = None  # of the last row, if it had nothing but the columns
         self._cells: list[str] = []  # that row
@@ -83,9 +91,18 @@ class Table:
                 self._plan, self.delimiter = [], None  # it was made before there were times to go by
             what = "time" if slot == self._slots.stamp else "number"
             raise ValueError(f"{own[place]!r:.40} under {self.names[place]} is not a {what}") from None
+        if self._subject is not None:
+            self._watch(own[self._subject])
         self._plan, self.trusted = plan, True
         self.delimiter, self._cells = None if first else delimiter, cells
         return row, first
+
+    def _watch(self, subject: str) -> None:
+        self._recent.append(subject)
+        if self.checked or len(set(self._recent)) > WATCHED / 2:  # so many values are a counter
+            self._subject = None
+        elif complaint := mixing_complaint(self._recent):
+            raise ValueError(complaint)
 
     def _make_plan(self, cells: list[str]) -> list[Step]:
         """How to read each wanted cell. With no column named as the time, one that holds times is it."""
@@ -120,6 +137,8 @@ class Table:
             return np.empty((0, self._slots.stamp + 1))
         if not self.numbers.mark and (table[0] % 1).any():
             self.numbers.mark = "."
+        if self._recent:
+            self._recent += [self._recent[-1]] * min(len(table), WATCHED)
         return arrangement.rows(table)
 
     def _numbers(self, lines: list[str], converters: dict[Any, Any]) -> Array | None:
@@ -147,6 +166,8 @@ class Table:
         for place in {*range(width)} - used:
             if self.delimiter != " " or not looks_numeric(self._cells[place]):
                 converters[place] = len
+        if self._subject is not None:  # a row from another sensor must fail too, so that `row` sees it
+            converters[self._subject] = {self._recent[-1]: 0.0}.__getitem__
         for place, _, _, read in self._plan:
             if read != self.numbers.read or self.numbers.mark == "," or not self._cells[place].strip():
                 converters[place] = read

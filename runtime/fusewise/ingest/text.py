@@ -47,7 +47,7 @@ class TextDecoder(Decoder):
 
     def expect(self, mark: str | None, header: bool) -> None:
         """What looking ahead has shown: the decimal mark, and whether `columns` are from a header."""
-        self.table.numbers.mark, self.table.trusted = mark, header
+        self.table.numbers.mark, self.table.trusted, self.table.checked = mark, header, True
 
     def reset(self) -> None:
         self._tail, self._after_return, self._subjects = b"", False, Subjects()

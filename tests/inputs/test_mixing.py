@@ -1,0 +1,28 @@
+"""A live table with a column that says which sensor each row is from."""
+
+import numpy as np
+import pytest
+
+from fusewise.config.inputs import Source
+from fusewise.ingest.columns import Column
+from fusewise.ingest.formats import make_decoder
+
+
+def decoded(subjects, size, column="sensor"):
+    decoder = make_decoder(Source("-", columns=("n", column, *"xyz")), [Column(axis) for axis in "xyz"])
+    data = "".join(f"{n},{subject},{n}.5,0.2,0.3\n" for n, subject in enumerate(subjects)).encode()
+    rows = np.concatenate([decoder.feed(data[at : at + size]) for at in range(0, len(data), size)])
+    return rows[:, 0].astype(int).tolist(), decoder.complaint
+
+
+@pytest.mark.parametrize("size", [1, 300, 10**6])
+@pytest.mark.parametrize(("one", "other"), [("ACC", "GYRO"), (1, 2)])
+def test_rows_are_skipped_for_as_long_as_sensors_take_turns(one, other, size):
+    rows, complaint = decoded([one] * 100 + [other, one] * 100 + [one] * 100, size)
+    assert rows == [*range(108), *range(322, 400)]
+    assert f"rows of {one} and {other} take turns" in complaint
+
+
+@pytest.mark.parametrize("subjects", [["ACC"] * 300, [1] * 150 + [2] * 150, range(300)])
+def test_one_sensor_or_a_counter_loses_no_row(subjects):
+    assert decoded(subjects, 2000, "id") == (list(range(300)), "")
