@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from fusewise.base.samples import Windows
+from fusewise.windows.windower import fill
 from fusewise_training.data.clips import Clip
 from fusewise_training.report.architectures import fate
 from fusewise_training.report.drills import Drills, sample
@@ -63,3 +64,11 @@ def test_a_better_architecture_that_was_left_out_says_why(trained, monkeypatch):
     for wrong, said in [(0, "no more accurate"), (1, "may not last"), (len(rows) // 2, "memory")]:
         monkeypatch.setattr(parts.cache, "correct", lambda each, n=wrong: rows >= n * (each != other))
         assert fate(parts, other).startswith("Left out") and said in fate(parts, other)
+
+
+def test_an_unplugged_sensor_reads_as_on_a_device(drills):
+    windows = drills.damaged(drills.sample[:3], 0, "unplugged", np.random.default_rng(0))[-1].windows
+    expected = drills.sample[2].windows.values.copy()
+    expected[:, :3] = np.nan
+    assert np.array_equal(fill(expected, windows.baseline, np.array([3, 3])), windows.present)
+    assert np.array_equal(windows.values, expected)

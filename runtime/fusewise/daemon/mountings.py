@@ -39,7 +39,7 @@ class MountingMemory:
         ):
             return
         draft = self._path.with_suffix(".new")
-        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         stored = _Stored(1, self._pipeline.model.digest, [turn.tolist() for turn in turns])
         draft.write_bytes(msgspec.json.encode(stored))
         draft.replace(self._path)

@@ -146,7 +146,10 @@ def _judge(taught: TaughtModel, before: TaughtModel | None, rows: Array, outcome
     sure = Counter(model.classes[index] for index in labels[(anomaly <= 1) & (trained.max(1) > SURE)])
     for other, count in sure.items():
         if other != name and count >= MOST * len(rows):
-            warn(f"This contradicts training, in which such a signal is {other}, not {name}. If so, undo it.")
+            warn(
+                f"This contradicts training, in which such a signal is {other}, not {name}. "
+                "If the label was a mistake, undo the lesson."
+            )
     if (rival := said[1].most_common(1)[0][0]) != name:
         warn(
             f"Other lessons outweigh this one: its signal is still called {rival}. Forget any that is wrong."
@@ -158,4 +161,7 @@ def _judge(taught: TaughtModel, before: TaughtModel | None, rows: Array, outcome
         elif not alive.all():
             warn(f"{sensor} gave no signal for part of {name}. That part is used only while it is out.")
         elif (condition := model.manifest.conditions[own.argmax()]) not in (OK, *AMBIGUOUS):
-            warn(f"{sensor} seemed faulty ({condition}), which now passes for {name}. If so, undo it.")
+            warn(
+                f"{sensor} seemed faulty ({condition}), which now passes for {name}. "
+                "If it really was faulty, undo the lesson."
+            )

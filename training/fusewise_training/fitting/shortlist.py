@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fusewise.base.samples import Array
 from fusewise_training import catalogue
 from fusewise_training.architecture import Architecture
 from fusewise_training.base.progress import log, step
@@ -50,7 +51,7 @@ def try_out(
     if (
         advised.unlike
         or advised.architecture == REFERENCE
-        or behind > SETTINGS.selection.max_advice_gain - least_gain(training_set)
+        or behind > SETTINGS.selection.max_advice_gain - _least_gain(training_set)
     ):
         return tried
     return tried + fit([advised.architecture])
@@ -62,10 +63,10 @@ def select(
     """The best on healthy data first. A later one must lead by more than chance, on held-out groups."""
     small = list(tried) if keep_all else _affordable(cache, tried)
     correct = {each: cache.correct(each) for each in small}
-    best, needed = small[0], least_gain(training_set)
+    best = small[0]
     for challenger in small[1:]:
         gain = correct[challenger].astype(float) - correct[best]
-        if gain.mean() > max(needed, 2 * gain.std() / np.sqrt(len(gain) / training_set.overlap)):
+        if gain.mean() > needed_lead(training_set, gain):
             best = challenger
     return [
         best,
@@ -97,12 +98,18 @@ def about_the_present(cache: OutOfFoldCache, default: Architecture) -> Architect
     if cache.table.now is None:
         return None
     twin = default.about_the_present()
-    with step("Fitting members about the present", len(twin.members) * len(cache.tests)) as done:
+    with step("Fitting members for the window's end", len(twin.members) * len(cache.tests)) as done:
         cache.fit(twin.members, done)
     return twin
 
 
-def least_gain(training_set: TrainingSet) -> float:
+def needed_lead(training_set: TrainingSet, gain: Array) -> float:
+    """The mean that each window's `gain` over the default must exceed, to replace it."""
+    noise = 2 * gain.std() / np.sqrt(len(gain) / training_set.overlap)
+    return max(_least_gain(training_set), float(noise))
+
+
+def _least_gain(training_set: TrainingSet) -> float:
     settings = SETTINGS.selection
     # A small lead on an array's past periods does not say which architecture will last.
     drifts = training_set.config.signal.is_array

@@ -3,15 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from fusewise.model.loading import load_model
 from fusewise_training.architecture import Architecture
-from fusewise_training.data.batching import batches
 from fusewise_training.fitting.bundling import Parts
 from fusewise_training.fitting.chance import at_chance
 from fusewise_training.fitting.held_out import HeldOutFold, hold_out_fold
-from fusewise_training.fitting.playback import decisions, end_to_end, play
 from fusewise_training.fitting.state import StateScores, has_state_score, score_state
 
 
@@ -46,16 +42,6 @@ class Trained:
         )
 
     @cached_property
-    def test_accuracy(self) -> float | None:
-        """Of the bundle on the test folders, if there are any."""
-        config, clips = self.parts.training_set.config, self.parts.training_set.tests
-        if not clips:
-            return None
-        predicted = decisions(play(end_to_end(config), load_model(config, self.bundle), batches(clips)))
-        truth = [clip.label for clip in clips for _ in range(len(clip))]
-        return float(np.mean([each.label == true for each, true in zip(predicted, truth, strict=True)]))
-
-    @cached_property
     def held_out(self) -> HeldOutFold:
         return hold_out_fold(self.parts)
 
@@ -79,7 +65,7 @@ class Trained:
 
     @property
     def test_notes(self) -> list[str]:
-        """Those of the `notes` that belong beside `test_accuracy`."""
+        """Those of the `notes` that belong beside the score on the test folders."""
         return self.parts.training_set.test_caveats
 
     @property

@@ -1,7 +1,5 @@
 """The architectures that were tried, in plain words, and why each is in the bundle or not."""
 
-import numpy as np
-
 from fusewise_training import catalogue
 from fusewise_training.architecture import Architecture
 from fusewise_training.fitting import shortlist
@@ -31,8 +29,7 @@ def fate(parts: Parts, architecture: Architecture) -> str:
     if architecture == default:
         return "Used while all sensors are healthy."
     gain = parts.cache.correct(architecture).astype(float) - parts.cache.correct(default)
-    noise = 2 * gain.std() / np.sqrt(len(gain) / parts.training_set.overlap)
-    lead, needed = gain.mean(), max(shortlist.least_gain(parts.training_set), noise)
+    lead, needed = gain.mean(), shortlist.needed_lead(parts.training_set, gain)
     small = (
         f"its lead of {100 * lead:.1f} points may not last on new recordings, "
         f"and it takes {100 * needed:.1f} to replace {default.name}"

@@ -82,17 +82,20 @@ class Drills:
             return clips
         # As one long window, since a fault draws a new size for each window that it is given.
         values = np.dstack([clip.windows.values for clip in clips])
-        if fault in (FROZEN, UNPLUGGED):  # a device fills missing samples with the last that came
-            where = self._config.signal.slices[sensor]
+        lengths = [clip.windows.values.shape[2] for clip in clips]
+        where = self._config.signal.slices[sensor]
+        if fault == FROZEN:
             values[:, where] = values[:, where, :1]
+        elif fault == UNPLUGGED:  # as a device fills a channel that has no samples
+            rest = [clip.windows.baseline[:, where, None] for clip in clips]
+            values[:, where] = np.dstack(rest).repeat(lengths, axis=2)
         else:
             long = clips[0].windows._replace(values=values)
             values = self._training_set.altered(long, fault, rng, only=sensor).values
         plugged = (np.arange(len(self.model.sensors)) != sensor) | (fault != UNPLUGGED)
-        ends = np.cumsum([clip.windows.values.shape[2] for clip in clips])
         return [
             replace(clip, windows=clip.windows._replace(values=own, present=clip.windows.present * plugged))
-            for clip, own in zip(clips, np.dsplit(values, ends[:-1]), strict=True)
+            for clip, own in zip(clips, np.dsplit(values, np.cumsum(lengths)[:-1]), strict=True)
         ]
 
     def _play(self, sensor: int, fault: str, episodes: list[list[Clip]], broken: range) -> Drill:
