@@ -1,4 +1,6 @@
+import fcntl
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +19,6 @@ class Device:
 
     config_path: Path
     recordings: Path
-    trained: object
 
     @property
     def config(self):
@@ -42,14 +43,28 @@ class Device:
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory):
+def training(tmp_path_factory):
+    """What `train` gives, with every default. Each worker that asks pays for it, so prefer `trained`."""
     from fusewise_training.train import train
 
-    folder = tmp_path_factory.mktemp("trained")
+    folder = tmp_path_factory.mktemp("training")
     path = folder / "device.toml"
     path.write_text(simulation.CONFIG.format(port="/dev/null"))
     recordings = simulation.write_recordings(folder / "recordings", range(4), windows=14)
-    return Device(path, recordings, train(load_config(path), recordings, report=False))
+    return train(load_config(path), recordings, report=False)
+
+
+@pytest.fixture(scope="session")
+def trained(request, tmp_path_factory):
+    """The files of that training, from whichever worker needs them first."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if hasattr(request.config, "workerinput") else own) / "trained"
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            config = request.getfixturevalue("training").parts.training_set.config
+            shutil.copytree(config.bundle.parent, folder)
+    return Device(folder / "device.toml", folder / "recordings")
 
 
 @pytest.fixture(scope="session")

@@ -12,9 +12,10 @@ from fusewise_training.report.faults import fault_table, signs
 
 
 @pytest.fixture(scope="module")
-def drills(trained):
-    fold = trained.trained.held_out
-    return Drills(trained.trained.parts.training_set, fold.model, fold.clips)
+def drills(trained, training):
+    """With `trained` first, other workers wait for this training and do not repeat it."""
+    fold = training.held_out
+    return Drills(training.parts.training_set, fold.model, fold.clips)
 
 
 def test_windows_come_from_all_through_each_recording():
@@ -58,8 +59,8 @@ def test_only_differences_beyond_noise_are_marked():
     assert found == [0] * 30 + [-1, 1]
 
 
-def test_a_better_architecture_that_was_left_out_says_why(trained, monkeypatch):
-    parts = trained.trained.parts
+def test_a_better_architecture_that_was_left_out_says_why(training, monkeypatch):
+    parts = training.parts
     other, rows = parts.architectures[0].about_the_present(), np.arange(len(parts.cache.table.y))
     for wrong, said in [(0, "no more accurate"), (1, "may not last"), (len(rows) // 2, "memory")]:
         monkeypatch.setattr(parts.cache, "correct", lambda each, n=wrong: rows >= n * (each != other))

@@ -71,7 +71,7 @@ def test_unknown_in_any_letter_case_is_the_bundles_background():
 
 
 def test_a_bundle_that_spells_it_otherwise_has_a_background_too(trained):
-    manifest, graphs = unpack(trained.trained.bundle)
+    manifest, graphs = unpack(trained.bundle.read_bytes())
     classes = tuple(name.replace("resting", "Unknown") for name in manifest.classes)
     config = replace(trained.config, state=StateSettings(class_hold_s={"Unknown": 0}))
     pipeline = Pipeline(config, load_model(config, pack(replace(manifest, classes=classes), graphs)))

@@ -2,6 +2,7 @@
 
 import errno
 import os
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -41,7 +42,8 @@ def test_a_full_disk_is_named_and_changes_nothing(trained, tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(os, "fsync", fsync)
     monkeypatch.setattr("fusewise_training.train.load_training_set", lambda *_: None)
-    monkeypatch.setattr("fusewise_training.train.fit", lambda *_: trained.trained)
+    fitted = SimpleNamespace(bundle=trained.bundle.read_bytes(), at_chance=False)
+    monkeypatch.setattr("fusewise_training.train.fit", lambda *_: fitted)
     monkeypatch.setattr("fusewise_training.report.page.render", lambda _: "new")
     arguments = [word.format(config=config, data=data) for word in command.split()]
     result = CliRunner().invoke(main, arguments, catch_exceptions=False)

@@ -84,11 +84,11 @@ def test_a_model_at_chance_says_so_and_replaces_a_bundle_only_by_force(trained, 
     new, report = bundle.read_bytes(), tmp_path / "demo.report.html"
     assert "at chance level" in report.read_text()
 
-    bundle.write_bytes(trained.trained.bundle)
+    bundle.write_bytes(good := trained.bundle.read_bytes())
     report.write_text("old")
     refused = fusewise(*command)
     assert refused.exit_code == 2 and "is kept" in refused.stderr and "--force" in refused.stderr
-    assert (bundle.read_bytes(), report.read_text()) == (trained.trained.bundle, "old")
+    assert (bundle.read_bytes(), report.read_text()) == (good, "old")
     assert "at chance level" in fusewise(*command, "--force").stdout and bundle.read_bytes() == new
 
 
