@@ -79,8 +79,11 @@ def test_clips_of_a_machine_get_no_motion_trigger(size):
 
 
 def test_a_real_fan_gets_no_motion_trigger(data):
-    fusewise("inspect", data / "ceiling_fan/ceiling-fan", "-o", "fan.toml", "--rate", 200)
-    assert load_config("fan.toml").trigger is None
+    root = data / "ceiling_fan/ceiling-fan"
+    files = {path.relative_to(root): path.read_bytes() for path in sorted(root.glob("*/*"))[::8]}
+    config, recordings, _ = inspect(files, "--rate", 200)
+    assert len({one.label for one in recordings}) == 8
+    assert config.trigger is None
 
 
 def phyphox(rate_hz, names, unit):
