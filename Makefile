@@ -10,7 +10,7 @@ demo: $(VENV)/.demo  ## ARGS=--web opens the monitor's page too
 
 test: $(VENV)/.test
 	$(BIN)/python -m compileall -q runtime training  # the tests start hundreds of processes
-	$(BIN)/pytest -q -n auto --dist loadfile $(ARGS)
+	$(BIN)/pytest -q -n auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -12,6 +12,28 @@ from fusewise_training.demo import simulation
 
 STRANGER = 100  # a simulated person who is not in the training data
 
+# Files that take long, roughly the longest first, so that no worker is left with one at the end. The drills
+# lead because they need `training` itself, and so their worker should be the one that trains it.
+FIRST = [
+    "training/test_drills.py",
+    "test_end_to_end.py",
+    "operations/test_deploy.py",
+    "inputs/test_commands.py",
+    "inputs/test_device_configs.py",
+    "training/test_train.py",
+    "model/test_mishaps.py",
+    "training/test_estimator.py",
+    "training/test_kinds.py",
+    "training/test_report_page.py",
+    "training/test_teaching_gas.py",
+    "training/test_state_scores.py",
+]
+
+
+def pytest_collection_modifyitems(items):
+    ranks = {Path(__file__).parent / name: rank for rank, name in enumerate(FIRST)}
+    items.sort(key=lambda item: ranks.get(item.path, len(ranks)))
+
 
 @dataclass
 class Device:
