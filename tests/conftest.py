@@ -89,6 +89,15 @@ def trained(request, tmp_path_factory):
     return Device(folder / "device.toml", folder / "recordings")
 
 
+@pytest.fixture
+def briefly(monkeypatch):
+    """Every step of training still runs, on fewer windows, folds and episodes. Not for testing defaults."""
+    from support.settings import override
+
+    override(monkeypatch, "windows", max_overlap=2, folds=3)
+    override(monkeypatch, "recommender", reuse=8)
+
+
 @pytest.fixture(scope="session")
 def data():
     if not (folder := os.environ.get("FUSEWISE_DATA")):

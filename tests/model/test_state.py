@@ -67,7 +67,7 @@ def brief_activities(folder, person, rounds):
     return folder
 
 
-def test_stickiness_learnt_from_brief_activities_beats_a_hold(tmp_path):
+def test_stickiness_learnt_from_brief_activities_beats_a_hold(briefly, tmp_path):
     (tmp_path / "device.toml").write_text(simulation.CONFIG.format(port="-"))
     config = load_config(tmp_path / "device.toml")
     for person in range(4):

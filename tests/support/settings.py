@@ -4,12 +4,13 @@ import sys
 
 from msgspec.structs import replace
 
-from fusewise_training.base.settings import SETTINGS
+from fusewise_training import train  # noqa: F401  (imports the modules that `override` must reach)
+from fusewise_training.data import clips
 
 
 def override(monkeypatch, group, **values):
-    """In every module that has imported the settings so far."""
-    changed = replace(SETTINGS, **{group: replace(getattr(SETTINGS, group), **values)})
+    """In every module that has imported the settings so far, on top of any earlier override."""
+    changed = replace(clips.SETTINGS, **{group: replace(getattr(clips.SETTINGS, group), **values)})
     for name, module in list(sys.modules.items()):
         if name.startswith("fusewise_training.") and hasattr(module, "SETTINGS") and "base" not in name:
             monkeypatch.setattr(module, "SETTINGS", changed)

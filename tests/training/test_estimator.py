@@ -53,6 +53,8 @@ def test_a_loaded_bundle_is_pickled_without_its_file_and_cloned_unfitted(trained
 
 def test_scikit_learns_checks(monkeypatch):
     override(monkeypatch, "windows", folds=2)  # the checks fit some sixty times
+    override(monkeypatch, "health", trees=4)
+    override(monkeypatch, "recommender", reuse=2)
     expected = {"check_fit2d_1feature": "it has three rows of one class, and fitting needs five of each"}
     results = check_estimator(
         FusewiseClassifier(architectures=["vote-sensors"]), expected_failed_checks=expected, on_skip=None

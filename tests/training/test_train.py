@@ -15,6 +15,7 @@ from fusewise_training import catalogue
 from fusewise_training.data.clips import Clip, thin
 from fusewise_training.data.splits import split
 from fusewise_training.demo import simulation
+from fusewise_training.meta.reducers import Search
 from fusewise_training.train import train
 from support.streams import ACC, GYRO, accuracy, during, only, run
 
@@ -101,7 +102,7 @@ def test_an_unknown_name_is_refused(tmp_path, option):
         train(load_config(path), data, **option)
 
 
-def test_the_same_seed_gives_the_same_bundle(tmp_path):
+def test_the_same_seed_gives_the_same_bundle(briefly, tmp_path):
     path, data = beginner(tmp_path, windows=5)
     bundles = [
         train(load_config(path), data, seed=seed, features="paper", report=False).bundle for seed in (1, 1, 2)
@@ -109,7 +110,10 @@ def test_the_same_seed_gives_the_same_bundle(tmp_path):
     assert bundles[0] == bundles[1] != bundles[2]
 
 
-def test_the_papers_architectures_and_recommender_run_on_the_device(trained, tmp_path):
+def test_the_papers_architectures_and_recommender_run_on_the_device(trained, briefly, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "fusewise_training.meta.recommender.LIVE_SEARCH", Search(candidates=6, most=3, trees=5)
+    )
     config = load_config(trained.copy(tmp_path))
     names = ["aggregation", "vote-views", "stack-classifiers", "borda-count", "vote-sensors"]
     train(
