@@ -3,16 +3,18 @@ PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo tools test lint bench
 
 demo: $(VENV)/.demo  ## ARGS=--web opens the monitor's page too
 	@$(BIN)/fusewise demo $(ARGS)
 
-test: $(VENV)/.test
+tools: $(VENV)/.dev  ## after this, `test` and `lint` can run side by side
+
+test: tools
 	$(BIN)/python -m compileall -q runtime training  # the tests start hundreds of processes
 	$(BIN)/pytest -q -n auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
-lint: $(VENV)/.test $(VENV)/.lint
+lint: tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
