@@ -81,12 +81,13 @@ def normal_graph(config: Config, scales: Scales) -> tuple[bytes, tuple[FeatureRe
             rows = op.reshape(take(ac, vibrating), ints(-1, 1, 0))
             parts, bands = zip(*reversed(list(_spectra(rows, length, signal.rate_hz))), strict=True)
             edges = [(float(f"{low:.3g}"), float(f"{high:.3g}")) for own in bands for low, high in own]
-            logs = op.concat(parts, axis=1)
-            vibration = mean(logs, 1, keep=True)  # a mount changes this much more than the spectrum's shape
+            whole = _log_amplitude(op.concat([mean(part, 2) for part in parts], axis=1))  # rattles too
+            vibration = mean(whole, 1, keep=True)  # a mount changes this much more than the spectrum's shape
             records.extend(
                 FeatureRecord(at, "vibration", settings.log_floors[0]) for at in vibrating.tolist()
             )
             blocks.append(op.reshape(vibration, ints(-1, len(vibrating))))
+            logs = _log_amplitude(op.concat([_steady(part) for part in parts], axis=1))
             logs = op.sub(logs, vibration)
             blocks.append(op.reshape(logs, ints(-1, len(vibrating) * len(edges))))
             records.extend(
@@ -130,8 +131,20 @@ def _log_amplitude(power: Var) -> Var:
     return op.mul(op.log(op.add(power, floats(1 / 12))), floats(0.5))
 
 
+def _steady(power: Var) -> Var:
+    """The mean of `power[N, bins, segments]`, in which a segment noisier than its neighbours counts less.
+
+    A click, or a seam between two bursts, fills the valleys of the segments that it touches, and in a plain
+    mean those hide the rest. A weight is the inverse of a variance, which is the fourth power of the floor,
+    against the quietest within half a segment. So a loud stretch that lasts counts in full.
+    """
+    quiet = op.mul(mean(_log_amplitude(power), 1, keep=True), floats(-4))
+    quietest, _ = op.max_pool(quiet, kernel_shape=[5], pads=[2, 2])
+    return total(op.mul(power, op.softmax(op.sub(quiet, quietest), axis=2)), 2)
+
+
 def _spectra(rows: Var, length: int, rate_hz: float) -> Iterator[tuple[Var, Array]]:
-    """Welch's log spectra, with each bin's edges in Hz, from the highest frequencies down.
+    """The power `[N, bins, segments]`, with each bin's edges in Hz, from the highest frequencies down.
 
     A long window is decimated again and again, so that low frequencies get narrow bins.
     """
@@ -145,8 +158,9 @@ def _spectra(rows: Var, length: int, rate_hz: float) -> Iterator[tuple[Var, Arra
         taper = hann(segment, sym=False)
         waves = np.fft.rfft(np.diag(taper / np.linalg.norm(taper))).T[bins]
         parts = op.conv(rows, floats(np.vstack([waves.real, waves.imag])[:, None]), strides=[segment // 4])
-        power = total(op.reshape(mean(op.mul(parts, parts), 2), ints(-1, 2, len(bins))), 1)
-        yield _log_amplitude(power), (bins[:, None] + [-0.5, 0.5]).clip(max=segment / 2) * rate_hz / segment
+        squares = op.mul(parts, parts)
+        power = op.add(take(squares, range(len(bins))), take(squares, range(len(bins), 2 * len(bins))))
+        yield power, (bins[:, None] + [-0.5, 0.5]).clip(max=segment / 2) * rate_hz / segment
         if last:
             return
         factor = settings.decimation // 2  # half of what would be needed, which leaves room for the filter
