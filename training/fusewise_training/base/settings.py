@@ -203,6 +203,7 @@ class NormalSettings(Struct, frozen=True):
 
     min_windows: int = 6  # not overlapping, in all recordings together
     target_windows: int = 400  # under so many, windows overlap
+    most_windows: int = 10_000  # and up to so many, they overlap as they do on the device
     max_overlap: int = 10
     min_spectrum_hz: float = 10.0  # slower signals, and shorter windows, get no spectrum
     min_spectrum_samples: int = 32

@@ -26,8 +26,10 @@ class NormalWindows:
     def __init__(self, config: Config, path: Path) -> None:
         self._config, settings = config, SETTINGS.normal
         self.recordings = list(_recordings(config, path))
-        lengths = sum(len(each.values) for each in self.recordings) // config.window_samples
-        self.overlap = int(np.clip(settings.target_windows // max(lengths, 1), 1, settings.max_overlap))
+        lengths = max(1, sum(len(each.values) for each in self.recordings) // config.window_samples)
+        # Windows end to end would show anything that repeats with their length at only one of its phases.
+        as_run = min(round(1 / config.hop_fraction), settings.most_windows // lengths)
+        self.overlap = int(np.clip(max(settings.target_windows // lengths, as_run), 1, settings.max_overlap))
         self.overlap = min(self.overlap, config.window_samples) if config.sliding else 1
         self.step_s = max(1, round(config.window_samples / self.overlap)) / config.signal.rate_hz
         count = math.ceil(sum(len(windows.times) for _, windows in self) / self.overlap)
