@@ -15,7 +15,7 @@ from fusewise.model.choices import OK, SILENT, choose
 from fusewise.model.manifest import DROP
 from fusewise.model.model import Model, extract
 from fusewise.normal.alarm import ENDS_BELOW, Alarm
-from fusewise.normal.chart import Chart
+from fusewise.normal.chart import Chart, window_limit
 from fusewise.normal.impossible import screen
 from fusewise.normal.losses import Losses
 from fusewise.normal.modes import Modes, TaughtModes
@@ -39,7 +39,9 @@ class Watcher:
         self._awaited = np.isin(model.sensors, [each.sensor for each in self._changes])
         self._alarm = Alarm(config, self._record, on=bool(self._changes))
         self._losses = Losses(config, self._record)
-        self._chart = Chart(self._record, Modes.of(self._record), config.new_s)
+        self._chart = Chart(
+            self._record, Modes.of(self._record), config.new_s, window_limit(config, self._record)
+        )
 
     def restore(self, turns: Array) -> None:
         """There are none."""

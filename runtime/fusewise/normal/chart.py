@@ -6,13 +6,17 @@ from collections import deque
 import numpy as np
 
 from fusewise.base.samples import Array
+from fusewise.config import Config
 from fusewise.model.manifest import NormalRecord
+from fusewise.normal.impossible import vibrating
 from fusewise.normal.modes import Modes
 
 NORM = 6  # the score is this norm of the deviations: near their largest, and more if many are large
 LIMIT = 6.0  # thresholds, that one window counts for at most: a knock raises no alarm, and an alarm ends soon
+LEAST_LIMIT = 3.0
 ORDINARY = 3.0  # standard deviations
 MOST_RECENT = 100  # windows that are scored again after a lesson
+FADED = 1e-4  # the share of the averages under which a mode's part is dropped
 
 
 def smoothing(seconds: float, step_s: float) -> float:
@@ -20,11 +24,23 @@ def smoothing(seconds: float, step_s: float) -> float:
     return 1 - math.exp(-step_s / seconds) if seconds else 1.0
 
 
+def window_limit(config: Config, record: NormalRecord) -> float:
+    """A knock spoils a window's length of a vibration, so a window over a second long counts for less.
+
+    A low sensitivity must not put the threshold out of reach.
+    """
+    seconds = max(1.0, config.signal.window_s) if vibrating(record) else 1.0
+    return max(LIMIT / seconds, LEAST_LIMIT / min(1.0, config.anomaly.sensitivity))
+
+
 class Chart:
-    def __init__(self, record: NormalRecord, modes: Modes, step_s: float) -> None:
-        """Each window brings `step_s` of new signal."""
+    """Each mode has its own part of the averages. A signal between two modes is over one and under the other,
+    and in one average those would cancel."""
+
+    def __init__(self, record: NormalRecord, modes: Modes, step_s: float, limit: float = LIMIT) -> None:
+        """Each window brings `step_s` of new signal, and counts for `limit` thresholds at most."""
         self.modes, self._weight = modes, smoothing(record.smoothing_s, step_s)
-        self._limit = LIMIT * record.threshold
+        self._limit = limit * record.threshold
         self._channels = np.array([each.channel for each in record.features])
         self._of_movement = np.array(
             [each.kind not in ("level", "rise", "share") for each in record.features]
@@ -32,11 +48,14 @@ class Chart:
         spreads = {each.channel: at for at, each in enumerate(record.features) if each.kind == "spread"}
         self._spreads = np.array([spreads.get(channel, 0) for channel in self._channels.tolist()])
         self._recent = deque[tuple[Array, Array, Array]](maxlen=min(round(3 / self._weight), MOST_RECENT))
-        self._averages = np.zeros((2, len(record.features)))  # in standard deviations, and as they are
+        # [3, features]: deviations in standard deviations, the same as they are, and the mode's share
+        self._parts: dict[int, Array] = {}
 
     @property
     def score(self) -> float:
-        return float(np.linalg.norm(self._averages[0], NORM))
+        """Parts add up channel by channel, so one that is not read counts the same whatever the mode."""
+        sizes = [np.bincount(self._channels, part[0] ** NORM) ** (1 / NORM) for part in self._parts.values()]
+        return float(np.linalg.norm(np.sum(sizes, axis=0), NORM)) if sizes else 0.0
 
     def step(self, features: Array, read: Array, flat: Array) -> float:
         """The score. Features that are not `read` keep their averages.
@@ -56,19 +75,24 @@ class Chart:
                 read = read & (~flat | usual | (residual != 0))
             residual = np.where(read, residual, 0)
             z = residual / modes.smoothed[mode]
-            new = np.array([z / max(1, float(np.linalg.norm(z, NORM)) / self._limit), residual])
-            self._averages += self._weight * read * (new - self._averages)
+            new = np.array([z / max(1, float(np.linalg.norm(z, NORM)) / self._limit), residual, read])
+            kept = 1 - self._weight * read
+            self._parts = {at: part * kept for at, part in self._parts.items() if part[2].max() > FADED}
+            self._parts[mode] = self._parts.get(mode, 0) + self._weight * new
         return self.score
 
     def reconsider(self) -> None:
         """Begin again with the latest windows, by the present modes."""
-        self._averages[:] = 0
+        self._parts.clear()
         for window in list(self._recent):
             self.step(*window)
 
     def forget(self, features: Array) -> None:
-        self._averages[:, features] = 0
+        for part in self._parts.values():
+            part[:, features] = 0
 
     def deviations(self) -> tuple[Array, Array]:
-        """Each feature's, in standard deviations and in its own unit."""
-        return self._averages[0], self._averages[1]
+        """Each feature's, in standard deviations and in its own unit, from the mode that scores most."""
+        parts = list(self._parts.values()) or [np.zeros((3, len(self._channels)))]
+        z, amounts, share = max(parts, key=lambda part: float(np.linalg.norm(part[0], NORM)))
+        return z, amounts / np.maximum(share, FADED)
