@@ -11,6 +11,7 @@ from fusewise.model.manifest import NormalRecord
 MAX_MODES = 16  # from one fit
 MIN_WINDOWS = 5  # lengths, in a mode
 GAP = 6.0  # between two halves' centres, in their standard deviations, for them to be two modes
+FEW_SPECTRA = 50  # lengths; under so many the gap must be twice that, as it is sought among far more features
 BREADTH = 2.0  # or the deviation along one direction, for each feature and in units of its noise
 WANDERS_ABOVE, MAX_SLACK = 3.0, 5.0  # see `Fitter._slack`
 REPEATS_BELOW = 0.25  # the deviation of the means of a level's quarters, over its own, if it only cycles
@@ -56,6 +57,7 @@ class Fitter:
 
     def __init__(self, record: NormalRecord, window_samples: int, window_s: float, overlap: int) -> None:
         self._record, self._overlap, self._samples = record, overlap, window_samples
+        self._few = FEW_SPECTRA * overlap * any(each.kind == "band" for each in record.features)
         self._floors = np.array([each.floor for each in record.features])
         self._span = max(1.0, 2 * record.smoothing_s / window_s)  # window lengths that the chart averages
         self._of_strength = np.isin([each.kind for each in record.features], STRENGTHS)
@@ -135,7 +137,8 @@ class Fitter:
         sums = ordered.cumsum()[below - 1]
         cut = below[(sums**2 / (below * (len(z) - below))).argmax()]
         low, high = ordered[:cut], ordered[cut:]
-        apart = high.mean() - low.mean() > GAP * max(1, math.sqrt((low.var() + high.var()) / 2))
+        gap = 2 * GAP if len(z) < self._few else GAP
+        apart = high.mean() - low.mean() > gap * max(1, math.sqrt((low.var() + high.var()) / 2))
         if not (apart or along.std() > BREADTH * math.sqrt(z.shape[1])) or low[-1] == high[0]:
             return None
         return np.asarray(along >= high[0])
