@@ -73,7 +73,7 @@ def test_a_machine_that_is_mostly_off_has_no_modes_of_mere_noise(tmp_path):
     assert len(learn(tmp_path, [running(150, OFF) * [1, 1, 1, 0, 0, 0], on]).seconds) == 2
 
 
-@pytest.mark.parametrize("window", [(1, 1), (1, 0.2), (4, 1)])
+@pytest.mark.parametrize("window", [(1, 1), (1, 0.2), (2, 0.5), (4, 1)])
 def test_a_change_of_speed_and_a_knock_raise_nothing(fans, window):
     knocked = running(40, seed=1)
     knocked[1995:2015] += np.random.default_rng(0).normal(size=(20, 6))
@@ -259,6 +259,49 @@ def test_averaging_finds_a_tone_that_no_window_shows(fans, tmp_path, monkeypatch
     assert Watch(learn(tmp_path, [running(60, speed) for speed in (OFF, SLOW, FAST)])).play(faint) == [
         "normal"
     ]
+
+
+@pytest.mark.parametrize(("length_s", "faint"), [(2, 0.06), (4, 0.03)])
+def test_seams_between_bursts_hide_no_faint_tone(tmp_path, length_s, faint):
+    def bursts(size, seed):
+        """Of a strong hum, each 1 s long and begun at any phase."""
+        samples = humming(120, hz=47, size=size, seed=seed, rate=200)
+        phases = np.random.default_rng(seed).uniform(0, 2 * np.pi, 120).repeat(200)
+        samples[:, 1] += 2 * np.sin(2 * np.pi * 60 * np.arange(len(samples)) / 200 + phases)
+        return samples
+
+    watch = Watch(learn(tmp_path, [bursts(0, 0)], length_s, length_s / 4, rate=200))
+    assert watch.play(bursts(0, 1)[:6000]) == ["normal"]
+    assert watch.play(bursts(faint, 2)[:8000]) == ["anomaly"]
+
+
+def test_a_tone_in_a_machines_strokes_and_a_rattle_are_found(tmp_path):
+    def pumping(seed, tone=0.0, rattle=0.0):
+        samples, rng = running(60, seed=seed, rate=200), np.random.default_rng(seed)
+        t = np.arange(len(samples)) / 200
+        samples[:, 0] += (t % 1.9 < 0.7) * (rng.normal(0, 0.05, len(t)) + tone * np.sin(2 * np.pi * 62 * t))
+        samples[:, 1] += (t % 0.93 < 0.05) * rng.normal(0, rattle, len(t))
+        return samples
+
+    trained = learn(tmp_path, [pumping(0)], length_s=2, hop_s=0.5, rate=200)
+    assert Watch(trained).play(pumping(1)) == ["normal"]
+    assert Watch(trained).play(pumping(1, tone=0.05))[-1] == "anomaly"
+    assert Watch(trained).play(pumping(1, rattle=0.06))[-1] == "anomaly"
+
+
+def test_deviations_from_two_modes_do_not_cancel(fans):
+    record = fans().record
+    ones = np.ones((2, len(record.features)))
+    between = chart.Chart(record, modes.Modes(ones * [[-3], [3]], ones, ones), step_s=1)
+    for side in [-0.1, 0.1] * 30:
+        score = between.step(side * ones[0], ones[0] > 0, np.zeros(6, bool))
+    assert score == pytest.approx(np.linalg.norm(2.9 * ones[0], chart.NORM), rel=0.01)
+    assert np.abs(between.deviations()[1]) == pytest.approx(2.9 * ones[0])
+
+
+def test_a_low_sensitivity_still_finds_a_gross_change(fans):
+    watch = Watch(fans(2, 0.5), anomaly=AnomalySettings(0.15))
+    assert watch.play(running(10, seed=1), humming(30, size=2)) == RAISED
 
 
 def test_a_level_that_wandered_has_room_to_go_on(tmp_path, monkeypatch):
