@@ -27,10 +27,11 @@ from fusewise.normal import chart, modes
 from fusewise.replaying import replay
 from fusewise.teaching.recorded import recorded_lesson
 from fusewise.tools.teach import reach, send
-from fusewise_training.normal import threshold
+from fusewise_training.export.graphs import mean
+from fusewise_training.normal import features, threshold
 from fusewise_training.train import train_normal
 
-FAN = Task([("acc", "accelerometer", 3, "g")], 200, 200, 200)
+FAN = Task([("acc", "accelerometer", 3, "g")], 200, 400, 100)  # the window and hop that `probe` writes
 SKAB = Task([(f"s{index}", "generic", 1, "counts") for index in range(8)], 1, 10, 1)
 PEERS = {
     "K-means": lambda x: KMeans(min(32, len(x) // 20), random_state=0).fit(x),
@@ -125,7 +126,9 @@ def listed(values):
     return " ".join(f"{100 * each:.1f}" for each in values)
 
 
-def fan(home):
+def fan(home, trained=60_000):
+    """Its runs are bursts of 1 s with gaps between them, so every longer window has a seam."""
+
     def run(name):
         bursts = fan_run(name).reshape(-1, 200, 3)
         return (bursts - bursts.mean(1, keepdims=True)).reshape(-1, 3)
@@ -133,9 +136,11 @@ def fan(home):
     normal = [run(f"{speed}_0_weight") for speed in ("off", "low", "med", "high")]
     unbalanced = [run(f"{speed}_1_weight") for speed in ("low", "med", "high")]
     later = [run("low-deploy"), run("low_0_weight-moving")]
-    for name, watcher in watchers(FAN, [each[:60_000] for each in normal], home):
+    for name, watcher in watchers(FAN, [each[:trained] for each in normal], home):
         found = [watcher.alarms(each) for each in unbalanced]
-        delays = [int(each.argmax()) + 1 if each.any() else None for each in found]
+        delays = [
+            (int(each.argmax()) * FAN.hop + FAN.window) / FAN.rate if each.any() else None for each in found
+        ]
         print(f"{name}: unbalanced at low, medium, high {listed(map(np.mean, found))}, after {delays} s")
         print("  from 60 s into each", listed(watcher.alarms(each[12_000:]).mean() for each in unbalanced))
         if isinstance(watcher, Ours):
@@ -145,11 +150,11 @@ def fan(home):
                 *alarms[0].changes if alarms else (),
             )
         else:
-            limit = max(np.quantile(watcher.scores(each[60_000:]), 0.99) for each in normal)
+            limit = max(np.quantile(watcher.scores(each[trained:]), 0.99) for each in normal)
             print("  at best", listed((watcher.scores(each) > limit).mean() for each in unbalanced))
         print(
             "  the rest of off, low, medium, high",
-            listed(watcher.alarms(each[60_000:]).mean() for each in normal),
+            listed(watcher.alarms(each[trained:]).mean() for each in normal),
         )
         before = listed(watcher.alarms(each[12_000:]).mean() for each in later)
         for each in later:
@@ -225,11 +230,14 @@ def others(home):
 
 
 def lengths(home):
-    """The fan and SKAB again, in other windows."""
+    """The fan and SKAB again, in other windows, and the fan from shorter recordings."""
     with patch.dict(PEERS, clear=True):
-        with patch.multiple(FAN, window=400, hop=100):
-            print("2 s windows; delays count hops of 0.5 s")
-            fan(home)
+        for window, hop in (100, 25), (200, 50), (200, 200), (800, 200):
+            with patch.multiple(FAN, window=window, hop=hop):
+                print(f"{window / FAN.rate:g} s windows, every {hop / FAN.rate:g} s")
+                fan(home)
+        print("trained on 120 s of each run")
+        fan(home, 24_000)
         for window in (5, 20, 60):
             with patch.object(SKAB, "window", window):
                 print(f"{window} s windows")
@@ -241,6 +249,7 @@ def ablation(home):
     parts = {
         "one mode": patch.object(modes, "MAX_MODES", 1),
         "no averaging": patch.object(chart, "smoothing", lambda *_: 1.0),
+        "a plain mean of the segments": patch.object(features, "_steady", lambda power: mean(power, 2)),
         "no room for what wanders": patch.multiple(modes, MAX_SLACK=1.0, STRENGTH_SLACK=0.0),
         "the least threshold, not a held-out one": patch.object(threshold, "MARGIN", 0.0),
     }
