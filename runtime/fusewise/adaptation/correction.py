@@ -31,7 +31,9 @@ class Placed(NamedTuple):
 
 def squared_distances(one: Array, other: Array, other_norms: Array | None = None) -> Array:
     norms = np.einsum("ij,ij->i", other, other) if other_norms is None else other_norms
-    return np.asarray(np.maximum(np.einsum("ij,ij->i", one, one)[:, None] + norms - 2 * (one @ other.T), 0))
+    own_norms, products = np.einsum("ij,ij->i", one, one)[:, None], one @ other.T
+    distances: Array = own_norms + norms - 2 * products
+    return distances.clip(min=0)
 
 
 class Correction:

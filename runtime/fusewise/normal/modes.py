@@ -99,11 +99,13 @@ class Fitter:
         averaged *= 1 + STRENGTH_SLACK * self._of_strength * slow**2
         unsure = self._floors**2 + variance * self._overlap / len(x)  # the mean is only an estimate
         slack = self._slack(x)
-        return mean, slack * np.sqrt(variance + unsure), slack * np.sqrt(averaged + unsure)
+        spread, averaged_spread = np.sqrt(variance + unsure), np.sqrt(averaged + unsure)
+        return mean, slack * spread, slack * averaged_spread
 
     def _noise(self, x: Array) -> Array:
         """The usual step from one window to the next. Large ones count a little, where most are zero."""
-        steps = np.abs(x[self._overlap :] - x[: -self._overlap])
+        later, earlier = x[self._overlap :], x[: -self._overlap]
+        steps = abs(later - earlier)
         usual, large = np.quantile(steps, [0.5, 0.95], axis=0) if len(steps) else (0, 0)
         step = np.maximum(usual, large / 30)
         noise = np.hypot(step, self._floors)
@@ -116,7 +118,9 @@ class Fitter:
         """
         slack, lag = np.ones(x.shape[1]), max(1, len(x) // 4)
         if len(x) >= 4:
-            moved = np.median(np.abs(x[lag:, self._levels] - x[:-lag, self._levels]), axis=0)
+            levels = x[:, self._levels]
+            later, earlier = levels[lag:], levels[:-lag]
+            moved = np.median(abs(later - earlier), axis=0)
             explained = 0.6745 * np.exp(x[:, self._noises]).mean(0) / math.sqrt(self._samples)
             quarters = np.std([each.mean(0) for each in np.array_split(x[:, self._levels], 4)], axis=0)
             moved *= quarters > REPEATS_BELOW * x[:, self._levels].std(0)

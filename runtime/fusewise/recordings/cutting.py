@@ -90,7 +90,8 @@ class _File:
         updates = np.minimum((first + starts) // self._step, len(levels) - 1)
         windows.baseline[:, self._baselined] = np.nan_to_num(levels[updates])
         for row in np.flatnonzero(windows.present.min(1) < 1):  # an empty channel takes its baseline
-            empty = np.isnan(recording.values[starts[row] : ends[row]]).all(0)
+            samples = recording.values[starts[row] : ends[row]]
+            empty = np.isnan(samples).all(0)
             windows.values[row, empty] = windows.baseline[row, empty][:, None]
         return windows
 

@@ -116,7 +116,8 @@ def _joined(runs: list[Run]) -> tuple[Array, Array]:
 
 def _labels(samples: _Samples, rows: Array, first: int) -> dict[str, Array]:
     codes = np.nan_to_num(rows[:, first:], nan=-1).astype(int)
-    return {name: texts[codes[:, place]] for place, (name, texts) in enumerate(samples.labels.items())}
+    columns: list[Array] = list(codes.T)
+    return {name: texts[own] for own, (name, texts) in zip(columns, samples.labels.items(), strict=False)}
 
 
 def _samples(config: Config, part: Part, texts: tuple[str, ...], strict: bool) -> _Samples:

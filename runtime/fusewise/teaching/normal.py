@@ -29,7 +29,8 @@ def learn_modes(config: Config, model: Model, lessons: Sequence[Lesson]) -> Taug
             # A short lesson shows less variety than training did, and a dead sensor shows nothing.
             own = np.array(fitter.fit([x[rows]]))[:, 0]
             nearest = np.array(trained)[:, trained.nearest(own[0], known)]
-            np.maximum(own[1:], nearest[1:], out=own[1:])
+            spreads, least = own[1:], nearest[1:]
+            np.maximum(spreads, least, out=spreads)
             found.append(np.where(known, own, nearest))
     if not found:
         return None

@@ -75,7 +75,8 @@ class Motion(Triggered):
     def _activity(self, start: int, stop: int) -> Array:
         """For each row, the largest change of any sensor over the lag, in thresholds: over 1 is motion."""
         rows = self._between(start - self._lag, stop)
-        change = np.nan_to_num(rows[self._lag :] - rows[: -self._lag])
+        later, earlier = rows[self._lag :], rows[: -self._lag]
+        change = np.nan_to_num(later - earlier)
         return np.sqrt((np.square(change) @ self._weights).max(axis=1))  # type: ignore[no-any-return]
 
     def _cut(self) -> Cuts:

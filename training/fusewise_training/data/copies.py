@@ -96,7 +96,9 @@ class _Rows:
             for row, shift in self._plausible(later, later - earlier):
                 if sources[row] < 0:
                     run = np.arange(row - self._reach(row, shift, -1) + 1, row + self._reach(row, shift, 1))
-                    if np.minimum(self._bits[run], self._bits[run - shift]).sum() >= MIN_BITS:
+                    ours, theirs = self._bits[run], self._bits[run - shift]
+                    shared = np.minimum(ours, theirs)
+                    if shared.sum() >= MIN_BITS:
                         sources[run] = run - shift
         return sources
 
@@ -107,7 +109,8 @@ class _Rows:
         """Whether either could be the other, saved with fewer digits."""
         ours, theirs = self._file(rows), self._file(others)
         values, step = self.values[rows], np.maximum(self._steps[ours], self._steps[theirs])
-        slack = 0.51 * step + FOUR_DIGITS * np.minimum(np.abs(values), self._spans[ours])
+        sizes, spans = abs(values), self._spans[ours]
+        slack = 0.51 * step + FOUR_DIGITS * np.minimum(sizes, spans)
         return np.asarray(~(np.abs(values - self.values[others]) > slack).any(1))
 
     def _plausible(self, rows: Array, shifts: Array) -> Iterator[tuple[int, int]]:
@@ -145,7 +148,9 @@ def _detail(values: Array, steps: Array) -> Array:
         change = np.nan_to_num(np.diff(values, axis=0)).astype(float) / steps
         turns = change[1:] * change[:-1] < 0
         bends = np.log2(np.maximum(np.abs(np.diff(change, axis=0)) / 2.5, 1))
-        bits[1:-1] = np.minimum((turns + bends) * ~_periodic(values, change, steps)[1:-1], ROW_BITS).max(1)
+        fresh = ~_periodic(values, change, steps)[1:-1]
+        surprise = (turns + bends) * fresh
+        bits[1:-1] = surprise.max(1).clip(max=ROW_BITS)
     return bits
 
 
@@ -159,7 +164,8 @@ def _periodic(values: Array, change: Array, steps: Array) -> Array:
     again = np.zeros(values.shape, bool)
     for channel in np.flatnonzero(correlations.max(0) > PERIODIC):
         lag, column = lags[correlations[:, channel].argmax()], values[:, channel]
-        close = np.abs(column[lag:] - column[:-lag]) < 1.5 * steps[channel]
+        later, earlier, slack = column[lag:], column[:-lag], 1.5 * steps[channel]
+        close = abs(later - earlier) < slack
         again[lag:, channel] = close
         again[:-lag, channel] |= close
     return again

@@ -43,7 +43,9 @@ def offset(values: Array, spread: Array, rng: Generator) -> Array:
 
 
 def wrong_scale(values: Array, _spread: Array, rng: Generator) -> Array:
-    return np.asarray(values * log_uniform(1.8, 8, values, rng) ** rng.choice([-1, 1], (len(values), 1, 1)))
+    factors, signs = log_uniform(1.8, 8, values, rng), rng.choice([-1, 1], (len(values), 1, 1))
+    result: Array = values * factors**signs
+    return result
 
 
 def turned(values: Array, _spread: Array, rng: Generator) -> Array:

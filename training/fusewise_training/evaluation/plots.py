@@ -17,7 +17,8 @@ def plot_confusion(counts: Array, classes: Sequence[str]) -> Figure:
     side = 2.2 + 0.36 * len(classes) + 0.06 * max(map(len, classes))
     figure = Figure((side, side), layout="constrained")
     axes = figure.subplots()
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    totals = counts.sum(axis=1, keepdims=True)
+    shares = counts / totals.clip(min=1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     for true, predicted in np.argwhere(counts).tolist():
         colour = "white" if shares[true, predicted] > 0.55 else "black"

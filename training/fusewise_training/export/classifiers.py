@@ -53,7 +53,8 @@ def check_classifier(name: str, estimator: Any, x: Array, classes: int) -> None:
 
 def with_mixtures(x: Array) -> Array:
     """These rows and as many convex mixtures of them, for checking a model that was fitted on them all."""
-    return np.concatenate([x, 0.7 * x + 0.3 * x[::-1]])
+    mixtures = 0.7 * x + 0.3 * x[::-1]
+    return np.concatenate([x, mixtures])
 
 
 def check(name: str, exported: Array, expected: Array) -> None:

@@ -82,7 +82,9 @@ def gyroscope_is_flat(summaries: Var) -> Var:
 
 def movement(summaries: Array, rows: int) -> Array:
     """[N]: the RMS of the accelerometer's movement, in its usual standard deviations."""
-    return np.asarray(np.exp(2 * summaries[:, rows * (rows + 2)]))
+    half_log = summaries[:, rows * (rows + 2)]
+    result: Array = np.exp(2 * half_log)
+    return result
 
 
 def _delayed(values: Var, lag: int) -> Var:

@@ -77,7 +77,7 @@ def make_bundle(
     x = add("features", training_set.graph, first.values, first.baseline, output=extract(extractor, first))
     x = np.concatenate([x, *(extract(extractor, windows) for windows in unseen)])
     add("health", parts.fault_classifier.export(fold, x), x)
-    outputs, layout = {}, training_set.table.layout
+    outputs, layout = dict[Member, Array](), training_set.table.layout
     records_of = {each: record_of(each, layout) for each in parts.fitted}
     for each in filter(None, [parts.architectures[0], parts.present]):  # these run for every window
         name = records_of[each].fuser.replace("fusers/", "joint/")

@@ -171,5 +171,7 @@ def _delays(truth: Array, ends: Array, said: Array) -> Iterator[int | None]:
     for first, stop in pairwise([0, *np.flatnonzero(truth[1:] != truth[:-1]) + 1, len(truth)]):
         if truth[first] not in ("", UNKNOWN) and len(ends) and ends[0] < stop and first <= ends[-1]:
             within = slice(*ends.searchsorted([first, stop]))
-            named = ends[within][said[within] == truth[first]]
+            states, label = said[within], truth[first]
+            right = states == label
+            named = ends[within].compress(right)
             yield int(named[0]) + 1 - int(first) if len(named) else None

@@ -60,7 +60,8 @@ def knowledge_space(outputs: Array, y: Array, _: int) -> Rule:
 def fuzzy_integral(outputs: Array, y: Array, _: int) -> Rule:
     """A member's density for a class is its F-score on that class."""
     counts = confusions(outputs, y)
-    scores = 2 * counts.diagonal(axis1=1, axis2=2) / np.maximum(counts.sum(axis=1) + counts.sum(axis=2), 1)
+    right, totals = counts.diagonal(axis1=1, axis2=2), counts.sum(axis=1) + counts.sum(axis=2)
+    scores = 2 * right / totals.clip(min=1)
     return sugeno(scores.clip(0.01, 0.99))
 
 

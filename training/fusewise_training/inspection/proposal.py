@@ -181,7 +181,9 @@ def _are_gestures(config: Config, recordings: list[Recording]) -> bool:
     thresholds = np.array([sensor.motion or np.inf for sensor in config.signal.channel_sensors])
     lag, moved, surges = max(1, round(0.1 * config.signal.rate_hz)), defaultdict(list), []
     for one in recordings[:: max(1, len(recordings) // 500)]:
-        change = np.nan_to_num(np.abs(one.values[lag:] - one.values[:-lag]) / thresholds).max(axis=1)
+        later, earlier = one.values[lag:], one.values[:-lag]
+        steps = abs(later - earlier) / thresholds
+        change = np.nan_to_num(steps).max(axis=1)
         moved[one.label].append(len(change) >= 4 and change.max() > 1)
         if moved[one.label][-1]:
             quarters = [part.mean() for part in np.array_split(change, 4)]

@@ -40,7 +40,7 @@ class Characteristic:
 def characteristics(x: Array, y: Array, overlap: int = 1) -> list[Characteristic]:
     """Where `overlap` windows cover each moment, they count as one sample."""
     counts = np.unique(y, return_counts=True)[1]
-    spans = np.maximum(np.ptp(x, axis=0), np.finfo(np.float32).tiny)
+    spans = np.ptp(x, axis=0).clip(min=np.finfo(np.float32).tiny)
     bins = ((x - x.min(axis=0)) / spans * BINS).astype(int).clip(max=BINS - 1)
     histograms = np.array([np.bincount(column, minlength=BINS) for column in bins.T])
     values = (

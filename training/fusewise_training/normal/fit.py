@@ -127,8 +127,9 @@ def _stuck_samples(record: NormalRecord, windows: NormalWindows) -> tuple[int, .
         flat = np.ptp(values, axis=2) == 0
         for row in np.flatnonzero(flat.any(1)):
             excused |= flat[row] & (not at_rest(values[row]))
-    capped = stuck[shaken].clip(max=length)
-    stuck[shaken] = np.where(excused, stuck[shaken], capped)
+    longest = stuck[shaken]
+    allowed = np.where(excused, longest, longest.clip(max=length))
+    stuck[shaken] = allowed
     return tuple(stuck.tolist())
 
 
