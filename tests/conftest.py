@@ -91,11 +91,12 @@ def trained(request, tmp_path_factory):
 
 @pytest.fixture
 def briefly(monkeypatch):
-    """Every step of training still runs, on fewer windows, folds and episodes. Not for testing defaults."""
+    """Every step of training runs, on fewer windows, folds, episodes and trees than the defaults."""
     from support.settings import override
 
     override(monkeypatch, "windows", max_overlap=2, folds=3)
     override(monkeypatch, "recommender", reuse=8)
+    override(monkeypatch, "members", trees=10)
 
 
 @pytest.fixture(scope="session")

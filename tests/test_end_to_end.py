@@ -11,6 +11,7 @@ import pytest
 
 from fusewise_training.demo import simulation
 from fusewise_training.demo.show import pseudo_terminal
+from fusewise_training.train import train
 from support.broker import broker, listen
 
 ROOT = Path(__file__).parents[1]
@@ -67,11 +68,9 @@ def test_hapt_through_a_port_and_a_broker(data, tmp_path, monkeypatch):
     frozen = slice(700, 1000)
     windows[frozen, 3:] = windows[frozen.start, 3:, :1]
     with broker(tmp_path) as url, listen(url) as heard, pseudo_terminal() as (port, write):
-        task.config(tmp_path, port, f'[mqtt]\nurl = "{url}"\n')
+        settings = task.config(tmp_path, port, f'[mqtt]\nurl = "{url}"\n')
+        train(settings, task.train.write_recordings(tmp_path / "data"), report=False)
         config = tmp_path / "hapt.toml"
-        assert (
-            call(*FUSEWISE, "train", config, task.train.write_recordings(tmp_path / "data")).returncode == 0
-        )
         with subprocess.Popen([*FUSEWISE, "run", config]) as daemon:
             try:
                 heard.wait("availability")

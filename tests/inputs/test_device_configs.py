@@ -156,6 +156,7 @@ class Chip(Rig):
 
 
 @pytest.mark.parametrize("shipped", CONFIGS, ids=lambda path: path.stem)
+@pytest.mark.usefixtures("briefly")
 def test_it_trains_and_runs_through_a_gap_a_reset_and_an_unplugging(shipped, tmp_path, monkeypatch):
     path, text = tmp_path / shipped.name, shipped.read_text()
     path.write_text(text)

@@ -75,7 +75,7 @@ def test_a_test_folder_keeps_only_what_training_lacks(trained, config, tmp_path)
     assert {clip.group for clip in found.tests} == {"person2"} and not found.test_caveats
 
 
-def test_a_model_at_chance_says_so_and_replaces_a_bundle_only_by_force(trained, config, tmp_path):
+def test_a_model_at_chance_says_so_and_replaces_a_bundle_only_by_force(trained, briefly, config, tmp_path):
     for take in range(4):
         simulation.write_csv(tmp_path / f"data/{'ab'[take % 2]}.{take}.csv", noise(800, seed=take))
     command, bundle = ["train", config, tmp_path / "data", *QUICK], tmp_path / "demo.fusewise"

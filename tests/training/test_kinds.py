@@ -30,6 +30,7 @@ def train_as(kind, folder):
     ],
     ids=lambda each: getattr(each, "name", each),
 )
+@pytest.mark.usefixtures("briefly")
 def test_a_new_kind_trains_and_runs_as_a_known_one_with_its_traits(
     new, known, trained, tmp_path, monkeypatch
 ):

@@ -129,7 +129,7 @@ def test_the_papers_architectures_and_recommender_run_on_the_device(trained, bri
     assert only(Swap, run(config, samples))[-1].to.endswith("-without-gyro")
 
 
-def test_a_device_with_one_sensor_mends_it(trained, tmp_path):
+def test_a_device_with_one_sensor_mends_it(trained, briefly, tmp_path):
     path = trained.copy(tmp_path)
     path.write_text(re.sub(r'\[\[sensors\]\]\nname = "gyro".*?\n\n', "", path.read_text(), flags=re.S))
     config = load_config(path)
