@@ -26,3 +26,20 @@ def test_rows_are_skipped_for_as_long_as_sensors_take_turns(one, other, size):
 @pytest.mark.parametrize("subjects", [["ACC"] * 300, [1] * 150 + [2] * 150, range(300)])
 def test_one_sensor_or_a_counter_loses_no_row(subjects):
     assert decoded(subjects, 2000, "id") == (list(range(300)), "")
+
+
+def test_padding_does_not_make_two_sensors_of_one():
+    assert decoded(["1", " 1"] * 150, 2000) == (list(range(300)), "")
+
+
+@pytest.mark.parametrize("first", ["7", "{n}"], ids=["constant", "counting"])
+@pytest.mark.parametrize("header_every", [20, 1000])
+def test_turns_are_seen_behind_another_such_column_and_across_headers(first, header_every):
+    names = ("id", "sensor", *"xyz")
+    decoder = make_decoder(Source("-", columns=names), [Column(axis) for axis in "xyz"])
+    lines = (
+        (",".join(names) + "\n") * (n % header_every == 0) + f"{first.format(n=n)},{n % 2},0.1,0.2,0.3\n"
+        for n in range(200)
+    )
+    assert len(decoder.feed("".join(lines).encode())) == 7
+    assert "rows of 0 and 1 take turns" in decoder.complaint

@@ -38,16 +38,18 @@ class Table:
         self._slots = slots
         self._wary = 0
         self.checked = False  # looking ahead has shown that sensors do not take turns
+        self.names: tuple[str, ...] = ()
+        # The recent cells of each column that may say which sensor a row is from.
+        self._subjects: dict[int, deque[str]] = {}
         self.rename(names, trusted=False)
 
     def rename(self, names: Sequence[str], trusted: bool) -> None:
         """`trusted` says that rows are known to have this many values, as below a header."""
         self.picks = self._slots.picks(tuple(names), table=True)
+        if tuple(names) != self.names:  # a header that is only repeated changes nothing
+            unused = sorted(set(range(len(names))) - {pick.place for pick in self.picks})
+            self._subjects = {place: deque(maxlen=WATCHED) for place in unused if is_subject(names[place])}
         self.names, self.trusted = tuple(names), trusted
-        unused = set(range(len(names))) - {pick.place for pick in self.picks}
-        # The column that says which sensor a row is from, and its recent cells.
-        self._subject = next((place for place in sorted(unused) if is_subject(names[place])), None)
-        self._recent: deque[str] = deque(maxlen=WATCHED)
         self.problem = ""  # why no row can be read
         self.delimiter: str | None = None  # of the last row, if it had nothing but the columns
         self._cells: list[str] = []  # that row
@@ -91,18 +93,20 @@ class Table:
                 self._plan, self.delimiter = [], None  # it was made before there were times to go by
             what = "time" if slot == self._slots.stamp else "number"
             raise ValueError(f"{own[place]!r:.40} under {self.names[place]} is not a {what}") from None
-        if self._subject is not None:
-            self._watch(own[self._subject])
+        if self._subjects:
+            self._watch(own)
         self._plan, self.trusted = plan, True
         self.delimiter, self._cells = None if first else delimiter, cells
         return row, first
 
-    def _watch(self, subject: str) -> None:
-        self._recent.append(subject)
-        if self.checked or len(set(self._recent)) > WATCHED / 2:  # so many values are a counter
-            self._subject = None
-        elif complaint := mixing_complaint(self._recent):
-            raise ValueError(complaint)
+    def _watch(self, cells: list[str]) -> None:
+        for place, recent in list(self._subjects.items()):
+            recent.append(cells[place].strip())
+            if self.checked or len(set(recent)) > WATCHED / 2:  # so many values are a counter
+                del self._subjects[place]
+        for recent in self._subjects.values():
+            if complaint := mixing_complaint(recent):
+                raise ValueError(complaint)
 
     def _make_plan(self, cells: list[str]) -> list[Step]:
         """How to read each wanted cell. With no column named as the time, one that holds times is it."""
@@ -137,8 +141,8 @@ class Table:
             return np.empty((0, self._slots.stamp + 1))
         if not self.numbers.mark and (table[0] % 1).any():
             self.numbers.mark = "."
-        if self._recent:
-            self._recent += [self._recent[-1]] * min(len(table), WATCHED)
+        for recent in self._subjects.values():
+            recent.extend([recent[-1]] * min(len(table), WATCHED))
         return arrangement.rows(table)
 
     def _numbers(self, lines: list[str], converters: dict[Any, Any]) -> Array | None:
@@ -166,8 +170,8 @@ class Table:
         for place in {*range(width)} - used:
             if self.delimiter != " " or not looks_numeric(self._cells[place]):
                 converters[place] = len
-        if self._subject is not None:  # a row from another sensor must fail too, so that `row` sees it
-            converters[self._subject] = {self._recent[-1]: 0.0}.__getitem__
+        for place in self._subjects:  # a row from another sensor must fail too, so that `row` sees it
+            converters[place] = {self._cells[place]: 0.0}.__getitem__
         for place, _, _, read in self._plan:
             if read != self.numbers.read or self.numbers.mark == "," or not self._cells[place].strip():
                 converters[place] = read
