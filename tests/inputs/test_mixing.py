@@ -6,6 +6,7 @@ import pytest
 from fusewise.config.inputs import Source
 from fusewise.ingest.columns import Column
 from fusewise.ingest.formats import make_decoder
+from fusewise.ingest.layout import find_layout
 
 
 def decoded(subjects, size, column="sensor"):
@@ -30,6 +31,8 @@ def test_one_sensor_or_a_counter_loses_no_row(subjects):
 
 def test_padding_does_not_make_two_sensors_of_one():
     assert decoded(["1", " 1"] * 150, 2000) == (list(range(300)), "")
+    lines = ["id,x,y,z", *["1,0.1,0.2,0.3", " 1,0.1,0.2,0.3"] * 50]
+    assert not find_layout(lines).mixed
 
 
 @pytest.mark.parametrize("first", ["7", "{n}"], ids=["constant", "counting"])

@@ -95,7 +95,7 @@ def _mixed(names: list[str], columns: list[list[str]], numeric: list[bool]) -> s
     """A complaint if rows of several sensors alternate. With no header, a leading text column names them."""
     for at, cells in enumerate(columns):
         says_whose = is_subject(names[at]) if names else not numeric[at] and any(numeric[at:])
-        if says_whose and (complaint := mixing_complaint(cells)):
+        if says_whose and (complaint := mixing_complaint([cell.strip() for cell in cells])):
             return complaint
     return ""
 
