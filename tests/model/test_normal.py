@@ -352,3 +352,11 @@ def test_an_array_tells_another_gas_from_another_concentration(tmp_path):
     for pattern, share in ([1, 2, 3, 4, 5, 6], 0), ([1, 2, 3, 4, 5, 3.5], 1):
         novel = [each.novel for each in replay(config, smelt(pattern)) if isinstance(each, Decision)]
         assert np.mean(novel) == pytest.approx(share, abs=0.05)
+
+
+def test_many_speeds_are_told_apart_and_hide_no_fault(tmp_path):
+    trained = learn(tmp_path, [running(20, speed) for speed in [*range(5, 24, 2), 16, 20]])
+    watch = Watch(trained)
+    assert watch.pipeline.model.manifest.normal.modes.shape[1] == 12
+    assert watch.play(running(30, seed=5)) == ["normal"]
+    assert watch.play(humming(30, size=0.1)) == ["anomaly"]

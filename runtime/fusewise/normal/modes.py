@@ -12,7 +12,7 @@ MAX_MODES = 16  # from one fit
 MIN_WINDOWS = 5  # lengths, in a mode
 GAP = 6.0  # between two halves' centres, in their standard deviations, for them to be two modes
 FEW_SPECTRA = 50  # lengths; under so many the gap must be twice that, as it is sought among far more features
-BREADTH = 2.0  # or the deviation along one direction, for each feature and in units of its noise
+BREADTH = 2.0  # or the RMS deviation of all features, in units of their noise; many modes blur any one gap
 WANDERS_ABOVE, MAX_SLACK = 3.0, 5.0  # see `Fitter._slack`
 REPEATS_BELOW = 0.25  # the deviation of the means of a level's quarters, over its own, if it only cycles
 STRENGTHS = ("spread", "noise", "impacts", "vibration")
@@ -143,6 +143,6 @@ class Fitter:
         low, high = ordered[:cut], ordered[cut:]
         gap = 2 * GAP if len(z) < self._few else GAP
         apart = high.mean() - low.mean() > gap * max(1, math.sqrt((low.var() + high.var()) / 2))
-        if not (apart or along.std() > BREADTH * math.sqrt(z.shape[1])) or low[-1] == high[0]:
+        if not (apart or z.std() > BREADTH) or low[-1] == high[0]:
             return None
         return np.asarray(along >= high[0])
