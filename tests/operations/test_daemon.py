@@ -243,6 +243,16 @@ def test_only_a_stream_that_keeps_to_the_clock_is_napped_on(speed, naps):
     assert set(wakes[50:]) == {naps}
 
 
+@pytest.mark.parametrize("work_s", [0, 0.03, 0.08])
+def test_the_time_spent_deciding_counts_against_the_next_nap(work_s):
+    """45 kB a second, as from six channels at 1 kHz."""
+    schedule = ReadSchedule(period_s=0.001, hop_s=1)
+    for read in range(1, 200):
+        schedule.wake_at(now := read / 20, 2250, 0, 0.5)
+    unread = (work_s + schedule.first_nap_s(now + work_s)) * 45_000
+    assert 2000 < unread < 4095
+
+
 @pytest.mark.parametrize("burst", [1, 5, 25, 50])
 def test_no_nap_outlasts_a_window_or_overfills_the_port(burst):
     """Lines of 60 bytes at 50 Hz, in windows of 150, on a simulated clock."""

@@ -151,12 +151,14 @@ class Daemon:
 
     def _sleep(self, until: float) -> None:
         """Sleep until a window is due, waking only to empty the ports. A wake-up or a full port ends it."""
+        nap_s = self._schedule.first_nap_s(time.monotonic())
         while (left := until - time.monotonic()) > 0:
-            if select.select([self._wakeup], [], [], min(left, self._schedule.filling_s))[0]:
+            if select.select([self._wakeup], [], [], min(left, nap_s))[0]:
                 self._wakeup.clear()
                 until = 0
             if max(feed.collect() for feed in self._feeds) > FULL_BYTES:
                 return
+            nap_s = self._schedule.filling_s
 
     def _await_data(self) -> None:
         for size in wait(self._feeds, TICK_S, [self._wakeup.fileno()]):

@@ -25,6 +25,10 @@ class ReadSchedule:
         """How long a port may be left before it must be emptied."""
         return max(SAFE_BYTES - self._burst, SAFE_BYTES / 4) / max(self._bytes.rate, 1)
 
+    def first_nap_s(self, now: float) -> float:
+        """What is left of that, since the port went on filling while the last read was worked on."""
+        return max(0.0, self._last_read + self.filling_s - now)
+
     def arrived(self, size: int) -> None:
         """Note the size of a read that came straight from `select`, with no sleep before it."""
         self._burst = max(size, self._burst * 0.7)
