@@ -250,7 +250,7 @@ def test_the_time_spent_deciding_counts_against_the_next_nap(work_s):
     for read in range(1, 200):
         schedule.wake_at(now := read / 20, 2250, 0, 0.5)
     unread = (work_s + schedule.first_nap_s(now + work_s)) * 45_000
-    assert 2000 < unread < 4095
+    assert unread == pytest.approx(max(4000 - 0.05 * 45_000, work_s * 45_000))  # room for waking 50 ms late
 
 
 @pytest.mark.parametrize("burst", [1, 5, 25, 50])

@@ -5,6 +5,7 @@ import math
 from fusewise.ingest.pacing import Meter
 
 SAFE_BYTES, FULL_BYTES = 2400, 4000  # a serial port buffers 4,095
+LATE_S = 0.05  # a busy system may wake the daemon this late, so a fast port is emptied sooner
 SHORTEST_S = 0.002  # at high rates, a few lines' latency is better than a wake for each
 SETTLING_S = 0.3  # how long a stream that has just begun is read as it arrives
 SILENCE_S = 2.0
@@ -23,7 +24,9 @@ class ReadSchedule:
     @property
     def filling_s(self) -> float:
         """How long a port may be left before it must be emptied."""
-        return max(SAFE_BYTES - self._burst, SAFE_BYTES / 4) / max(self._bytes.rate, 1)
+        rate = max(self._bytes.rate, 1)
+        room = min(SAFE_BYTES, max(FULL_BYTES - LATE_S * rate, SAFE_BYTES / 2))
+        return max(room - self._burst, SAFE_BYTES / 4) / rate
 
     def first_nap_s(self, now: float) -> float:
         """What is left of that, since the port went on filling while the last read was worked on."""
