@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fusewise.base.samples import Array
+from fusewise.base.statistics import median
 
 PRIOR_WEIGHT = 0.45  # of the model's own probabilities
 RIDGE, PROTOTYPE_RIDGE = 0.02, 0.01
@@ -45,7 +46,8 @@ class Correction:
         """`owners` are the prototypes' classes. Where the signal `drifts`, a new class gets no boost: a
         window may be near it only because both have drifted."""
         trained = owners.max() + 1
-        known, untaught = np.unique(labels[labels < trained]), ~np.isin(owners, labels)
+        counts = np.bincount(labels, minlength=trained)[:trained]
+        known, untaught = np.flatnonzero(counts), counts[owners] == 0
         self.labels, self._untaught_share = labels, 1 - len(known) / trained
         # Untaught classes are expected both where they were, and moved as the taught ones have.
         moves = [taught[labels == each].mean(0) - prototypes[owners == each].mean(0) for each in known]
@@ -57,7 +59,7 @@ class Correction:
         self._prototypes, anchors = len(prototypes), np.tile(owners[untaught], len(moved) + 1)
         self._fitted = len(labels) + len(anchors)
         distances = squared_distances(self._points[: self._fitted], self._points[: self._fitted])
-        self._width = WIDTH * max(float(np.median(distances)), USUAL_DISTANCE)
+        self._width = WIDTH * max(float(median(distances.ravel())), USUAL_DISTANCE)
         ridge = np.repeat([RIDGE, PROTOTYPE_RIDGE], [len(labels), len(anchors)])
         self._gram = np.exp(-distances / self._width) + np.diag(ridge).astype(np.float32)
         boost = 1 + NEW_CLASS_BOOST * self._untaught_share * (not drifts) * (labels >= trained)

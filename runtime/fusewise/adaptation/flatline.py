@@ -6,6 +6,7 @@ import numpy as np
 
 from fusewise.adaptation.settings import ADAPTATION
 from fusewise.base.samples import Array
+from fusewise.base.statistics import median
 from fusewise.config.signal import Signal
 from fusewise.model.choices import FROZEN
 from fusewise.model.manifest import BaselineStatistics
@@ -52,7 +53,7 @@ def dead_axes(values: Array) -> dict[int, int]:
     return {
         row: int(moved[row].argmin())
         for row in np.flatnonzero((moved == 0).sum(1) == 1).tolist()
-        if np.median(moved[row]) > ADAPTATION.near_flat_steps * rounding(values[row])
+        if median(moved[row]) > ADAPTATION.near_flat_steps * rounding(values[row])
     }
 
 

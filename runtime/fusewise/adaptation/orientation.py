@@ -56,7 +56,7 @@ def describe(turn: Array) -> Mounting:
 
 
 def alike(one: Array, other: Array, degrees: float) -> bool:
-    """Whether a rotation of less than this angle lies between them."""
+    """Whether a rotation of less than this angle, which is under 90 degrees, lies between them."""
     trace = np.vdot(one, other)  # of the turn from one to the other; a mirror image's is 1 at most
     return bool(trace > 1 + 2 * math.cos(math.radians(degrees)))
 

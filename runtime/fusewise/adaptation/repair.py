@@ -12,6 +12,7 @@ from fusewise.adaptation.health import HealthState
 from fusewise.adaptation.orientation import IDENTITY
 from fusewise.adaptation.settings import ADAPTATION
 from fusewise.base.samples import Array, Windows
+from fusewise.base.statistics import median
 from fusewise.config.signal import Signal
 from fusewise.model.choices import SOUND
 from fusewise.model.manifest import BoardRecord
@@ -61,7 +62,7 @@ class Repair:
         so far, where changing from one gain to another has a cost (Viterbi's recursion)."""
         if self.condition == OFFSET:
             self._means.append(window[self._channels].mean(1))
-            return np.asarray(np.median(self._means, axis=0))
+            return median(self._means)
         self._costs = np.minimum(self._costs - self._costs.min(), ADAPTATION.gain_change_cost)
         # A beam search: the gains that are still in the running and their neighbours, unless none fits.
         beam = np.convolve(~(self._costs >= ADAPTATION.gain_change_cost), [True] * 3, "same")

@@ -38,6 +38,7 @@ class MountingMemory:
             for one, other in zip(turns, self._kept, strict=True)
         ):
             return
+        # Not `write_whole`: the loop must not wait for the disk, and a lost turn is found again.
         draft = self._path.with_suffix(".new")
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         stored = _Stored(1, self._pipeline.model.digest, [turn.tolist() for turn in turns])

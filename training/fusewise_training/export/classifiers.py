@@ -46,15 +46,18 @@ def regressor(estimator: Any, x: Var) -> Var:
 
 def check_classifier(name: str, estimator: Any, x: Array, classes: int) -> None:
     """Check a model that goes inside a larger graph, on convex mixtures of rows, which it has never seen."""
-    x = (0.7 * x + 0.3 * x[::-1])[:: 1 + len(x) // CHECKED_ROWS]
+    x = _mixtures(x)[:: 1 + len(x) // CHECKED_ROWS]
     onnx = build(lambda rows: classifier(estimator, rows, classes), "probabilities", x=("N", x.shape[1]))
     check(name, Graph(onnx)(x)[:, estimator.classes_], estimator.predict_proba(x))
 
 
 def with_mixtures(x: Array) -> Array:
     """These rows and as many convex mixtures of them, for checking a model that was fitted on them all."""
-    mixtures = 0.7 * x + 0.3 * x[::-1]
-    return np.concatenate([x, mixtures])
+    return np.concatenate([x, _mixtures(x)])
+
+
+def _mixtures(x: Array) -> Array:
+    return 0.7 * x + 0.3 * x[::-1]
 
 
 def check(name: str, exported: Array, expected: Array) -> None:

@@ -28,7 +28,7 @@ from fusewise_training.fitting.drift import usual_agreement
 from fusewise_training.fitting.embedding import Embedding
 from fusewise_training.fitting.health.classifier import FaultClassifier
 from fusewise_training.fitting.mounting import BoardModel
-from fusewise_training.fitting.records import graph_name, record_of
+from fusewise_training.fitting.records import graph_name, joint_name, record_of
 from fusewise_training.members.fitted import Fitted, check_member, export_jointly, export_member
 
 KNOWN_ROWS = 2  # in each graph's self-test
@@ -80,7 +80,7 @@ def make_bundle(
     outputs, layout = dict[Member, Array](), training_set.table.layout
     records_of = {each: record_of(each, layout) for each in parts.fitted}
     for each in filter(None, [parts.architectures[0], parts.present]):  # these run for every window
-        name = records_of[each].fuser.replace("fusers/", "joint/")
+        name = joint_name(each)
         records_of[each] = replace(records_of[each], joint=name)
         stacked = add(name, export_jointly([members[member] for member in each.members], x), x)
         outputs |= dict(zip(each.members, stacked.swapaxes(0, 1), strict=True))

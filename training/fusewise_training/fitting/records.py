@@ -11,6 +11,11 @@ def graph_name(member: Member) -> str:
     return f"members/{_digest((member.name, member.view, member.learns_from, member.present))}"
 
 
+def joint_name(architecture: Architecture) -> str:
+    """Of the one graph that holds all its members."""
+    return f"joint/{_digest(architecture.name)}"
+
+
 def record_of(architecture: Architecture, layout: Layout) -> ArchitectureRecord:
     members = tuple(
         MemberRecord(member.name, graph_name(member), layout.sensors_of(member.view), member.specialist_for)

@@ -36,6 +36,10 @@ class Fitted:
         x = features if view == tuple(range(width_of(features))) else take(features, view)
         return classifier(self.estimator, x, self.classes)
 
+    def check(self, exported: Array, x: Array) -> None:
+        """ExportError unless that is what it gives for these rows."""
+        check(f"member {self.member.name}", exported, self.probabilities(x))
+
 
 def fit_member(member: Member, table: FeatureTable, seed: int, rows: Array | None = None) -> Fitted:
     """On all rows, or those of a mask. With many versions, each row is used in about two of them."""
@@ -61,9 +65,9 @@ def export_jointly(members: Sequence[Fitted], x: Array) -> bytes:
 
     onnx = build(joint, "probabilities", features=("N", x.shape[1]))
     for each, exported in zip(members, Graph(onnx)(x).swapaxes(0, 1), strict=True):
-        check(f"member {each.member.name}", exported, each.probabilities(x))
+        each.check(exported, x)
     return onnx
 
 
 def check_member(fitted: Fitted, onnx: bytes, x: Array) -> None:
-    check(f"member {fitted.member.name}", Graph(onnx)(x), fitted.probabilities(x))
+    fitted.check(Graph(onnx)(x), x)
