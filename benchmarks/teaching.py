@@ -200,8 +200,8 @@ TRIALS = {
 
 def nearest_lesson(self, placed, probabilities, _):
     """The simplest rule: a window that is like a taught one gets its label."""
-    labels = np.eye(probabilities.shape[1])[self.labels[placed.remoteness.argmin(1)]]
-    return np.where(placed.remoteness.min(1, keepdims=True) <= 1, labels, probabilities)
+    labels = np.eye(probabilities.shape[1])[self.labels[placed.remoteness().argmin(1)]]
+    return np.where(placed.remoteness().min(1, keepdims=True) <= 1, labels, probabilities)
 
 
 WITHOUT = {
