@@ -46,3 +46,11 @@ def test_turns_are_seen_behind_another_such_column_and_across_headers(first, hea
     )
     assert len(decoder.feed("".join(lines).encode())) == 7
     assert "rows of 0 and 1 take turns" in decoder.complaint
+
+
+@pytest.mark.parametrize("delimiter", [",", ", ", ";", "\t"])
+def test_a_skipped_row_is_not_read_in_another_dialect(delimiter):
+    names = (*"xyz", "sensor")
+    decoder = make_decoder(Source("-", columns=names), [Column(axis) for axis in "xyz"])
+    rows = (names if n % 26 == 0 else ("0.1", "0.2", "0.3", f'"{"AG"[n % 2]}"') for n in range(200))
+    assert len(decoder.feed("".join(delimiter.join(row) + "\r\n" for row in rows).encode())) == 7

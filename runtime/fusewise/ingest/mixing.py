@@ -4,6 +4,10 @@ from collections.abc import Collection
 from itertools import pairwise
 
 
+class MixedRowError(Exception):
+    """No ValueError, since that would have the line tried again in another dialect, and counted twice."""
+
+
 def mixing_complaint(subjects: Collection[str]) -> str:
     """Empty, unless a few sensors take turns in these consecutive rows."""
     turns = sum(before != after for before, after in pairwise(subjects))

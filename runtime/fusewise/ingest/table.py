@@ -15,7 +15,7 @@ from fusewise.ingest.bulk import read_rows
 from fusewise.ingest.cells import DATED, Ambiguous, Numbers, looks_numeric, looks_timed, seconds
 from fusewise.ingest.columns import Arrangement, Slots
 from fusewise.ingest.lines import split
-from fusewise.ingest.mixing import mixing_complaint
+from fusewise.ingest.mixing import MixedRowError, mixing_complaint
 
 WARY = 32  # after `read_rows` refuses a block, so many go straight to numpy, which fails more cheaply
 WATCHED = 32  # recent rows, in which sensors may be seen to take turns
@@ -106,7 +106,7 @@ class Table:
                 del self._subjects[place]
         for recent in self._subjects.values():
             if complaint := mixing_complaint(recent):
-                raise ValueError(complaint)
+                raise MixedRowError(complaint)
 
     def _make_plan(self, cells: list[str]) -> list[Step]:
         """How to read each wanted cell. With no column named as the time, one that holds times is it."""

@@ -15,6 +15,7 @@ from fusewise.ingest.columns import Column, Pick, Slots
 from fusewise.ingest.decoder import Decoder
 from fusewise.ingest.gathering import Gatherer, Subjects
 from fusewise.ingest.lines import Line, Reading, delimiters, headings, unwrap, words
+from fusewise.ingest.mixing import MixedRowError
 from fusewise.ingest.readings import read_line
 from fusewise.ingest.shapes import ShapeFinder
 from fusewise.ingest.table import Table
@@ -98,6 +99,9 @@ class TextDecoder(Decoder):
                     self.breaks.append(self._done + len(self._rows))
             except ValueError as error:
                 self.skip(str(error), isinstance(error, Ambiguous))
+            except MixedRowError as error:
+                self._flowing = False
+                self.skip(str(error))
             self._finder.follow(lines[at], self._picks, title)
             if self._picks and not self._gatherer.partial:
                 self._finder.end(self.lines, self._subjects.title)
