@@ -13,6 +13,7 @@ from fusewise_training.demo import simulation
 from fusewise_training.demo.show import pseudo_terminal
 from fusewise_training.train import train
 from support.broker import broker, listen
+from support.settings import override
 
 ROOT = Path(__file__).parents[1]
 FUSEWISE = [sys.executable, "-m", "fusewise"]
@@ -63,13 +64,16 @@ def test_hapt_through_a_port_and_a_broker(data, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     import public
 
+    override(monkeypatch, "windows", max_overlap=1)  # quicker to train, and as large on the device
+    override(monkeypatch, "recommender", reuse=4)
     task = public.hapt()
     windows, truth = task.test.windows.copy(), task.test.labels
     frozen = slice(700, 1000)
     windows[frozen, 3:] = windows[frozen.start, 3:, :1]
     with broker(tmp_path) as url, listen(url) as heard, pseudo_terminal() as (port, write):
         settings = task.config(tmp_path, port, f'[mqtt]\nurl = "{url}"\n')
-        train(settings, task.train.write_recordings(tmp_path / "data"), report=False)
+        half = task.train.rows(np.isin(task.train.groups, np.unique(task.train.groups)[::2]))
+        train(settings, half.write_recordings(tmp_path / "data"), report=False)
         config = tmp_path / "hapt.toml"
         with subprocess.Popen([*FUSEWISE, "run", config]) as daemon:
             try:

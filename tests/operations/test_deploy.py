@@ -78,6 +78,7 @@ def test_install_update_roll_back_and_uninstall(trained, tmp_path, pytestconfig)
         assert (home / "current/credentials").stat().st_mode & 0o077 == 0
         installed = {path.name for path in home.glob("current/environment/lib/*/site-packages/*")}
         assert installed & {"onnxruntime", "sklearn", "scipy", "pandas"} == {"onnxruntime"}
+        assert any(home.glob("current/environment/lib/*/site-packages/serial/__pycache__/serialposix.*"))
 
         # What systemd would do with the unit.
         (tmp_path / "copies").mkdir()

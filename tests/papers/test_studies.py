@@ -106,7 +106,7 @@ def test_a_dask_cluster_gives_what_joblib_does(tmp_path):
     units = {str(seed): (blobs(60, seed=seed), 1, 4, None, seed) for seed in range(4)}
     here = Runner(tmp_path / "here", jobs=1).run(score_repeatedly, units)
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path / "dask"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+    with LocalCluster(n_workers=1, threads_per_worker=2, **options) as cluster:
         there = Runner(tmp_path / "there", scheduler=cluster.scheduler_address).run(score_repeatedly, units)
         assert cluster.scheduler.n_tasks >= len(units)
     np.testing.assert_equal(there, here)

@@ -22,7 +22,7 @@ def smelt(folder):
     return pd.concat(clips, ignore_index=True)
 
 
-def test_ten_seconds_of_each_smell_make_a_nose_right_and_sure_again(data, tmp_path):
+def test_ten_seconds_of_each_smell_make_a_nose_right_and_sure_again(data, briefly, tmp_path):
     (path := tmp_path / "nose.toml").write_text(CONFIG + "".join(map(SENSOR.format, GASES)))
     smelt(data / "ai_nose/kitchen").to_csv(tmp_path / "kitchen.csv", index=False)
     train(config := load_config(path), tmp_path / "kitchen.csv", report=False)

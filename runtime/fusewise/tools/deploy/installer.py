@@ -6,8 +6,10 @@ HOME holds `environments/`, `releases/`, `state/` and the link `current`. A rele
 disk before that link is moved to it, so an interruption leaves the old version or the new, never a mix.
 """
 
+import compileall
 import fcntl
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -23,6 +25,10 @@ from pathlib import Path
 PARCEL = Path(__file__).parent
 SETTLE_S = 3  # how long a started service must stay up
 REJECTIONS = ("refused the connection", "Its access rules must")  # log text that shows a broker's refusal
+# Two thirds of the packages' source. The rest is compiled at once, since the service may not write there.
+NEVER_IMPORTED = re.compile(
+    r"site-packages/(google|pygments|numpy/(.*tests|f2py)|onnxruntime/(quantization|tools|transformers))/"
+)
 SELF_TEST = """
 import sys
 import fusewise.daemon.loop, fusewise.publishing.publisher
@@ -86,7 +92,9 @@ def prepare(home: Path, digest: str) -> Path:
             wheels = sorted((PARCEL / "wheels").glob("*.whl"))
             pip = next(wheel for wheel in wheels if wheel.name.startswith("pip-"))
             wheels.remove(pip)
-            run(python, "-I", pip / "pip", "--isolated", "install", "--no-index", "--no-cache-dir", *wheels)
+            options = "--no-index", "--no-cache-dir", "--no-compile"
+            run(python, "-I", pip / "pip", "--isolated", "install", *options, *wheels)
+            compileall.compile_dir(environment / "lib", quiet=2, rx=NEVER_IMPORTED)
             os.sync()
             (environment / "complete").touch()
         release = Path(tempfile.mkdtemp(dir=home / "releases", prefix=time.strftime("%Y%m%d-%H%M%S-")))
