@@ -32,6 +32,11 @@ def pack(manifest: Manifest, graphs: dict[str, bytes]) -> bytes:
     return packed.getvalue()
 
 
+def digest(bundle: bytes) -> str:
+    """What a device's `info` and the report call it."""
+    return hashlib.sha256(bundle).hexdigest()[:12]
+
+
 def unpack(data: bytes) -> tuple[Manifest, dict[str, bytes]]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:

@@ -1,6 +1,5 @@
 """From a bundle on disk to a model that has passed its self-test."""
 
-import hashlib
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,7 +8,7 @@ from msgspec.structs import replace
 from fusewise.config import Config
 from fusewise.errors import UserError
 from fusewise.messages import UNKNOWN, class_name
-from fusewise.model.bundle import MOST_BYTES, BadBundleError, unpack
+from fusewise.model.bundle import MOST_BYTES, BadBundleError, digest, unpack
 from fusewise.model.graph import Graph, Graphs
 from fusewise.model.manifest import ArchitectureRecord, GraphRecord, Manifest
 from fusewise.model.memory import trim
@@ -27,7 +26,7 @@ def load_model(config: Config, data: bytes | None = None) -> Model:
         tested = _load_graphs(manifest, graphs, few_shapes)
         # The self-tests are done with, but for the windows that `speed` times.
         manifest = replace(manifest, graphs={"features": manifest.graphs["features"]})
-        model = Model(manifest, tested, hashlib.sha256(data).hexdigest()[:12])
+        model = Model(manifest, tested, digest(data))
     except BadBundleError as error:
         raise UserError(
             f"{config.bundle} {error}. Copy the right one, or run `fusewise train` again"

@@ -5,6 +5,7 @@ import spox.opset.ai.onnx.v21 as op
 from scipy.signal.windows import hann
 from spox import Var
 
+from fusewise.base.samples import Array
 from fusewise_training.base.settings import SETTINGS
 from fusewise_training.export.graphs import floats, ints, mean, total, width_of
 from fusewise_training.features.statistics import centred
@@ -17,12 +18,17 @@ def segment_length(length: int, sensors: int) -> int:
     return int(2 ** np.floor(np.log2(max(longest, 8))))
 
 
+def fourier_kernels(segment: int, bins: Array) -> Var:
+    """For a convolution that gives the real parts of these bins of a tapered segment, then the imaginary."""
+    taper = hann(segment, sym=False)
+    waves = np.fft.rfft(np.diag(taper / np.linalg.norm(taper))).T[bins]
+    return floats(np.vstack([waves.real, waves.imag])[:, None])
+
+
 def log_spectrum(values: Var, segment: int) -> Var:
     """[N, segment / 2 + 1]: the log amplitude of all channels together, so a rotation does not change it."""
     bins = segment // 2 + 1
-    taper = hann(segment, sym=False)
-    waves = np.fft.rfft(np.diag(taper / np.linalg.norm(taper))).T
-    kernels = floats(np.vstack([waves.real, waves.imag])[:, None])
+    kernels = fourier_kernels(segment, np.arange(bins))
     rows = op.reshape(centred(values), ints(-1, 1, 0))
     # Padded, since a triggered window can be shorter than a segment.
     parts = op.conv(rows, kernels, strides=[segment // 2], pads=[segment // 2] * 2)

@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 import numpy as np
 import spox.opset.ai.onnx.v21 as op
 from scipy.signal import firwin
-from scipy.signal.windows import hann
 from spox import Var
 
 from fusewise.base.samples import Array
@@ -15,6 +14,7 @@ from fusewise.model.manifest import FeatureRecord
 from fusewise_training.base.settings import SETTINGS
 from fusewise_training.export.graphs import build, floats, ints, mean, take, total
 from fusewise_training.features.paper import steps
+from fusewise_training.features.spectra import fourier_kernels
 from fusewise_training.features.statistics import centred
 
 Kind = Literal["level", "rise", "share", "spread", "noise", "impacts"]
@@ -155,9 +155,7 @@ def _spectra(rows: Var, length: int, rate_hz: float) -> Iterator[tuple[Var, Arra
         bins = np.arange(
             1 if last else segment // (2 * settings.decimation), round(top * segment / 2) + (top == 1)
         )
-        taper = hann(segment, sym=False)
-        waves = np.fft.rfft(np.diag(taper / np.linalg.norm(taper))).T[bins]
-        parts = op.conv(rows, floats(np.vstack([waves.real, waves.imag])[:, None]), strides=[segment // 4])
+        parts = op.conv(rows, fourier_kernels(segment, bins), strides=[segment // 4])
         squares = op.mul(parts, parts)
         power = op.add(take(squares, range(len(bins))), take(squares, range(len(bins), 2 * len(bins))))
         yield power, (bins[:, None] + [-0.5, 0.5]).clip(max=segment / 2) * rate_hz / segment

@@ -1,12 +1,12 @@
 """One self-contained HTML page about a bundle."""
 
-import hashlib
 from datetime import datetime
 from itertools import groupby
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
+from fusewise.model.bundle import digest
 from fusewise.model.choices import FROZEN
 from fusewise.tools.speed import seconds_per_window
 from fusewise_training.evaluation import state, summary, wording
@@ -45,9 +45,8 @@ def render(trained: Trained) -> str:
 
 
 def stamps(bundle: bytes) -> dict[str, str]:
-    """The digest is as a device gives it in `info`."""
     date = f"{datetime.now().astimezone():%Y-%m-%d %H:%M %z}"
-    return {"date": date, "digest": hashlib.sha256(bundle).hexdigest()[:12]}
+    return {"date": date, "digest": digest(bundle)}
 
 
 def template(name: str) -> Template:
