@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from onnx import checker, load_from_string
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.neighbors import KNeighborsClassifier
@@ -90,3 +91,10 @@ def test_the_svm_names_the_class_that_svc_does(classes):
 def test_boosting_goes_past_one_round():
     hard = blobs(600, classes=6, only=2)
     assert len(fit_member(forests.boosted((0, 1), 20), hard, 0).estimator.estimators_) == forests.ROUNDS
+
+
+def test_a_forest_is_exported_inside_a_function_and_the_model_is_valid():
+    model = load_from_string(exported(Member("tree", VIEW, lambda _: DecisionTreeClassifier()), TABLE)[1])
+    checker.check_model(model, full_check=True)
+    assert "TreeEnsemble" not in {node.op_type for node in model.graph.node}
+    assert [node.op_type for each in model.functions for node in each.node] == ["TreeEnsemble"]
