@@ -191,6 +191,8 @@ TRIALS = {
     "hapt-half": ("hapt-uncut", each_class(9, 0.5), "others"),
     "torso-half": ("torso", each_class(9, 0.5), "others"),
     "gas-half": ("gas-aged", each_class(3, 0.5), "others"),
+    "gas-half-taught": ("gas-aged", each_class(3, 0.5), "taught"),
+    "nose-half": ("nose-elsewhere", each_class(10, 0.5), "others"),
     "hapt-wrong-windows": ("hapt-uncut", mislabelled(in_windows(each_class(9)))),
     "hapt-wrong-classes": ("hapt-uncut", mislabelled(each_class(9))),
     **{f"hapt-new-c{label}": new_class("hapt-uncut", f"c{label}") for label in range(1, 7)},
@@ -200,13 +202,14 @@ TRIALS = {
 
 def nearest_lesson(self, placed, probabilities, _):
     """The simplest rule: a window that is like a taught one gets its label."""
-    labels = np.eye(probabilities.shape[1])[self.labels[placed.remoteness().argmin(1)]]
-    return np.where(placed.remoteness().min(1, keepdims=True) <= 1, labels, probabilities)
+    labels = np.eye(probabilities.shape[1])[self.labels[placed.remoteness.argmin(1)]]
+    return np.where(placed.remoteness.min(1, keepdims=True) <= 1, labels, probabilities)
 
 
 WITHOUT = {
     "regression": patch.object(correction.Correction, "corrected", nearest_lesson),
     "prototypes": patch.object(correction, "PROTOTYPE_RIDGE", 1e6),
+    "guard": patch.object(correction, "GUARD", 1),
 }
 
 

@@ -17,9 +17,10 @@ WIDTH = 2.0  # of the Gaussian kernel, in median squared distances
 USUAL_DISTANCE = 2.0  # squared, between two windows of one class in training
 # A taught window reaches so far, squared; or this share of the way to training, where that is further.
 REACH, REACH_SHARE = 3.0, 0.45
-# Drift takes all classes away from training together, so there a smaller share overrules an untaught class.
-DRIFTED_SHARE = 0.15
 FAMILIAR = 1.5  # reaches, within which a window is like what was taught
+# On an array, classes drift towards each other. A lesson's reach is so many times shorter for a window
+# that the model is sure is of an untaught class.
+GUARD = 6.0
 FADE = 5.0  # how fast the correction ends past the reach
 NEW_CLASS_BOOST = 0.8  # a few windows of a new class compete with the centres of many
 SHARPNESS = (1.7, 3.0)  # the power that calibrates scores, with no class taught and with all
@@ -29,12 +30,7 @@ class Placed(NamedTuple):
     """Windows among the taught ones."""
 
     similarity: Array  # [N, points]
-    to_lessons: Array  # [N, taught windows], squared
-    to_training: Array  # [N, 1]: to the nearest prototype, squared
-
-    def remoteness(self, share: Array | float = REACH_SHARE) -> Array:
-        """From each taught window, in reaches."""
-        return np.asarray(self.to_lessons / np.maximum(REACH, share * self.to_training))
+    remoteness: Array  # [N, taught windows], in reaches
 
 
 def squared_distances(one: Array, other: Array, other_norms: Array | None = None) -> Array:
@@ -53,11 +49,10 @@ class Correction:
         """`owners` are the prototypes' classes. Where the signal `drifts`, a new class gets no boost: a
         window may be near it only because both have drifted."""
         trained = owners.max() + 1
-        unseen = np.bincount(labels, minlength=classes) == 0
-        known, untaught = np.flatnonzero(~unseen[:trained]), unseen[owners]
+        self._untaught = np.bincount(labels, minlength=classes) == 0
+        known, untaught = np.flatnonzero(~self._untaught[:trained]), self._untaught[owners]
+        self._guards = np.where(drifts & (labels < trained), GUARD, 1)
         self.labels, self._untaught_share = labels, 1 - len(known) / trained
-        guarded = drifts & unseen[:, None] & (labels < trained)
-        self._shares = np.where(guarded, DRIFTED_SHARE, REACH_SHARE)  # [the model's answer, taught windows]
         # Untaught classes are expected both where they were, and moved as the taught ones have.
         moves = [taught[labels == each].mean(0) - prototypes[owners == each].mean(0) for each in known]
         moved = [prototypes[untaught] + sum(moves) / (len(moves) + 0.5)] if moves else []
@@ -84,16 +79,15 @@ class Correction:
 
     def place(self, embedded: Array) -> Placed:
         distances = squared_distances(embedded, self._points, self._norms)
+        reach = np.maximum(REACH, REACH_SHARE * distances[:, -self._prototypes :].min(1, keepdims=True))
         return Placed(
-            np.exp(-distances[:, : self._fitted] / self._width),
-            distances[:, : len(self.labels)],
-            distances[:, -self._prototypes :].min(1, keepdims=True),
+            np.exp(-distances[:, : self._fitted] / self._width), distances[:, : len(self.labels)] / reach
         )
 
     def corrected(self, placed: Placed, probabilities: Array, weights: Array) -> Array:
         """Far from all that was taught the model's answer stands, unless every class has been taught."""
         scores = np.maximum(PRIOR_WEIGHT * probabilities + placed.similarity @ weights, 1e-6) ** self._power
-        remoteness = placed.remoteness(self._shares[probabilities.argmax(1)])
-        beyond = np.maximum(remoteness.min(1, keepdims=True) - 1, 0)
+        sure = (probabilities * self._untaught).max(1, keepdims=True)
+        beyond = np.maximum((placed.remoteness * self._guards**sure).min(1, keepdims=True) - 1, 0)
         share = np.exp(-FADE * self._untaught_share * beyond)
         return np.asarray(share * scores / scores.sum(1, keepdims=True) + (1 - share) * probabilities)

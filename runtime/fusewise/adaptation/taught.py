@@ -84,7 +84,7 @@ class TaughtModel:
         """
         if not (fit := self._fit(trusted)):
             return False
-        remoteness = fit.correction.place(self._embedded(readings.features, trusted)).remoteness()[0]
+        remoteness = fit.correction.place(self._embedded(readings.features, trusted)).remoteness[0]
         label = fit.correction.labels[remoteness.argmin()]
         if remoteness.min() > FAMILIAR or any(self._misfits(window) > self._misfit_limits[label]):
             return False
@@ -109,7 +109,7 @@ class TaughtModel:
         placed = fit.correction.place(self._embedded(features, trusted))
         corrected = fit.correction.corrected(placed, self.padded(probabilities), fit.weights[key])
         same = fit.correction.labels == corrected.argmax(1)[:, None]
-        return corrected, np.where(same, placed.remoteness() / FAMILIAR, np.inf).min(1)
+        return corrected, np.where(same, placed.remoteness / FAMILIAR, np.inf).min(1)
 
     def padded(self, probabilities: Array) -> Array:
         """With zeros for the new classes."""
