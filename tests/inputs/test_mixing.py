@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 
 from fusewise.config.inputs import Source
+from fusewise.errors import UserError
 from fusewise.ingest.columns import Column
 from fusewise.ingest.formats import make_decoder
 from fusewise.ingest.layout import find_layout
+from fusewise.recordings.reading import read_recordings
+from support.boards import ACC, make_config
 
 
 def decoded(subjects, size, column="sensor"):
@@ -54,3 +57,21 @@ def test_a_skipped_row_is_not_read_in_another_dialect(delimiter):
     decoder = make_decoder(Source("-", columns=names), [Column(axis) for axis in "xyz"])
     rows = (names if n % 26 == 0 else ("0.1", "0.2", "0.3", f'"{"AG"[n % 2]}"') for n in range(200))
     assert len(decoder.feed("".join(delimiter.join(row) + "\r\n" for row in rows).encode())) == 7
+
+
+def test_a_recording_whose_sensors_begin_to_take_turns_late_is_refused(tmp_path):
+    rows = (f"{'AG'[n > 2000 and n % 2]},0.{n},0.2,0.3\n" for n in range(3000))
+    config = make_config(sensors=[ACC])
+    (path := tmp_path / "walk.csv").write_text(",".join(["sensor", *config.channels]) + "\n" + "".join(rows))
+    with pytest.raises(UserError, match="rows of A and G take turns"):
+        read_recordings(config, path)
+
+
+@pytest.mark.parametrize("tags", [("A", "G"), ("acc", "gyro")])
+@pytest.mark.parametrize("delimiter", ", ")
+def test_a_tag_that_names_the_wanted_sensor_lets_no_other_through(tags, delimiter):
+    names = ("sensor", "ax", "ay", "az")
+    decoder = make_decoder(Source("-", columns=names), [Column(name) for name in names[1:]])
+    rows = (names if n % 51 == 0 else (tags[n % 2], f"{n % 2}.5", "0.2", "0.3") for n in range(500))
+    read = decoder.feed("".join(delimiter.join(row) + "\n" for row in rows).encode())
+    assert not (read[8:, 0] > 1).any()

@@ -37,7 +37,8 @@ class Table:
         self.texts: dict[str, int] = defaultdict(count().__next__)  # each label, and its index
         self._slots = slots
         self._wary = 0
-        self.checked = False  # looking ahead has shown that sensors do not take turns
+        self.watchful = True  # for sensors that take turns
+        self._mixing = ""  # the complaint, while they do
         self.names: tuple[str, ...] = ()
         # The recent cells of each column that may say which sensor a row is from.
         self._subjects: dict[int, deque[str]] = {}
@@ -93,20 +94,19 @@ class Table:
                 self._plan, self.delimiter = [], None  # it was made before there were times to go by
             what = "time" if slot == self._slots.stamp else "number"
             raise ValueError(f"{own[place]!r:.40} under {self.names[place]} is not a {what}") from None
-        if self._subjects:
-            self._watch(own)
         self._plan, self.trusted = plan, True
         self.delimiter, self._cells = None if first else delimiter, cells
+        self._mixing = self._watch(own) if self._subjects else ""
+        if self._mixing:
+            raise MixedRowError(self._mixing)
         return row, first
 
-    def _watch(self, cells: list[str]) -> None:
+    def _watch(self, cells: list[str]) -> str:
         for place, recent in list(self._subjects.items()):
             recent.append(cells[place].strip())
-            if self.checked or len(set(recent)) > WATCHED / 2:  # so many values are a counter
+            if not self.watchful or len(set(recent)) > WATCHED / 2:  # so many values are a counter
                 del self._subjects[place]
-        for recent in self._subjects.values():
-            if complaint := mixing_complaint(recent):
-                raise MixedRowError(complaint)
+        return max(map(mixing_complaint, self._subjects.values()), default="")
 
     def _make_plan(self, cells: list[str]) -> list[Step]:
         """How to read each wanted cell. With no column named as the time, one that holds times is it."""
@@ -136,7 +136,8 @@ class Table:
             picks = (step[:3] for step in self._plan)
             self._bulk = Arrangement(picks, self._slots.stamp + 1), self._converters()
         arrangement, converters = self._bulk
-        table = self._numbers(lines, converters) if self.delimiter and not self.problem else None
+        readable = self.delimiter and not (self.problem or self._mixing)
+        table = self._numbers(lines, converters) if readable else None
         if table is None:
             return np.empty((0, self._slots.stamp + 1))
         if not self.numbers.mark and (table[0] % 1).any():

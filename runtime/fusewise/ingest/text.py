@@ -46,9 +46,12 @@ class TextDecoder(Decoder):
         self._header_at = -2  # the number of the line that held the header
         self.reset()
 
-    def expect(self, mark: str | None, header: bool) -> None:
-        """What looking ahead has shown: the decimal mark, and whether `columns` are from a header."""
-        self.table.numbers.mark, self.table.trusted, self.table.checked = mark, header, True
+    def expect(self, mark: str | None, header: bool, one_sensor: bool = False) -> None:
+        """What looking ahead has shown: the decimal mark, and whether `columns` are from a header.
+
+        Rows in which sensors take turns are now skipped only if all must be from `one_sensor`.
+        """
+        self.table.numbers.mark, self.table.trusted, self.table.watchful = mark, header, one_sensor
 
     def reset(self) -> None:
         self._tail, self._after_return, self._subjects = b"", False, Subjects()
@@ -100,7 +103,7 @@ class TextDecoder(Decoder):
             except ValueError as error:
                 self.skip(str(error), isinstance(error, Ambiguous))
             except MixedRowError as error:
-                self._flowing = False
+                self._flowing = True  # or `A,1,2,3` could pass for named values, and the turns go unseen
                 self.skip(str(error))
             self._finder.follow(lines[at], self._picks, title)
             if self._picks and not self._gatherer.partial:

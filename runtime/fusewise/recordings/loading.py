@@ -122,11 +122,12 @@ def _labels(samples: _Samples, rows: Array, first: int) -> dict[str, Array]:
 
 def _samples(config: Config, part: Part, texts: tuple[str, ...], strict: bool) -> _Samples:
     sheet, width = part.sheet, len(part.wanted)
-    if config.window and sheet.layout.mixed and not part.source.regex:
+    one_sensor = bool(config.window) and not part.source.regex
+    if one_sensor and sheet.layout.mixed:
         raise UserError(f"{sheet.path}: {sheet.layout.mixed}")
     found = [name for name in texts if name in map(key, part.unused) and sheet.layout.form == "delimited"]
     rows, stamps, tick, words, breaks = sheet.read(
-        part.source, [*part.wanted.values(), *(Column(n, text=True) for n in found)]
+        part.source, [*part.wanted.values(), *(Column(n, text=True) for n in found)], one_sensor=one_sensor
     )
     labels = dict.fromkeys(found, np.array([*words, ""], object))
     for column, values in zip(part.wanted.values(), rows.T, strict=False):

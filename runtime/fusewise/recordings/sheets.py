@@ -72,13 +72,18 @@ class Sheet:
             while text := file.read(SLICE) + file.readline():
                 yield text.removesuffix("\n").split("\n")
 
-    def read(self, source: Source, wanted: Sequence[Column], trial: bool = False) -> Decoded:
-        """Decode the wanted columns. A `trial` reads only the first lines, and reports no damage."""
+    def read(
+        self, source: Source, wanted: Sequence[Column], trial: bool = False, one_sensor: bool = False
+    ) -> Decoded:
+        """Decode the wanted columns. A `trial` reads only the first lines, and reports no damage.
+
+        With `one_sensor`, rows in which sensors take turns count as damaged.
+        """
         try:
             decoder = text_decoder(source, wanted)
         except ValueError as error:
             raise UserError(f"{self.path}: {error}") from error
-        decoder.expect(self.layout.mark, self.has_header)
+        decoder.expect(self.layout.mark, self.has_header, one_sensor)
         decoder.lines = 0 if source.regex else self.layout.first
         values, stamps, breaks, count = bytearray(), list[Array](), [], 0  # a bytearray grows in place
         for lines in self._slices(decoder.lines, trial):
