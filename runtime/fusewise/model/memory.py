@@ -4,7 +4,7 @@ import ctypes
 import sys
 
 M_MMAP_THRESHOLD, M_ARENA_MAX = -3, -8  # from malloc.h
-LARGE_BYTES = 256 * 1024
+LARGE_BYTES = 32 * 1024  # a larger limit would spare some page faults, but leave a megabyte of holes
 LIBC = ctypes.CDLL(None) if sys.platform == "linux" else None
 
 
