@@ -57,7 +57,7 @@ def with_mixtures(x: Array) -> Array:
 
 
 def _mixtures(x: Array) -> Array:
-    return 0.7 * x + 0.3 * x[::-1]
+    return np.asarray(0.7 * x + 0.3 * x[::-1])
 
 
 def check(name: str, exported: Array, expected: Array) -> None:
