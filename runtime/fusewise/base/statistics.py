@@ -7,6 +7,6 @@ from fusewise.base.samples import Array
 
 
 def median(values: ArrayLike) -> Array:
-    """Of finite values, along the first axis."""
+    """Along the first axis. The values must be finite."""
     ordered = np.sort(values, axis=0)
     return np.asarray((ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2)
